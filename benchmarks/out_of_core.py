@@ -1,8 +1,8 @@
 """Fit a table that is larger than memory, beside the cost of merely reading it.
 
-Run as `python benchmarks/out_of_core.py [ROWS [COLUMNS]]`. Each measurement is made in a fresh process, on
-Dask's local scheduler. The clock starts after the imports and after a first thousand rows have been read (and
-fitted, which loads the compiled sampler); peak memory is that of the whole process. Reading is measured
+Run as `python -m benchmarks.out_of_core [ROWS [COLUMNS]]`. Each measurement is made in a fresh process,
+on Dask's local scheduler. The clock starts after the imports and after a first thousand rows have been read
+(and fitted, which loads the compiled sampler); peak memory is that of the whole process. Reading is measured
 before and after the fit, and the faster counts. The files were just written, so they are probably in the
 system's cache.
 """
@@ -71,7 +71,9 @@ def write(folder: Path, rows: int, columns: int) -> None:
 
 
 def in_fresh_process(task: str, folder: str) -> dict:
-    return json.loads(subprocess.check_output([sys.executable, __file__, task, folder]))
+    """As a module: as a script, this folder's sparse.py would hide the package that Dask looks for."""
+    command = [sys.executable, "-m", "benchmarks.out_of_core", task, folder]
+    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[1]))
 
 
 def measure(task: str, folder: str) -> dict:
