@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
+
+_BETWEEN_WORDS = re.compile(r"(?<=[ _:/])|(?=[\[(])|(?<=\.)(?=[^\W\d])")
+_BEFORE_CAPITAL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_SHORT_WORD = 16
 
 
 def number(x: float, digits: int = 4) -> str:
@@ -24,6 +29,14 @@ def probability(p: float) -> str:
 def printable(text: str) -> str:
     """The text with its control characters spelled out, so that it cannot steer a terminal."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def name_pieces(name: str) -> list[str]:
+    """The name, cut wherever a line can end without splitting a word."""
+    words = _BETWEEN_WORDS.split(name)
+    return [
+        part for word in words for part in (_BEFORE_CAPITAL.split(word) if word[_SHORT_WORD:] else [word])
+    ]
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

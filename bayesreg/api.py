@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -15,6 +15,8 @@ from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.baselines import warn_of_baselines, with_baselines
 from bayesreg.encoding.dask import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
+from bayesreg.encoding.folds import of_table, read_folds
+from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.suspicious import warn_of_single_rows
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.estimate import Mode
@@ -57,6 +59,7 @@ def fit(
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
     missing: str = "raise",
+    folds: Any = None,
     engine: str = "auto",
     kernel: str = "auto",
     draws: int = 1000,
@@ -103,6 +106,9 @@ def fit(
         the factors from a first, ridge fit, as the adaptive lasso does; judge that fit by `kfold`, not `loo`.
     missing : {"raise", "drop", "impute"}
         What to do about missing values.
+    folds
+        For a strength of "cv", and the default wherever the fit is cross-validated later: a count, a label
+        for each row, the name of their column, or a scikit-learn splitter.
     engine : {"auto", "gibbs", "nuts"}
         "auto" is the compiled Gibbs sampler.
     kernel
@@ -145,6 +151,7 @@ def fit(
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
         missing=missing,
+        folds=folds,
     )
     regression = options.regression(X, y)
     choice = None
@@ -421,6 +428,7 @@ class ModelOptions:
     cluster_scale: ClusterScale = None
     penalty_factor: Any = None
     missing: str = "raise"
+    folds: Any = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.prior, Prior | None):
@@ -462,7 +470,12 @@ class ModelOptions:
                 counts=family.response == "count",
                 event=family.event,
                 intercept=bool(self.intercept),
+                set_aside=self.folds if isinstance(self.folds, str) else None,
             )
+        if (folds := self.folds) is not None:
+            if isinstance(folds, str) or data.usage.rows_used < data.usage.rows_given:
+                folds = folds if data is X else of_table(folds, Arguments.of(X, y))
+            data = replace(data, folds=read_folds(folds, data))
         return Design.of(
             data,
             standardize=self.standardize,
@@ -479,6 +492,11 @@ class ModelOptions:
             )
         if self.offset is not None:
             raise BayesregError(NO_OFFSET)
+        if self.folds is not None:
+            raise BayesregError(
+                "folds= (--folds) needs the rows, and a fit of a Dask data frame or a folder of Parquet "
+                "files keeps only their sums. Leave it out, or fit a sample that fits in memory."
+            )
         moments, encoder, usage = summarize_partitions(
             X, y, weights=self.weights, missing=self.missing, intercept=bool(self.intercept)
         )

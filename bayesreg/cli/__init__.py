@@ -50,7 +50,7 @@ def _run(argv: Sequence[str] | None) -> None:
         from bayesreg.cli import commands
 
         with plain_warnings():
-            getattr(commands, arguments.command)(arguments)
+            getattr(commands, arguments.command.replace("-", "_"))(arguments)
     sys.stdout.flush()
 
 

@@ -8,10 +8,15 @@ from __future__ import annotations
 
 from argparse import Namespace
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 import bayesreg
 from bayesreg._files import write_whole
 from bayesreg._names import find_column, listing
+from bayesreg._text import number
 from bayesreg.cli import files, output
 from bayesreg.cli.messages import note, say
 from bayesreg.cli.model import choose_priors, fit_options
@@ -31,8 +36,9 @@ def fit(arguments: Namespace) -> None:
     label = _LASSO_AND_RIDGE["lasso"] if arguments.prior is None else arguments.prior
     (result,) = _fit_each(arguments, {"": label}).values()
     try:
-        output.write(output.fit_text(result, arguments.format), arguments.format)
-        _say_notes({"": result})
+        scale = arguments.effects or "model"
+        output.write(output.fit_text(result, arguments.format, scale), arguments.format)
+        _say_notes({"": result}, scale)
     finally:
         if path:
             result.save(path)
@@ -45,23 +51,27 @@ def report(arguments: Namespace) -> None:
     if arguments.prior and len(labels) < len(arguments.prior):
         raise BayesregError("--prior names a prior more than once.")
     fits = _fit_each(arguments, labels)
+    source = "the diabetes data" if arguments.data == files.EXAMPLE else Path(arguments.data).absolute().name
     try:
-        output.write(output.fits_text(fits, arguments.format), arguments.format)
-        _say_notes(fits)
+        scale = arguments.effects or "model"
+        output.write(output.fits_text(fits, arguments.format, scale), arguments.format)
+        _say_notes(fits, scale)
     finally:
-        bayesreg.write_report(fits, path, title=arguments.title)
+        options = given(arguments, "title", "note")
+        options["folds"] = False if arguments.no_held_out else None
+        bayesreg.write_report(fits, path, source=source, scale=arguments.effects, **options)
         say(f"Wrote the report to {path}.")
 
 
 def predict(arguments: Namespace) -> None:
     result = bayesreg.load(arguments.fit)
-    if arguments.weights is not None and arguments.kind == "mean":
+    if arguments.weights is not None and arguments.kind == "mean" and arguments.scale != "response":
         raise BayesregError(
             "--weights widen or narrow the noise, which --kind mean leaves out. Drop one of them."
         )
     new = files.read_data(arguments, lazy=False, labels=_label_columns(result, arguments)).rename(columns=str)
     kept = list(dict.fromkeys(find_column(name, new.columns) for name in arguments.keep or []))
-    options = given(arguments, "kind", "prob", "weights", "unseen", "offset")
+    options = given(arguments, "kind", "prob", "weights", "unseen", "offset", "scale")
     if "offset" in options and options["offset"] not in new.columns:
         with suppress(ValueError):
             options["offset"] = float(options["offset"])
@@ -73,9 +83,24 @@ def predict(arguments: Namespace) -> None:
         if name == "row" or name in table:
             raise BayesregError(f"--keep cannot copy {name!r}, because the output has a column of that name.")
         table.insert(position, name, new[name].array)
-    if result.classes:
-        say(f"These are probabilities of {result.classes[1]!r}.")
+    _say_what_is_predicted(result, table)
     output.write(output.frame_text(table, arguments.format, exact=kept), arguments.format)
+
+
+def cross_predict(arguments: Namespace) -> None:
+    if isinstance(arguments.folds, str):
+        raise BayesregError(
+            "--folds takes a count here, since a saved fit does not keep the table. To label the folds by a "
+            "column, give it to 'fit --folds', which saves them."
+        )
+    result = bayesreg.load(arguments.fit)
+    table = result.cross_predict(**given(arguments, "folds", "seed", "clusters", "prob", "scale"))
+    table.index = table.index.to_flat_index().rename("row")
+    _say_what_is_predicted(result, table)
+    output.write(output.held_out_text(table, arguments.format), arguments.format)
+    if arguments.format != "json":
+        scores = (f"{name} {number(value)}" for name, value in table.attrs["scores"].items())
+        say(f"Held-out scores: {', '.join(scores)}.")
 
 
 def experiment(arguments: Namespace) -> None:
@@ -93,6 +118,13 @@ def experiment(arguments: Namespace) -> None:
         if path:
             write_whole(path, to_csv(result.scores, index=False).encode())
             say(f"Saved the scores to {path}.")
+
+
+def _say_what_is_predicted(result: bayesreg.Fit, table: pd.DataFrame) -> None:
+    if result.classes:
+        say(f"These are probabilities of {result.classes[1]!r}.")
+    for sentence in table.attrs.get("notes", []):
+        say(sentence)
 
 
 def _label_columns(result: bayesreg.Fit, arguments: Namespace) -> list[str]:
@@ -130,11 +162,11 @@ def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesre
     return fits
 
 
-def _say_notes(fits: dict[str, bayesreg.Fit]) -> None:
+def _say_notes(fits: dict[str, bayesreg.Fit], scale: Any) -> None:
     """What a reader of the tables must know. It comes after them, where a long table cannot bury it."""
     for name, result in fits.items():
         prefix = f"{name}: " if name else ""
-        for sentence in result.compare().attrs["notes"]:
+        for sentence in result.compare(scale=scale).attrs["notes"]:
             note(prefix + sentence)
         if not (diagnostics := result.diagnostics()).converged:
             warn(prefix + diagnostics.message, ConvergenceWarning)

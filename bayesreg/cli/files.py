@@ -60,6 +60,7 @@ def read_regression(arguments: Namespace) -> tuple[tuple[Any, Any], list[str]]:
         )
     excluded = list(dict.fromkeys(find_column(name, labels) for name in arguments.exclude or []))
     needed = {"--target": target, "--weights": arguments.weights, "--offset": arguments.offset}
+    needed |= {"--folds": arguments.folds} if isinstance(arguments.folds, str) else {}
     for option, name in needed.items():
         if excluded and name is not None and find_column(name, labels) in excluded:
             raise BayesregError(f"--exclude leaves out {name!r}, which {option} needs.")

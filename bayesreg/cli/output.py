@@ -16,7 +16,9 @@ import pandas as pd
 from bayesreg._text import number, printable, text_table
 from bayesreg.files.write import to_csv
 from bayesreg.results.display import heading
+from bayesreg.results.estimate_table import renamed
 from bayesreg.results.fit import posterior_of
+from bayesreg.results.ratios import Ratios
 from bayesreg.results.term_table import says_more_than_columns
 
 if TYPE_CHECKING:
@@ -44,18 +46,26 @@ def write(text: str, form: str | None) -> None:
     sys.stdout.flush()
 
 
-def fit_text(fit: Fit, form: str | None) -> str:
+def fit_text(fit: Fit, form: str | None, scale: Any) -> str:
     if form == "json":
-        return as_json(_fit_record(fit))
-    return to_csv(fit.compare()) if form == "csv" else _fit_table(fit)
+        return as_json(_fit_record(fit, scale))
+    return to_csv(fit.compare(scale=scale)) if form == "csv" else _fit_table(fit, scale)
 
 
-def fits_text(fits: Mapping[str, Fit], form: str | None) -> str:
+def fits_text(fits: Mapping[str, Fit], form: str | None, scale: Any) -> str:
     if form == "json":
-        return as_json({label: _fit_record(fit) for label, fit in fits.items()})
+        return as_json({label: _fit_record(fit, scale) for label, fit in fits.items()})
     if form == "csv":
-        return to_csv(pd.concat({label: fit.compare() for label, fit in fits.items()}, names=["fit"]))
-    return "\n\n".join(f"== {label} ==\n{_fit_table(fit)}" for label, fit in fits.items())
+        return to_csv(
+            pd.concat({label: fit.compare(scale=scale) for label, fit in fits.items()}, names=["fit"])
+        )
+    return "\n\n".join(f"== {label} ==\n{_fit_table(fit, scale)}" for label, fit in fits.items())
+
+
+def held_out_text(predictions: pd.DataFrame, form: str | None) -> str:
+    if form == "json":
+        return as_json(predictions.attrs | {"predictions": predictions.reset_index().to_dict("records")})
+    return frame_text(predictions, form)
 
 
 def frame_text(frame: pd.DataFrame, form: str | None, *, exact: Collection[str] = ()) -> str:
@@ -100,8 +110,11 @@ def as_json(value: Any) -> str:
     return json.dumps(_plain(value), indent=2, ensure_ascii=False, allow_nan=False)
 
 
-def _fit_table(fit: Fit) -> str:
-    parts = ["\n".join(map(printable, heading(fit, posterior_of(fit)))), frame_text(fit.compare(), "table")]
+def _fit_table(fit: Fit, scale: Any) -> str:
+    compared = fit.compare(scale=scale)
+    if ratios := Ratios.of(posterior_of(fit), scale):
+        compared.index.name = ratios.name
+    parts = ["\n".join(map(printable, heading(fit, posterior_of(fit)))), frame_text(compared, "table")]
     if len(terms := _terms(fit)):
         parts.append(frame_text(terms, "table", exact=["n_columns", "in_map"]))
     if len(parameters := _parameters(fit)):
@@ -109,19 +122,21 @@ def _fit_table(fit: Fit) -> str:
     return "\n\n".join(parts)
 
 
-def _fit_record(fit: Fit) -> dict[str, Any]:
+def _fit_record(fit: Fit, scale: Any) -> dict[str, Any]:
+    compared, ratios = fit.compare(scale=scale), Ratios.of(posterior_of(fit), scale)
     return {
         "prior": str(fit.prior),
         "rule": fit.rule,
         "family": str(fit.family),
         "classes": fit.classes,
-        "coefficients": fit.compare().reset_index().to_dict("records"),
+        "effects": ratios.label if ratios else "model",
+        "coefficients": compared.reset_index().to_dict("records"),
         "terms": _terms(fit).reset_index().to_dict("records"),
         "parameters": _parameters(fit).to_dict("index"),
         "sampling": asdict(fit.sampling),
         "diagnostics": asdict(fit.diagnostics()),
         "data": asdict(fit.usage),
-        "notes": fit.compare().attrs["notes"],
+        "notes": compared.attrs["notes"],
     }
 
 
@@ -132,9 +147,7 @@ def _terms(fit: Fit) -> pd.DataFrame:
 
 def _parameters(fit: Fit) -> pd.DataFrame:
     """The intercept, σ, the clusters' sds and the other parameters, where they are learned."""
-    table = fit.summary().iloc[len(fit.compare()) :].rename_axis("parameter")
-    table = table.rename(columns={"eti95_lb": "lower", "eti95_ub": "upper", "mcse_mean": "mcse"})
-    table["ess"] = table[["ess_bulk", "ess_tail"]].min(axis=1)
+    table = renamed(fit.summary().iloc[len(fit.compare()) :]).rename_axis("parameter")
     # The tails of the others can be too heavy to have a mean or an sd.
     table.loc[~table.index.isin(["intercept", "sigma"]), ["mean", "sd", "mcse"]] = math.nan
     return table[["mean", "median", "sd", "lower", "upper", "mcse", "ess", "r_hat"]]

@@ -24,6 +24,7 @@ READING = (
     "text",
 )
 SAMPLING = ("engine", "kernel", "draws", "chains", "tune", "thin", "cores", "seed")
+_EFFECTS = ("model", "response", "ratio", "percent")
 _DATA = (
     "a file of CSV or other text, Excel, OpenDocument, Parquet, Stata, SPSS, SAS or R, compressed or not; a "
     "folder of Parquet files; or the example 'diabetes'"
@@ -31,7 +32,8 @@ _DATA = (
 _EXAMPLES = """examples:
   bayesreg fit diabetes
   bayesreg fit homes.csv --formula "log(price) ~ ." --missing drop --save fit.nc
-  bayesreg predict fit.nc new.csv --format csv
+  bayesreg predict fit.nc new.csv --scale response --format csv
+  bayesreg cross-predict fit.nc
   bayesreg report homes.csv --target price --out report.html
 """
 
@@ -67,6 +69,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         ("fit", "DATA (--target NAME | --formula F)", "sample a posterior and compare its estimates", _fit),
         ("report", "DATA (--target NAME | --formula F) --out FILE", "report on lasso and ridge", _report),
         ("predict", "FIT NEW", "predict new rows from a saved fit", _predict),
+        ("cross-predict", "FIT", "predict a saved fit's own rows from the other folds", _cross_predict),
         ("experiment", "", "test whether the penalty that matches the truth predicts best", _experiment),
     ):
         usage = " ".join(f"%(prog)s {usage} [options]".split())
@@ -80,7 +83,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _fit(parser: argparse.ArgumentParser) -> None:
     _add_regression(parser, help="park-casella by default")
-    _add_output(parser).add_argument("--save", metavar="FILE", help="keep the fit, as netCDF, for 'predict'")
+    add = _add_output(parser).add_argument
+    add("--effects", choices=_EFFECTS, help="coefficients as they are (model), or as ratios or percentages")
+    add("--save", metavar="FILE", help="keep the fit, as netCDF, for 'predict' and 'cross-predict'")
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
@@ -88,6 +93,9 @@ def _report(parser: argparse.ArgumentParser) -> None:
     add = _add_output(parser).add_argument
     add("--out", metavar="FILE", required=True, help="the HTML file to write")
     add("--title", metavar="TEXT", help="the report's heading")
+    add("--note", metavar="TEXT", help="a paragraph of your own, to stand under the heading")
+    add("--no-held-out", action="store_true", help="leave out the held-out error, which takes refits")
+    add("--effects", choices=_EFFECTS, help="by default, the page has ratios or percentages where they apply")
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:
@@ -95,7 +103,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="NEW", help=_DATA)
     add = parser.add_argument_group("prediction").add_argument
     add("--kind", choices=["observation", "mean"], help="what the interval is for (observation)")
-    add("--prob", type=float, metavar="P", help="the interval's probability (0.95)")
+    _add_prediction(add)
     add("--weights", metavar="NAME", help="the column of the new rows' weights")
     add("--offset", metavar="V", help="a column, or one number for every row, in place of the fit's offset")
     add(
@@ -112,6 +120,21 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     )
     _add_reading(parser)
     _add_format(parser.add_argument_group("output"))
+
+
+def _cross_predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("fit", metavar="FIT", help="a file from 'fit --save'")
+    add = parser.add_argument_group("prediction").add_argument
+    add("--folds", type=_count_or_name, metavar="N", help="how many (those of 'fit --folds', or else 10)")
+    add("--seed", type=int, metavar="N", help="fixes the folds (0)")
+    add("--clusters", metavar="NAME", help="a random intercept, whose clusters are left out whole")
+    _add_prediction(add)
+    _add_format(parser.add_argument_group("output"))
+
+
+def _add_prediction(add: Any) -> None:
+    add("--prob", type=float, metavar="P", help="the interval's probability (0.95)")
+    add("--scale", choices=["model", "response"], help="response undoes a log(y) or the like (model)")
 
 
 def _experiment(parser: argparse.ArgumentParser) -> None:
@@ -148,6 +171,12 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
         "--offset",
         metavar="NAME",
         help='a column to add to the linear predictor; or, in a formula, "offset(log(t))"',
+    )
+    add(
+        "--folds",
+        type=_count_or_name,
+        metavar="N|NAME",
+        help="for every cross-validation: how many folds, or the column that labels them",
     )
 
     add = parser.add_argument_group("the model").add_argument
@@ -214,7 +243,12 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--sep", metavar="C", help="the character between cells, or tab, or whitespace")
     add("--decimal", metavar="C", help="the decimal mark: . or ,")
     add("--thousands", metavar="C", help="the mark between groups of digits: . or ,")
-    add("--header", type=_line, metavar="LINE", help="the line of column names, counting from 1, or none")
+    add(
+        "--header",
+        type=_count_or_name,
+        metavar="LINE",
+        help="the line of column names, counting from 1, or none",
+    )
     add("--lines", type=_line_range, metavar="FIRST-LAST", help="where the table is, such as 5-40 or 5-")
     add(
         "--sheet", metavar="NAME", help="a sheet, a zip's file or an R data frame, by name or position from 1"
@@ -238,8 +272,8 @@ def _add_format(group: Any) -> None:
     group.add_argument("--format", choices=["table", "csv", "json"], help="of standard output (table)")
 
 
-def _line(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text  # read_table explains a bad one
+def _count_or_name(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text  # the library explains a bad one
 
 
 def _line_range(text: str) -> tuple[int, int | None]:

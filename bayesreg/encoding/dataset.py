@@ -21,6 +21,7 @@ from bayesreg.encoding.column_types import Profile, evident_types, settle_types
 from bayesreg.encoding.counts import require_counts, warn_if_not_logarithm
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.encoding.expressions import Expression
+from bayesreg.encoding.folds import Roles, among
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
 from bayesreg.encoding.learning import learn_classes, learn_clusterings, learn_encoder, learn_expressions
 from bayesreg.encoding.missing import check_policy, impute
@@ -52,6 +53,7 @@ class Dataset:
     offset: Floats | None = None  # a known part of the linear predictor
     clusters: Indices | None = None  # by row and clustering, the position among its levels
     is_additive: bool = True  # whether y is the linear predictor plus noise, so that an offset can leave y
+    folds: int | Roles | None = None  # the user's choice, for every cross-validation
 
     @cached_property
     def net_y(self) -> Floats:
@@ -96,6 +98,7 @@ class Dataset:
         taken |= {} if weights is None else {"weights": weights.astype(float)}
         usage = Usage(len(y), len(y), self.usage.columns, left_out=self.usage.left_out)
         part = replace(self, y=y, index=self.index[positions], usage=usage, **taken)
+        part = replace(part, folds=among(self.folds, positions))
         if self.unfilled is None:
             return replace(part, X=self.X[positions])
         cells = self.unfilled.keep(positions)
@@ -114,6 +117,7 @@ def make_dataset(
     counts: bool = False,
     event: Any = None,
     intercept: bool = True,
+    set_aside: str | None = None,
 ) -> Dataset:
     """Check and encode the data of a regression.
 
@@ -135,11 +139,15 @@ def make_dataset(
         The class that is coded 1. By default, the later in sorted order.
     intercept
         False if the model has none, whatever a formula says. No level can then be a baseline.
+    set_aside
+        A column with another job, which is a predictor only if a formula names it.
     """
     check_policy(missing)
-    is_plain = weights is None and offset is None and not binary and missing != "impute"
+    is_plain = weights is None and offset is None and not (binary or set_aside) and missing != "impute"
     data = _of_numbers(X, y, intercept) if is_plain else None
-    data = data or _of_table(Arguments.of(X, y), weights, offset, missing, binary, event, intercept)
+    if data is None:
+        arguments = replace(Arguments.of(X, y), set_aside=set_aside)
+        data = _of_table(arguments, weights, offset, missing, binary, event, intercept)
     if counts:
         require_counts(data.y, data.encoder.response, data.index)
         if data.offset is not None:

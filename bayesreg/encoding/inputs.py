@@ -20,12 +20,13 @@ from bayesreg.errors import BayesregError
 
 @dataclass(frozen=True, eq=False)
 class Arguments:
-    """The caller's X and y, told apart: a table, and just one of the other three."""
+    """The caller's X and y, told apart: a table, and just one of the next three."""
 
     table: Any
     formula: str | None = None
     target: str | None = None  # the name of the response's column
     y: Any = None
+    set_aside: str | None = None  # a column that is a predictor only if a formula names it
 
     @classmethod
     def of(cls, X: Any, y: Any) -> Arguments:
@@ -112,7 +113,8 @@ def make_plan(
             f"offset= (--offset) names a column, and there is no {offset!r}. For an expression, write "
             f"offset({offset}) in a formula."
         )
-    reserved = [find_column(each, columns) for each in (weights, offset) if isinstance(each, str)]
+    named_columns = (arguments.set_aside, weights, offset)
+    reserved = [find_column(each, columns) for each in named_columns if isinstance(each, str)]
     if arguments.formula is not None:
         from bayesreg.encoding.formula import parse_formula
 

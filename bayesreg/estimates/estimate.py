@@ -107,22 +107,21 @@ class Estimate:
             The new rows' offset: a number, one for each row, or the name of their column. By default it is
             worked out as it was in training.
         """
-        design, effects = self._regression.design, self._coefficients.effects
+        design = self._regression.design
         table = design.encoder._table(new)
         labeled = isinstance(new, pd.DataFrame | pd.Series) and len(new) == len(table)
         offset = design.encoder.new_offset(offset, table, table.index, labeled=labeled)
-
-        def of_piece(rows: Predictors) -> Floats:
-            linear = self._centered_intercept + (rows.X - design.center) @ self._beta
-            if rows.clusters is not None:
-                places = rows.clusters.clip(0) + self._regression.clusters.edges[:-1]
-                linear += np.sum(effects[places] * (rows.clusters >= 0), axis=1)
-            return linear if rows.offset is None else linear + rows.offset
-
         pieces = design.encoder.predictors_in_pieces(table, unseen=unseen, offset=offset)
-        linear = np.concatenate([of_piece(rows) for _, rows in pieces])
-        mean = self._regression.family.mean(linear)
+        mean = np.concatenate([self._mean(rows) for _, rows in pieces])
         return pd.Series(mean, index=new.index if labeled else None, name=design.encoder.response)
+
+    def _mean(self, rows: Predictors) -> Floats:
+        regression, effects = self._regression, self._coefficients.effects
+        linear = self._centered_intercept + (rows.X - regression.design.center) @ self._beta
+        if rows.clusters is not None:
+            places = rows.clusters.clip(0) + regression.clusters.edges[:-1]
+            linear += np.sum(effects[places] * (rows.clusters >= 0), axis=1)
+        return regression.family.mean(linear if rows.offset is None else linear + rows.offset)
 
     def __repr__(self) -> str:
         rows, footer = self._rows()
@@ -222,6 +221,7 @@ class PenalizedEstimate(Estimate):
     penalty: Penalty
     estimator: Any
     converged: bool
+    _held_out_loss: float | None = None  # at this penalty, if cross-validation chose it
 
     @property
     def _package(self) -> str:

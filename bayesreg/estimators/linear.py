@@ -33,6 +33,8 @@ from bayesreg.results.prediction import PredictionRows, predict_mean
 
 
 class _Estimator(BaseEstimator):
+    folds: Any = None  # for one that was pickled without it
+
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including nested ones such as `prior__lam`, `prior__lam__rate` and `family__df`.
 
@@ -77,6 +79,8 @@ class _Estimator(BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         shared = ("standardize", "penalty_factor", "draws", "chains", "cores", "check")
         options |= {name: getattr(self, name) for name in shared}
+        # scikit-learn pairs rows by position.
+        options["folds"] = self.folds.to_numpy() if isinstance(self.folds, pd.Series) else self.folds
         self.fit_ = api.fit(data, None, intercept=self.fit_intercept, seed=seed, progress=False, **options)
         self.selection_ = self.fit_.select(threshold=threshold)
         sources = zip(posterior_of(self.fit_).design.encoder.sources, self._kept(), strict=True)
@@ -123,7 +127,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
 
     Parameters
     ----------
-    prior, family, standardize, penalty_factor, draws, chains, cores, check
+    prior, family, standardize, penalty_factor, folds, draws, chains, cores, check
         As in `fit`. A search can vary their parts, such as `prior__lam` and `family__df`.
     sigma
         As in `fit`, but by default σ² ~ InverseGamma(0.001, var(y)/10⁶). That is vague and proper, so a y
@@ -157,6 +161,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
         standardize: Standardize = "sd",
         fit_intercept: bool = True,
         penalty_factor: Any = None,
+        folds: Any = None,
         draws: int = 1000,
         chains: int = 4,
         cores: int | None = None,
@@ -166,7 +171,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
         self.prior, self.threshold, self.sigma, self.family = prior, threshold, sigma, family
         self.standardize, self.fit_intercept, self.penalty_factor = standardize, fit_intercept, penalty_factor
         self.draws, self.chains, self.cores, self.check = draws, chains, cores, check
-        self.random_state = random_state
+        self.folds, self.random_state = folds, random_state
 
     def fit(self, X: Any, y: Any, *, weights: Any = None) -> Self:
         """Sample the posterior.
@@ -225,6 +230,7 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
         standardize: Standardize = "sd",
         fit_intercept: bool = True,
         penalty_factor: Any = None,
+        folds: Any = None,
         draws: int = 1000,
         chains: int = 4,
         cores: int | None = None,
@@ -234,7 +240,7 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
         self.prior, self.threshold = prior, threshold
         self.standardize, self.fit_intercept, self.penalty_factor = standardize, fit_intercept, penalty_factor
         self.draws, self.chains, self.cores, self.check = draws, chains, cores, check
-        self.random_state = random_state
+        self.folds, self.random_state = folds, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Sample the posterior. A `sample_weight` multiplies its row's log-likelihood: 2 is the row twice."""

@@ -11,7 +11,9 @@ from pandas.api.types import is_numeric_dtype
 from bayesreg.files.numerals import looks_numeric
 
 
-def to_csv(frame: pd.DataFrame, *, index: bool = True, copied: Collection[str] = ()) -> str:
+def to_csv(
+    frame: pd.DataFrame, *, index: bool = True, copied: Collection[str] = (), digits: int | None = None
+) -> str:
     """The frame as CSV. Text that would start a formula gets an apostrophe in front; numbers do not.
 
     The `copied` columns hold a file's cells as text, and the numbers among those count as numbers.
@@ -28,7 +30,8 @@ def to_csv(frame: pd.DataFrame, *, index: bool = True, copied: Collection[str] =
         }
     )
     # Ending lines with CRLF makes the writer quote a lone CR, which would otherwise start a new row.
-    text = safe.to_csv(header=[_as_text(name) for name in frame.columns], index=False, lineterminator="\r\n")
+    header, rounding = [_as_text(name) for name in frame.columns], digits and f"%.{digits}g"
+    text = safe.to_csv(header=header, index=False, lineterminator="\r\n", float_format=rounding)
     pieces = text.split('"')
     pieces[::2] = [outside.replace("\r\n", "\n") for outside in pieces[::2]]
     return '"'.join(pieces)
@@ -39,8 +42,8 @@ def _as_copy(value: Any) -> Any:
 
 
 def _as_text(value: Any) -> Any:
-    if isinstance(value, str) and (
-        value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@"))
-    ):
-        return f"'{value}"
-    return value
+    return f"'{value}" if isinstance(value, str) and starts_formula(value) else value
+
+
+def starts_formula(text: str) -> bool:
+    return text.startswith(("\t", "\r")) or text.lstrip().startswith(tuple("=+-@"))

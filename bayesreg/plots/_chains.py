@@ -186,7 +186,7 @@ def _series(view: FitView, coefs: Coefs) -> tuple[Floats, list[str], str]:
         titles += [label(name, 22) for name in worst]
     if not view.design.names and view.design.intercept:
         scalars, titles = [*scalars, chains["intercept"]], [*titles, "intercept"]
-    return np.dstack([*scalars, beta[..., chosen]]), titles + view.labels(chosen, 18), note
+    return np.dstack([*scalars, beta[..., chosen]]), titles + view.labels(chosen, 18, lines=3), note
 
 
 def rank_gaps(series: Floats) -> Floats:

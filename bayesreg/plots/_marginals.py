@@ -43,7 +43,7 @@ def marginals(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
     chosen, note = view.choose(coefs, usual=12, most=36)
     figure, axes = panels(len(chosen), width, least=1.7, height=1.45 if len(chosen) > 2 else 2.2, gap=0.1)
     beyond = [_draw(panel, view, j) for panel, j in zip(axes, chosen, strict=True)]
-    for panel, name in zip(axes, view.labels(chosen, 18), strict=True):
+    for panel, name in zip(axes, view.labels(chosen, 18, lines=3), strict=True):
         panel.set_title(name, fontsize=9)
     held = [label(symbol(name)) for name in _learned_in_priors(view.posterior, chosen)]
     return finish(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ class FitView:
         self.refusals: dict[str, str] = {}
 
     @classmethod
-    def each(cls, fits: Fit | Mapping[str, Fit]) -> list[FitView]:
+    def each(cls, fits: Fit | Mapping[str, Fit]) -> list[Self]:
         if not isinstance(fits, Mapping):
             return [cls(fits)]
         if not fits:
@@ -107,8 +107,8 @@ class FitView:
             )
         return chosen, note
 
-    def labels(self, chosen: Indices, most: int = 28) -> list[str]:
-        return labels(self.design.names_of(chosen), chosen, most)
+    def labels(self, chosen: Indices, most: int = 28, lines: int = 1) -> list[str]:
+        return labels(self.design.names_of(chosen), chosen, most, lines)
 
     @property
     def prior(self) -> str:

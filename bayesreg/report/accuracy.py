@@ -1,167 +1,207 @@
-"""How well the fits predict, and which does better."""
+"""What the held-out scores say: how well the fits predict, and which does better."""
 
 from __future__ import annotations
 
-import warnings
-from contextlib import suppress
-from dataclasses import replace
+import math
 from typing import Any
 
-from bayesreg._names import listing
-from bayesreg.errors import BayesregError, BayesregWarning
-from bayesreg.plots._view import FitView
-from bayesreg.report.parts import Answer, Table, signed
-from bayesreg.results.compare_models import compare_models
-from bayesreg.results.elpd import FLATTERED
-from bayesreg.results.folds import purpose
+from bayesreg._names import counted, listing
+from bayesreg.errors import BayesregError
+from bayesreg.report.held_out import HeldOut, held_out
+from bayesreg.report.parts import Answer, Table, cell, first_sentence, fixed, signed
+from bayesreg.report.view import ReportView
+from bayesreg.results.compare_models import is_close, require_same_response
+from bayesreg.results.folds import Folds, purpose
 
-MOST_CELLS = 1e8  # rows times draws; past this, leave-one-out would take most of the report's time
-MOST_REFIT_WORK = 1e9  # sweeps times the size of the problem: a second or two for each fold
+_SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
+_HEADINGS = {"rmse": "RMSE", "r2": "R²", "coverage": "coverage", "brier": "Brier", "auc": "AUC"}
+_MEANINGS = {
+    "rmse": "RMSE is the root of the mean squared error, and lower is better.",
+    "r2": "R² is the share of the response's variance that the predictions account for.",
+    "coverage": "Coverage is the share of rows that fell inside their 95% prediction intervals.",
+    "brier": "Brier is the mean squared error of the probabilities, and lower is better.",
+    "auc": "AUC is how often a row with the event gets a higher probability than one without; 0.5 is chance.",
+}
 
 
 class PredictiveAccuracy:
-    """Cross-validation scores and their ranking, or the reason that there are none."""
+    """Each fit's held-out scores, or the reason that it has none. `folds` of False skips them."""
 
-    def __init__(self, views: list[FitView]) -> None:
-        self.views, self.refusal = views, ""
-        self.scores: list[Any] = []
-        self.ranking: Any = None
-        self.refitted = False
-        self.question = "Which predicts better?" if views[1:] else "How well does it predict?"
+    def __init__(self, views: list[ReportView], folds: Any = None) -> None:
+        self.views, self.unranked = views, ""
+        self.found: dict[ReportView, HeldOut] = {}
+        self.refusals = dict.fromkeys(views, "The author left out the test on held-out rows.")
         try:
-            rows = [len(view.design.rows("Leave-one-out cross-validation").y) for view in views]
-            if any(n * view.posterior.count > MOST_CELLS for n, view in zip(rows, views, strict=True)):
-                call = "br.compare_models(fits)" if views[1:] else "fit.loo()"
-                self.refusal = (
-                    f"With {max(rows):,} rows, leave-one-out is slow, so the report leaves it to {call}."
-                )
-                return
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", BayesregWarning)  # the page says it
-                self.scores = [view.fit.loo() for view in views]
-                if views[1:]:
-                    self._rank()
+            if views[1:]:
+                require_same_response({view.name: view.fit for view in views})
         except BayesregError as error:
-            self.refusal = str(error)
+            self.unranked = first_sentence(str(error))
+        for group in [] if folds is False else [[view] for view in views] if self.unranked else [views]:
+            parts = None if folds is None else Folds.of([view.posterior for view in group], folds)
+            try:
+                self.found |= zip(group, held_out(group, parts), strict=True)
+            except BayesregError as error:
+                self.refusals |= dict.fromkeys(group, _reason(group[0], error))
 
-    def _rank(self) -> None:
-        fits = {view.name: view.fit for view in self.views}
-        self.ranking = compare_models(fits)
-        if self._why_unreliable() and all(map(_refits_quickly, self.views)):
-            with suppress(BayesregError):  # a fold that cannot be fitted leaves leave-one-out's verdict
-                self.ranking = compare_models(fits, method="kfold")
-                self.scores, self.refitted = [fit.kfold() for fit in fits.values()], True
+    def answer(self, view: ReportView) -> Answer:
+        """In a few plain sentences."""
+        found = self.found.get(view)
+        if found is None:
+            return Answer("It was not tested on held-out rows.", f"{self.refusals[view]} {_r2(view)}".strip())
+        if not found.model:
+            detail = "Its likelihood has no formula for a mean, so there is only a score for comparing fits."
+            return Answer("It has no held-out error.", f"{detail} {_r2(view)}".strip())
+        key, guess = ("brier", "the overall rate") if "brier" in found.model else ("rmse", "the mean")
+        what = "error (Brier score)" if key == "brier" else "typical error (RMSE)"
+        others = (
+            [f"{signed(found.rival[key], 3)} for its classical counterpart, the {found.rival_name},"]
+            if found.rival
+            else []
+        )
+        others.append(f"{signed(found.guess[key], 3)} for always predicting {guess}")
+        said = [
+            f"On {_unseen(found)}, its {what} is {signed(found.model[key], 3)}{_units(view, found)}, against "
+            f"{listing(others)}."
+        ]
+        if key == "brier" and math.isfinite(auc := found.model["auc"]):
+            said.append(f"It ranks a row with the event above one without {auc:.0%} of the time (AUC).")
+        elif found.model.get("r2", 0) >= 0.005:
+            share = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
+            said.append(f"It accounts for {share} of the variance.")
+        if found.outliers:
+            said.append(f"Over half of its squared error comes from {counted(found.outliers, 'row')}.")
+        if found.doubt:
+            return Answer("This is only a rough guide.", " ".join([*said, found.doubt]), True)
+        if self.beats_the_mean(view):
+            return Answer(f"Clearly better than guessing {guess}.", " ".join(said))
+        ratio = found.model[key] / found.guess[key] if found.guess[key] else 1.0
+        better = "Not clearly better" if ratio < 0.98 else "No better" if ratio < 1.1 else "Worse"
+        return Answer(f"{better} than guessing {guess}.", " ".join(said), True)
 
-    def answer(self) -> Answer:
-        if self.refusal:
-            return self._with_r2(Answer("There is no leave-one-out score.", self.refusal))
-        if not self.refitted and (reasons := self._why_unreliable()):
-            cure = 'br.compare_models(fits, method="kfold")' if self.views[1:] else "fit.kfold()"
-            can_refit = all(view.family.is_built_in for view in self.views)
-            detail = reasons + f" {cure} refits instead, and has no such limit." * can_refit
-            return self._with_r2(Answer("Leave-one-out cannot tell.", detail, True))
-        if self.ranking is None:
-            (score,) = self.scores
+    def beats_the_mean(self, view: ReportView) -> bool | None:
+        found = self.found.get(view)
+        return None if found is None or found.doubt else found.beats_guess
+
+    def poor_coverage(self, view: ReportView) -> float | None:
+        """The share of rows in their 95% intervals, if it is clearly lower than that."""
+        found = self.found.get(view)
+        if found is None or "coverage" not in found.model:
+            return None
+        error = max(math.sqrt(0.95 * 0.05 / found.units.counts.sum()), 0.01)
+        return found.model["coverage"] if found.model["coverage"] < 0.95 - _SHORTFALL * error else None
+
+    def ranking(self) -> Answer | None:
+        """Of several fits, by their held-out log densities."""
+        if len(self.views) == 1 or not (self.found or self.unranked):
+            return None
+        if self.unranked:
+            return Answer("The fits cannot be ranked.", self.unranked)
+        if doubts := dict.fromkeys(each.doubt for each in self.found.values() if each.doubt):
+            return Answer("The fits cannot be ranked.", " ".join(doubts), True)
+        gaps = self._gaps()
+        tied = [view.name for view, gap in gaps.items() if is_close(*gap)]
+        worse = [view.name for view in gaps if view.name not in tied]
+        useless = all(self.beats_the_mean(view) is False for view in self.views)
+        verb = "give" if worse[1:] else "gives"
+        detail = f"{listing(worse)} {verb} the held-out rows a clearly lower probability." if worse else ""
+        if useless:
+            detail += f" {'None' if self.views[2:] else 'Neither'} is clearly better than guessing the mean."
+        if len({view.family.has_atoms for view in self.views}) > 1:
+            detail += " Only some are censored, so the gaps between them depend on the response's units."
+        if tied[1:]:
             return Answer(
-                _r2(self.views[0]),
-                f"The leave-one-out log predictive density (elpd) is {signed(score.elpd)}, with standard "
-                f"error {signed(score.se, 2)}. It serves to compare fits of these same rows."
-                + _scope(self.views),
+                f"{listing(tied)} predict equally {'badly' if useless else 'well'}.", detail.strip()
             )
-        tied = self.ranking.index[self.ranking["verdict"] == "indistinguishable"]
-        if len(tied) == len(self.views):
-            lead = "Neither." if len(tied) == 2 else "None of them."
-        else:
-            lead = "There is a tie for the best." if len(tied) else f"{self.ranking.index[0]} does."
-        detail = self.ranking.attrs["verdict"]
-        if self.refitted:
-            cause = (
-                "leave-one-out cannot allow for adaptive penalty factors"
-                if self._adaptive()
-                else "Pareto k is too high for leave-one-out"
-            )
-            detail += f" The models were refitted because {cause}."
-        if unsettled := self.refitted and any(score.warning for score in self.scores):
-            detail += " Some refits did not converge, so fit with more draws before relying on this."
-        return Answer(lead, detail, unsettled)
+        return Answer(f"{tied[0]} {'does least badly' if useless else 'predicts best'}.", detail.strip())
 
     def table(self) -> Table | None:
-        if self.refusal:
+        if not self.found:
             return None
-        ranked = [] if self.ranking is None else ["gap to best", "its s.e."]
-        rows = []
-        for view, score in zip(self.views, self.scores, strict=True):
-            gaps = [] if self.ranking is None else self.ranking.loc[view.name, ["elpd_diff", "dse"]]
+        gaps = self._gaps() if self.views[1:] and not self.unranked else {}
+        rows: list[tuple[str, dict[str, float]]] = []
+        for view, found in self.found.items():
+            density = {"elpd": found.elpd.sum(), "se": found.units.standard_error(found.elpd)}
             rows.append(
-                [
+                (
                     view.name,
-                    signed(score.elpd, 5),
-                    signed(score.se, 2),
-                    *(signed(gap, 2) for gap in gaps),
-                    "–" if view.r2 is None else f"{view.r2['median']:.3f}",
-                    signed(score.p, 3),
-                    *([] if self.refitted else [f"{_high(score):,}"]),
-                ]
+                    found.model | density | dict(zip(("gap", "dse"), gaps.get(view, ()), strict=False)),
+                )
             )
-        method, last = ("10-fold", ["p_kfold"]) if self.refitted else ("leave-one-out", ["p_loo", "high k"])
-        note = (
-            f"elpd is the {method} log predictive density, and higher is better. R² is on the training "
-            f"rows, and {last[0]} is the effective number of parameters."
-        )
-        if not self.refitted:
-            note += " High k counts the rows whose Pareto k makes the elpd unreliable."
-            if adaptive := self._adaptive():
-                note += f" {FLATTERED}, so the elpd of {adaptive} is too high."
-        note += _scope(self.views)
-        return Table(["fit", "elpd", "s.e.", *ranked, "R²", *last], rows, [note])
+        for view, found in self.found.items():
+            guess = {key: value for key, value in found.guess.items() if key != "auc"}  # of the folds alone
+            for name, figures in ((found.rival_name, found.rival), ("predicting the mean", guess)):
+                if figures and (name, figures) not in rows:
+                    is_taken = self.unranked or any(name == other for other, _ in rows)
+                    rows.append((f"{name} ({view.name})" if is_taken else name, figures))
 
-    def _with_r2(self, answer: Answer) -> Answer:
-        """For one fit, R² is something to say when leave-one-out has nothing."""
-        return answer if self.views[1:] else replace(answer, detail=f"{answer.detail} {_r2(self.views[0])}")
+        def column(key: str, digits: int = 4) -> list[str]:
+            values = [figures.get(key, math.nan) for _, figures in rows]
+            return [
+                cell(each, digits) if key in ("rmse", "brier", "dse") else fixed(each, digits)
+                for each in values
+            ]
 
-    def _why_unreliable(self) -> str:
-        """Why leave-one-out cannot be trusted here, if it cannot."""
-        high = listing(
-            f"{_high(score):,} of {view.design.n:,} rows{f' in {view.name}' if self.views[1:] else ''}"
-            for view, score in zip(self.views, self.scores, strict=True)
-            if score.warning
+        columns = {"predictor": [name for name, _ in rows]}
+        columns |= {
+            heading: column(key, 4 if key in ("rmse", "brier") else 3) for key, heading in _HEADINGS.items()
+        }
+        columns |= {"elpd": column("elpd", 1), "its s.e.": column("se", 1)}
+        columns |= {"gap to best": column("gap", 1), "s.e. of gap": column("dse", 2)}
+        notes = [meaning for key, meaning in _MEANINGS.items() if any(columns[_HEADINGS[key]])]
+        notes.append(
+            "elpd adds up the log of the probability that a fit gave to what was observed. Higher is better, "
+            "and it serves only to compare fits of the same rows. s.e. is a standard error."
         )
-        reasons = []
-        if adaptive := self._adaptive():
-            reasons.append(f"{FLATTERED}, so its estimate for {adaptive} is too hopeful.")
-        if high:
-            reasons.append(
-                f"Pareto k is too high for {high}, so the estimate is unreliable and likely too hopeful."
+        notes += dict.fromkeys(note for found in self.found.values() for note in (*found.notes, found.doubt))
+        return Table.of_columns(columns, list(filter(None, notes)))
+
+    def method(self) -> str:
+        """How the rows were held out."""
+        said = []
+        for view, found in self.found.items():
+            how = (
+                "Each row's prediction is worked out as if the fit had not seen that row."
+                if "leave-one-out" in found.method
+                else "Each part of the data in turn was predicted by models that were fitted, and tuned, "
+                "without it."
             )
-        return " ".join(reasons)
+            said += [f"The scores are by {found.method}.", how]
+            said.append(purpose([view.posterior], found.units.clusters)["note"])
+        return " ".join(dict.fromkeys(filter(None, said)))
 
-    def _adaptive(self) -> str:
-        return listing(view.name for view in self.views if view.design.adaptive)
+    def _gaps(self) -> dict[ReportView, tuple[float, float]]:
+        """How far each fit's elpd is below the best, and the standard error of that. The best is first."""
+        order = sorted(self.found, key=lambda view: -self.found[view].elpd.sum())
+        gaps = {view: self.found[order[0]].elpd - self.found[view].elpd for view in order}
+        return {view: (gap.sum(), self.found[view].units.standard_error(gap)) for view, gap in gaps.items()}
 
 
-def _scope(views: list[FitView]) -> str:
-    """What a score of clustered rows is for, as a sentence to add."""
-    note = purpose([view.posterior for view in views], None)["note"]
-    return f" {note} kfold(clusters=) leaves out whole clusters." if note else ""
-
-
-def _refits_quickly(view: FitView) -> bool:
-    sampling, n, p = view.fit.sampling, view.design.n, len(view.design.names)
-    size = (p + len(view.design.encoder.clusterings)) * (
-        min(n, p) if view.posterior.regression.is_least_squares else 10 * n
+def _reason(view: ReportView, error: BayesregError) -> str:
+    if view.design.data is None:
+        return "The fit keeps only sums of the rows."
+    return " ".join(
+        first_sentence(each) for each in str(error).split(". ")[: 1 + ("Without fold" in str(error))]
     )
-    work = sampling.chains * sampling.draws * sampling.thin * size
-    return sampling.engine == "gibbs" and view.fit.rule is None and work <= MOST_REFIT_WORK
 
 
-def _r2(view: FitView) -> str:
+def _unseen(found: HeldOut) -> str:
+    whole = found.units.clusters
+    return f"each {whole.name} held out from fitting" if whole else "rows held out from fitting"
+
+
+def _units(view: ReportView, found: HeldOut) -> str:
+    """An error in a logarithm is a factor."""
+    if not (view.ratios and view.family.is_additive):
+        return ""
+    factor = math.exp(min(abs(view.ratios.exponent) * found.model["rmse"], 300))
+    size = f"about {signed(100 * (factor - 1), 2)}%" if factor < 1.5 else f"a factor of {signed(factor, 2)}"
+    return f" on the log scale, or {size}"
+
+
+def _r2(view: ReportView) -> str:
     if view.r2 is None:
         return ""
-    median, lower, upper = view.r2[["median", "lower", "upper"]]
-    clusters = ", with the clusters' effects" * view.posterior.regression.has_clusters
-    interval = f"95% interval {lower:.2f} to {upper:.2f}"
-    return f"On the training rows{clusters}, Bayesian R² is {median:.2f} ({interval})."
-
-
-def _high(score: Any) -> int:
-    return int((score.pareto_k > score.good_k).sum())
+    return (
+        f"On the rows that it was fitted to, which flatter it, R² is {view.r2['median']:.2f}: the share of "
+        "the variance that it accounts for."
+    )

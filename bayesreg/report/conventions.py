@@ -17,7 +17,7 @@ from bayesreg.report.recipes import (
     has_glmnet_family,
     python_obstacle,
 )
-from bayesreg.report.tables import columns_in_words
+from bayesreg.report.run import columns_in_words
 
 
 def penalty(view: FitView) -> Table:

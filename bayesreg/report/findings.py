@@ -2,68 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
 
 import numpy as np
 
 from bayesreg._names import counted, listing
-from bayesreg._types import Floats, Indices
+from bayesreg._types import Floats, Mask
 from bayesreg.model.clusters import scale_name
 from bayesreg.plots._labels import symbol
-from bayesreg.plots._view import FitView
-from bayesreg.report.accuracy import PredictiveAccuracy
+from bayesreg.report.effects import effect, subject
 from bayesreg.report.inclusion import against_lasso, which_matter, which_share
-from bayesreg.report.parts import MOST_NAMED, Answer, signed
+from bayesreg.report.parts import MOST_NAMED, Answer, Finding, first_sentence, signed
+from bayesreg.report.view import FEW_ROWS, ReportView
 from bayesreg.results import points
-from bayesreg.results.display import without_predictors
 from bayesreg.results.overdispersion import overdispersion
 
 AGREEMENT = 1e-6  # of the largest coefficient
 
-
-@dataclass(frozen=True)
-class Finding:
-    """A question, and its answers with the names of the fits that each is true of."""
-
-    question: str
-    answers: list[tuple[str, Answer]]
-
-    @property
-    def caution(self) -> bool:
-        return any(answer.caution for _, answer in self.answers)
+_SIGNS = {"up": " (+)", "down": " (−)", "mixed": ""}
 
 
-def findings(views: list[FitView], accuracy: PredictiveAccuracy) -> list[Finding]:
-    """Doubt about the chains comes first, because it touches nearly everything else."""
+def findings(views: list[ReportView]) -> dict[str, list[Finding]]:
+    """By the section of the page."""
+    questions = {
+        "map": {
+            "Does the MAP equal the penalised estimate?": agreement,
+            "What is set to zero?": zeros,
+            "Which peak is this?": mode,
+            "What does the cross-validated lasso keep?": against_lasso,
+        },
+        "variables": {
+            "Which are probably in the model?": which_matter,
+            "Do any share an effect?": which_share,
+            "Which effects are clear?": effects,
+            "Do any rest on a few rows?": rare,
+            "How much do the clusters differ?": clusters,
+        },
+        "checks": {
+            "Can the chains be trusted?": chains,
+            "Does the family suit the counts?": spread_of_counts,
+            "Is there anything to know about the data?": data,
+        },
+    }
+    return {
+        section: [found for pair in asked.items() if (found := Finding.of(*pair, views)).answers]
+        for section, asked in questions.items()
+    }
 
-    def ask(question: str, answer: Callable[[FitView], Answer | None]) -> Finding:
-        names: dict[Answer, list[str]] = {}
-        for view in views:
-            if found := answer(view):
-                names.setdefault(found, []).append(view.name)
-        return Finding(
-            question, [(listing(who) if len(who) < len(views) else "", it) for it, who in names.items()]
-        )
 
-    trust = ask("Can the chains be trusted?", chains)
-    rest = [
-        ask("Does the family suit the counts?", spread_of_counts),
-        ask("Which variables matter?", which_matter),
-        ask("Do any share an effect?", which_share),
-        ask("What does the cross-validated lasso keep?", against_lasso),
-        ask("Which effects are clear?", effects),
-        ask("How much do the clusters differ?", clusters),
-        ask("Does the posterior's peak (MAP) equal the penalised estimate?", agreement),
-        ask("Which mode is this?", mode),
-        ask("What is set to zero?", zeros),
-        Finding(accuracy.question, [("", accuracy.answer())]),
-        ask("Is there anything to know about the data?", data),
-    ]
-    return [each for each in ([trust, *rest] if trust.caution else [*rest, trust]) if each.answers]
-
-
-def chains(view: FitView) -> Answer:
+def chains(view: ReportView) -> Answer:
     diagnostics = view.fit.diagnostics()
     if not diagnostics.converged:
         return Answer(
@@ -72,12 +59,12 @@ def chains(view: FitView) -> Answer:
     return Answer("Yes.", diagnostics.message)
 
 
-def spread_of_counts(view: FitView) -> Answer | None:
+def spread_of_counts(view: ReportView) -> Answer | None:
     message = overdispersion(view.posterior)
     return Answer("No.", message, True) if message else None
 
 
-def clusters(view: FitView) -> Answer | None:
+def clusters(view: ReportView) -> Answer | None:
     posterior, said = view.posterior, []
     if not posterior.regression.has_clusters:
         return None
@@ -85,57 +72,66 @@ def clusters(view: FitView) -> Answer | None:
         lower, median, upper = (signed(each, 3) for each in np.quantile(draws, [0.025, 0.5, 0.975]))
         doubt = f"95% interval {lower} to {upper}" if np.ptp(draws) else "fixed"
         said.append(
-            f"The {len(clustering.levels):,} clusters of {clustering.name} have an sd of {median} ({doubt})."
+            f"The {len(clustering.levels):,} clusters of {clustering.name} differ by a standard deviation "
+            f"(sd) of {median} ({doubt})."
         )
     if view.family.has_sigma:
-        said.append(f"Within a cluster, σ is {signed(posterior.medians['sigma'], 3)}.")
+        said.append(f"Within a cluster, the noise σ is {signed(posterior.medians['sigma'], 3)}.")
     else:
         said.append(f"That is on the scale of the {view.scale}.")
-    return Answer("", " ".join([*said, "fit.cluster_effects() has each cluster's effect."]))
+    return Answer("", " ".join(said))
 
 
-def effects(view: FitView) -> Answer:
-    if not view.design.names:
-        return Answer("There are none to judge.", f"{without_predictors(view.design)}.")
-    (lower, upper), names = view.posterior.interval, view.design.names
-    clear = _by_size(view, view.posterior.mean, np.flatnonzero((lower > 0) | (upper < 0)))
+def effects(view: ReportView) -> Answer | None:
+    if not view.design.names or view.posterior.has_point_mass:
+        return None
+    names, clear = view.terms.names, view.ranked_terms(view.is_clear)
     if len(names) == 1:
-        lead = f"The 95% interval of {names[0]} {'excludes' if len(clear) else 'includes'} zero."
-        detail = f"Its posterior mean is {_estimate(view, 0)}."
+        lead = f"The effect of {names[0]} is {'clear' if len(clear) else 'not clear'}."
+        detail = f"The change in {subject(view)} is {effect(view, 0).text}."
     elif len(clear):
-        verb = "has" if len(clear) == 1 else "have"
-        lead = f"{len(clear):,} of {len(names):,} coefficients {verb} a 95% interval that excludes zero."
-        signs = listing((f"{names[j]} ({'+' if lower[j] > 0 else '−'})" for j in clear), MOST_NAMED)
-        detail = f"It is {signs}." if len(clear) == 1 else f"From the strongest down, they are {signs}."
+        lead = f"Those of {len(clear):,} of the {len(names):,} {view.noun}s."
+        signs = [names[k] + _SIGNS[effect(view, k).direction] for k in clear[:MOST_NAMED]]
+        signs += [names[k] for k in clear[MOST_NAMED:]]
+        detail = f"{'From the most important down, they are' if clear[1:].size else 'It is'} "
+        detail += f"{listing(signs, MOST_NAMED)}."
     else:
-        strongest = _by_size(view, view.posterior.mean, np.arange(len(names)))[0]
-        lead = "No 95% interval excludes zero."
-        detail = (
-            f"The strongest effect is that of {names[strongest]}, with a posterior mean of "
-            f"{_estimate(view, strongest)}. The predictors may still matter together."
-        )
+        lead = "None."
+        detail = f"The most important is {names[view.term_order[0]]}. They may still matter together."
     if close := _borderline(view):
-        detail += f" For {listing(close)} it is a close call, which another seed could reverse."
+        detail += f" For {listing(close)} it is a close call, which another run could reverse."
     if classes := view.design.encoder.classes:
         detail += f" A positive coefficient makes {classes[1]!r} more likely, and {classes[0]!r} less."
-    elif view.family.response == "count" and view.family.is_built_in:
-        detail += f" Coefficients are changes in the {view.scale}."
     return Answer(lead, detail)
 
 
-def agreement(view: FitView) -> Answer | None:
+def rare(view: ReportView) -> Answer | None:
+    columns = view.ranked_columns(view.is_rare)
+    if len(columns) == 0:
+        return None
+    named = (f"{view.design.names[j]} ({counted(view.rows_behind(j), 'row')})" for j in columns)
+    return Answer(
+        f"Yes, {counted(len(columns), 'coefficient')}.",
+        f"Fewer than {FEW_ROWS} rows decide {listing(named, 5)}. Such an effect may be a quirk of those "
+        "rows, even if its interval is narrow. The tables mark them with †.",
+    )
+
+
+def agreement(view: ReportView) -> Answer | None:
     if not view.design.names:
         return None
     if view.mode is None:
-        return Answer("There is no MAP to compare.", view.refusals["map"])
-    certificate = f"The MAP meets its own optimality conditions to {_small(view.mode.kkt)}."
-    if view.penalized is None:
+        reason = first_sentence(view.refusals["map"])
         return Answer(
-            "There is no penalised estimate to compare.", f"{view.refusals['penalized']} {certificate}"
+            "There is no MAP to compare.", f"{reason} Read the posterior means and intervals instead."
         )
+    certificate = f"The MAP meets the mathematical conditions for a peak {_closeness(view.mode.kkt)}."
+    if view.penalized is None:
+        reason = first_sentence(view.refusals["penalized"])
+        return Answer("There is no penalised estimate to compare.", f"{reason} {certificate}")
     ours, theirs = (view.points[kind] * view.design.x_sd for kind in ("map", "penalized"))
     gap, twin = _relative(ours, theirs), f"{view.penalized._package}'s {view.method}"
-    differ = f"by up to {_small(gap)} of the largest coefficient"
+    differ = f"by up to {signed(100 * gap, 2)}% of the largest coefficient"
     if not view.penalized.converged:
         return Answer(
             f"{view.penalized._package} did not converge, so it is no check.",
@@ -146,15 +142,12 @@ def agreement(view: FitView) -> Answer | None:
         fitted = _relative_fit(view)
         return Answer(
             f"{'In their fitted values, yes' if fitted <= AGREEMENT else 'No'}; the solution is not unique.",
-            "Some columns are collinear, so many sets of coefficients are equally good. The fitted values of "
-            f"the MAP and of {twin} differ by {_small(fitted)} of their size, and the coefficients "
-            f"{differ}.",
+            "Some columns repeat what others say, so many sets of coefficients are equally good. The fitted "
+            f"values of the MAP and of {twin} agree {_closeness(fitted)}.",
             fitted > AGREEMENT,
         )
     if gap > AGREEMENT:
         return Answer("No, although they should.", f"The MAP and {twin} differ {differ}. {certificate}", True)
-    if gap == 0:
-        return Answer("Yes, exactly.", f"The MAP and {twin} at the equivalent penalty are identical.")
     mismatched = int(np.sum((ours == 0) != (theirs == 0)))
     pattern = (
         f", though {counted(mismatched, 'coefficient')} came out exactly zero in only one"
@@ -162,16 +155,18 @@ def agreement(view: FitView) -> Answer | None:
         else ""
     )
     same = ", with the same zeros" if not mismatched and (ours == 0)[view.design.is_shrunk].any() else ""
-    return Answer("Yes.", f"The MAP and {twin} at the equivalent penalty differ {differ}{same}{pattern}.")
+    return Answer(
+        "Yes.", f"The MAP and {twin} at the equivalent penalty agree {_closeness(gap)}{same}{pattern}."
+    )
 
 
-def mode(view: FitView) -> Answer | None:
+def mode(view: ReportView) -> Answer | None:
     if view.mode is None:
         return None
     penalty = view.mode.penalty
     terms = (f"{name} = {signed(value)}" for name, value in (("l1", penalty.l1), ("l2", penalty.l2)) if value)
     said = [
-        f"It is the peak over the coefficients, given {_held(view)}.",
+        f"It is the peak over the coefficients, with the other parameters held: {_held(view)}.",
         f"That amounts to the {view.method} penalty {listing(terms)}.",
     ]
     if view.posterior.regression.has_clusters:
@@ -192,20 +187,19 @@ def mode(view: FitView) -> Answer | None:
     return Answer("The conditional mode.", " ".join(said))
 
 
-def zeros(view: FitView) -> Answer | None:
+def zeros(view: ReportView) -> Answer | None:
     if view.mode is None:
         return None
-    penalized, peak, names = np.flatnonzero(view.design.is_shrunk), view.points["map"], view.design.names_of
-    zero = _by_size(view, view.posterior.mean, penalized[peak[penalized] == 0])
-    kept = _by_size(view, peak, penalized[peak[penalized] != 0])
-    noun = "coefficient" if len(penalized) == len(peak) else "penalised coefficient"
+    peak, shrunk, names = view.points["map"], view.design.is_shrunk, view.design.names_of
+    zero, kept = view.ranked_columns(shrunk & (peak == 0)), view.ranked_columns(shrunk & (peak != 0))
+    noun = "coefficient" if shrunk.all() else "penalised coefficient"
     if len(zero) == 0:
         if view.mode.penalty.l1 == 0:
             return Answer("Nothing.", "Ridge shrinks coefficients but does not remove them.")
         return Answer("Nothing.", f"At this penalty the {view.method} keeps every {noun}.")
-    lead, said = f"The MAP zeroes {len(zero):,} of {counted(len(penalized), noun)}", []
+    lead, said = f"The MAP zeroes {len(zero):,} of {counted(int(shrunk.sum()), noun)}", []
     if len(zero) <= MOST_NAMED:
-        lead += f": {listing(names(np.sort(zero)), MOST_NAMED)}"
+        lead += f": {listing(names(zero), MOST_NAMED)}"
     elif 0 < len(kept) < len(zero):
         said.append(f"It keeps {listing(names(kept), MOST_NAMED)}.")
     if len(zero) == 1:
@@ -214,8 +208,8 @@ def zeros(view: FitView) -> Answer | None:
         lower, upper = view.posterior.interval
         clear = zero[(lower[zero] > 0) | (upper[zero] < 0)]
         said += [
-            f"Of those it zeroes, the posterior gives the strongest effect to {names(zero[:1])[0]}, with a "
-            f"mean of {_estimate(view, zero[0])}.",
+            f"Of those it zeroes, {names(zero[:1])[0]} ranks highest, with a posterior mean of "
+            f"{_estimate(view, zero[0])}.",
             f"The 95% interval even excludes zero for {listing(names(clear))}."
             if len(clear)
             else "All their 95% intervals include zero.",
@@ -224,7 +218,7 @@ def zeros(view: FitView) -> Answer | None:
     return Answer(f"{lead}.", " ".join(said))
 
 
-def data(view: FitView) -> Answer | None:
+def data(view: ReportView) -> Answer | None:
     usage, design, said = view.fit.usage, view.design, []
     if dropped := usage._dropped:
         rows = f"{dropped:,} of {usage.rows_given:,} rows {'was' if dropped == 1 else 'were'}"
@@ -254,9 +248,7 @@ def data(view: FitView) -> Answer | None:
     if design.constant.any():
         said.append(f"Constant, and so given 0: {listing(design.names_of(np.flatnonzero(design.constant)))}.")
     if design.data is None:
-        said.append(
-            "The fit keeps sufficient statistics and not the rows, so the checks that need rows are left out."
-        )
+        said.append("The fit keeps sums and not the rows, so the checks that need rows are left out.")
     if len(design.penalized) > design.dof:
         said.append(
             "There are too few rows to determine every coefficient, so the prior has a large say in each."
@@ -264,22 +256,19 @@ def data(view: FitView) -> Answer | None:
     return Answer("", " ".join(said)) if said else None
 
 
-def _by_size(view: FitView, coef: Floats, among: Indices) -> Indices:
-    """The strongest first: by the coefficient times its column's sd."""
-    return among[np.argsort(-np.abs(coef[among]) * view.design.x_sd[among], kind="stable")]
-
-
-def _borderline(view: FitView) -> list[str]:
-    """The coefficients whose share of draws at or beyond zero is within two Monte Carlo errors of 2.5%."""
+def _borderline(view: ReportView) -> list[str]:
+    """The terms of one column whose share of draws beyond zero is within two Monte Carlo errors of 2.5%."""
     diagnostics, draws = view.fit.diagnostics(), view.posterior["beta"]
     if not diagnostics.converged:  # which the report says of everything
         return []
     tail = np.minimum(np.mean(draws >= 0, axis=0), np.mean(draws <= 0, axis=0))
-    close = np.abs(tail - 0.025) < 2 * np.sqrt(0.025 * 0.975 / diagnostics.min_ess)
-    return view.design.names_of(_by_size(view, view.posterior.mean, np.flatnonzero(close)))
+    close: Mask = np.abs(tail - 0.025) < 2 * np.sqrt(0.025 * 0.975 / diagnostics.min_ess)
+    return [
+        view.terms.names[k] for k in view.ranked_terms(view.terms.having(close) & (view.terms.widths == 1))
+    ]
 
 
-def _held(view: FitView) -> str:
+def _held(view: ReportView) -> str:
     """Where the mode holds every parameter but the coefficients, and why there."""
     posterior, rule = view.posterior, view.fit.rule
     held: dict[str, list[str]] = {}
@@ -306,7 +295,7 @@ def _held(view: FitView) -> str:
     )
 
 
-def _estimate(view: FitView, j: int) -> str:
+def _estimate(view: ReportView, j: int) -> str:
     lower, upper = view.posterior.interval
     return (
         f"{signed(view.posterior.mean[j], 3)} (95% interval {signed(lower[j], 3)} to {signed(upper[j], 3)})"
@@ -318,12 +307,13 @@ def _relative(ours: Floats, theirs: Floats) -> float:
     return float(np.abs(ours - theirs).max() / size) if size else 0.0
 
 
-def _relative_fit(view: FitView) -> float:
+def _relative_fit(view: ReportView) -> float:
     """The distance between the fitted values of the MAP and of the penalised estimate, over their size."""
     ours, theirs = (view.design.scaling.to_scaled(view.points[kind]) for kind in ("map", "penalized"))
     gap, *sizes = (points.fitted_norm(view.design, each) for each in (ours - theirs, ours, theirs))
     return gap / max(sizes) if max(sizes) else 0.0
 
 
-def _small(value: float) -> str:
-    return signed(value, 2)
+def _closeness(relative: float) -> str:
+    digits = math.floor(-math.log10(relative)) if relative else 0
+    return f"to {counted(max(digits, 0), 'digit')}" if relative else "exactly"

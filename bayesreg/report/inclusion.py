@@ -7,15 +7,15 @@ import pandas as pd
 
 from bayesreg._names import counted, listing
 from bayesreg._text import probability
-from bayesreg.plots._view import FitView
-from bayesreg.report.parts import MOST_NAMED, MOST_ROWS, Answer, Table
+from bayesreg.report.parts import MOST_NAMED, MOST_ROWS, Answer, Table, first_sentence, fixed
+from bayesreg.report.view import ReportView
 from bayesreg.results.indicators import groups_having
 
 _MOST_MODELS = 5
-_UNLIKELY, _CERTAIN = 0.1, 0.999
+_UNLIKELY = 0.1
 
 
-def which_matter(view: FitView) -> Answer | None:
+def which_matter(view: ReportView) -> Answer | None:
     if not view.posterior.has_point_mass:
         return None
     found, groups = view.fit.inclusion(), _ranked(view)
@@ -27,24 +27,25 @@ def which_matter(view: FitView) -> Answer | None:
     else:
         lead, said = (
             f"No {noun} is more likely in the model than out.",
-            [f"The likeliest is {_named(groups[:1])}."],
+            [f"The likeliest is {_named(groups.nlargest(1, 'probability'))}."],
         )
     if len(close := groups[np.abs(groups["probability"] - 0.5) < 2 * groups["mcse"]]):
-        said.append(f"For {listing(close.index)} it is a close call, which another seed could reverse.")
+        said.append(f"For {listing(close.index)} it is a close call, which another run could reverse.")
     return Answer(lead, " ".join([*said, found._size_in_words()]))
 
 
-def which_share(view: FitView) -> Answer | None:
+def which_share(view: ReportView) -> Answer | None:
     if not view.posterior.has_point_mass or (found := view.fit.inclusion()).shared.empty:
         return None
-    return Answer(f"Yes, in {counted(len(found.shared), 'set')}.", " ".join(found._shared_in_words()))
+    said = " ".join(found._shared_in_words(say_where=False))
+    return Answer(f"Yes, in {counted(len(found.shared), 'set')}.", said)
 
 
-def against_lasso(view: FitView) -> Answer | None:
+def against_lasso(view: ReportView) -> Answer | None:
     if not view.posterior.has_point_mass:
         return None
     if view.cross_validated is None:
-        return Answer("There is none to compare.", view.refusals["cv"])
+        return Answer("There is none to compare.", first_sentence(view.refusals["cv"]))
     groups = _ranked(view)
     kept, likely = groups["kept"], groups["probability"] >= 0.5
     said = []
@@ -60,7 +61,7 @@ def against_lasso(view: FitView) -> Answer | None:
     return Answer(lead, " ".join(said))
 
 
-def inclusion_tables(view: FitView) -> dict[str, Table]:
+def inclusion_tables(view: ReportView) -> dict[str, Table]:
     if not view.posterior.has_point_mass:
         return {}
     found, tables = view.fit.inclusion(), {"Inclusion": _probabilities(view)}
@@ -74,33 +75,32 @@ def inclusion_tables(view: FitView) -> dict[str, Table]:
     return tables
 
 
-def _probabilities(view: FitView) -> Table:
+def _probabilities(view: ReportView) -> Table:
     groups = _ranked(view)
-    shown, notes = groups[:MOST_ROWS], ["MCSE is the probability's Monte Carlo error."]
+    shown, notes = groups[:MOST_ROWS], ["MCSE is how far another run might move a probability."]
     columns = {
-        "": list(shown.index),
+        view.fit.inclusion()._noun: list(shown.index),
         "probability": [f"{each:.3f}" for each in shown["probability"]],
-        "MCSE": ["–" if np.isnan(each) else f"{each:.3f}" for each in shown["mcse"]],
+        "MCSE": [fixed(each, 3) for each in shown["mcse"]],
     }
     if len(shown) < len(groups):
-        notes.insert(0, f"The {MOST_ROWS} most probable of {len(groups):,}; fit.inclusion() has them all.")
+        notes.insert(0, f"The {MOST_ROWS} most important of {len(groups):,}. The last table has them all.")
     if "kept" in groups:
+        notes.append("CV lasso is the lasso whose penalty cross-validation chooses.")
         columns["CV lasso"] = ["keeps" if each else "drops" for each in shown["kept"]]
         if not view.design.groups.are_single:
             notes.append("The lasso takes each column alone, and keeps a row here if it keeps any column.")
         if others := groups["kept"][MOST_ROWS:].sum():
             notes.append(f"The cross-validated lasso keeps {others:,} of the others.")
-    return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], notes)
+    return Table.of_columns(columns, notes, words=["CV lasso"])
 
 
-def _ranked(view: FitView) -> pd.DataFrame:
-    """The groups from the most probable down, with whether any lasso `kept` each."""
+def _ranked(view: ReportView) -> pd.DataFrame:
+    """The groups in the page's order, with whether any lasso `kept` each."""
     groups = view.fit.inclusion().groups
     if view.cross_validated is not None:
         groups["kept"] = groups_having(view.design, view.cross_validated.coef.to_numpy() != 0)
-    # Among those that are all but certain, the more important come first.
-    importance = view.fit.terms()["importance"].reindex(groups.index).fillna(0.0)
-    return groups.iloc[np.lexsort([-importance, -groups["probability"].clip(upper=_CERTAIN)])]
+    return groups.iloc[pd.unique(view.design.column_groups[view.ranked_columns(view.design.is_shrunk)])]
 
 
 def _named(groups: pd.DataFrame) -> str:

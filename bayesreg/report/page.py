@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import os
 import platform
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import bayesreg
 from bayesreg._files import as_path, require_writable, write_whole
-from bayesreg._names import counted
 from bayesreg._resources import explains_memory_errors
-from bayesreg.errors import BayesregError, ConvergenceWarning
-from bayesreg.plots._view import FitView
-from bayesreg.report import conventions, recipes, tables
+from bayesreg.errors import BayesregError, BayesregWarning
+from bayesreg.report import charts, coefficients, conventions, recipes, tables
 from bayesreg.report.accuracy import PredictiveAccuracy
 from bayesreg.report.findings import findings
 from bayesreg.report.gallery import gallery
 from bayesreg.report.inclusion import inclusion_tables
+from bayesreg.report.parts import Finding, Table
 from bayesreg.report.rendering import render
-from bayesreg.results.fit import Fit
+from bayesreg.report.run import run
+from bayesreg.report.summary import leading_view, summary
+from bayesreg.report.view import ReportView
+from bayesreg.results.fit import EffectScale, Fit
 
 MOST_FITS = 8
 _LIBRARIES = ("pymc", "arviz", "nutpie", "numba", "numpy", "scipy", "pandas", "scikit-learn", "matplotlib")
@@ -29,80 +33,104 @@ _LIBRARIES = ("pymc", "arviz", "nutpie", "numba", "numpy", "scipy", "pandas", "s
 
 @explains_memory_errors
 def write_report(
-    fits: Mapping[str, Fit] | Fit, path: str | os.PathLike[str], *, title: str | None = None
+    fits: Mapping[str, Fit] | Fit,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    note: str | None = None,
+    source: str | None = None,
+    scale: EffectScale | None = None,
+    folds: Any = None,
 ) -> Path:
     """Write a self-contained HTML report of one fit, or of several side by side.
 
-    It has findings in plain words, tables, figures, code that reproduces the MAP in scikit-learn and glmnet
-    (or skglm and grpreg), and an account of the data and the run. An existing file is replaced only once the
-    new one is whole.
+    It opens with a plain summary. Then come the MAP beside the penalised estimate, the variables, held-out
+    prediction, checks, every coefficient with a CSV to download, and code that reproduces the MAP. An
+    existing file is replaced only once the new one is whole.
 
     Parameters
     ----------
     fits
-        A fit, or a dict of up to eight fits by name, such as `{"lasso": a, "ridge": b}`.
+        A fit, or a dict of up to eight fits by name, such as `{"lasso": a, "ridge": b}`. The first ranks the
+        terms, and the summary describes it.
     path
         The file to write. Its folder must exist.
     title
         The heading. By default it names the response.
+    note
+        Plain text of your own, to stand under the heading. A blank line starts a new paragraph.
+    source
+        What to call the data, such as the name of their file.
+    scale
+        As in `Fit.summary`. By default, effects are odds ratios, rate ratios or percentage changes where
+        those apply.
+    folds
+        As in `Fit.kfold`, for the held-out error. By default the fit's own, or else 5. False leaves it out,
+        which saves the time of the refits.
 
     Returns
     -------
     The path.
     """
-    views = FitView.each(fits)
+    views = ReportView.ranked(fits, scale)
     if len(views) > MOST_FITS:
         raise BayesregError(
             f"A report takes up to {MOST_FITS} fits, not {len(views)}. Use br.compare_models."
         )
+    if not isinstance(note, str | None):
+        raise BayesregError(f"note must be text, not {note!r}.")
     target = as_path(path)
     require_writable(target)
-    write_whole(target, _page(views, title).encode(errors="replace"))
+    responses = " and ".join(dict.fromkeys(view.posterior.response_name for view in views))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", BayesregWarning)  # the page says what matters of them
+        page = render(
+            "report.html",
+            title=f"Bayesian regression of {responses}" if title is None else str(title),
+            paragraphs=[" ".join(each.split()) for each in re.split(r"\n\s*\n", note or "") if each.strip()],
+            **_contents(views, PredictiveAccuracy(views, folds), None if source is None else str(source)),
+        )
+    write_whole(target, page.encode(errors="replace"))
     return target
 
 
-def _page(views: list[FitView], title: str | None) -> str:
-    for view in views:
-        view.name = view.name or _default_name(view)
-    responses = " and ".join(dict.fromkeys(view.posterior.response_name for view in views))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the page says it
-        accuracy = PredictiveAccuracy(views)
-        return render(
-            "report.html",
-            title=f"Bayesian regression of {responses}" if title is None else str(title),
-            size="; ".join(dict.fromkeys(map(_size, views))),
-            views=views,
-            findings=findings(views, accuracy),
-            prediction=accuracy.table(),
-            tables=[(view, inclusion_tables(view) | tables.coefficients(view)) for view in views],
-            gallery=gallery(views),
-            recipes=[
-                (view, conventions.penalty(view), recipes.recipes(view.mode)) for view in views if view.mode
-            ],
-            accounts=_accounts(views),
-            run=tables.run(views),
-            versions={
-                "bayesreg": bayesreg.__version__,
-                "Python": platform.python_version(),
-                **{name: version(name) for name in _LIBRARIES},
-            },
-        )
+def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str | None) -> dict[str, Any]:
+    def titled(*makers: Callable[[ReportView], dict[str, Table]]) -> list[tuple[str, ReportView, Table]]:
+        return [(title, view, it) for make in makers for view in views for title, it in make(view).items()]
+
+    lead, brief = leading_view(views), coefficients.is_brief(views)
+    frames = {view: coefficients.frame(view) for view in views if view.design.names}
+    return {
+        "views": views,
+        "lead": lead,
+        "unsettled": [view.name for view in views if not view.fit.diagnostics().converged],
+        "summary": summary(views, accuracy, source),
+        "importance": charts.importance(lead),
+        "findings": findings(views),
+        "forests": [(view, chart) for view in views if (chart := charts.forest(view, views))],
+        "gallery": gallery(views),
+        "estimates": titled(tables.estimates),
+        "variables": titled(tables.terms, inclusion_tables, tables.clusters),
+        "method": accuracy.method(),
+        "prediction": accuracy.table(),
+        "each_predicts": Finding.of("How well does each predict?", accuracy.answer, views),
+        "parameters": titled(tables.parameters),
+        "coefficients": [(view, coefficients.table(view, it, brief=brief)) for view, it in frames.items()],
+        "download": coefficients.download(frames, brief=brief) if frames else "",
+        "recipes": [
+            (view, conventions.penalty(view), recipes.recipes(view.mode)) for view in views if view.mode
+        ],
+        "accounts": _accounts(views),
+        "run": run(views),
+        "versions": {
+            "bayesreg": bayesreg.__version__,
+            "Python": platform.python_version(),
+            **{name: version(name) for name in _LIBRARIES},
+        },
+    }
 
 
-def _size(view: FitView) -> str:
-    clusters = (f"{len(each.levels):,} clusters of {each.name}" for each in view.design.encoder.clusterings)
-    return ", ".join(
-        [counted(view.design.n, "row"), counted(len(view.design.names), "coefficient"), *clusters]
-    )
-
-
-def _default_name(view: FitView) -> str:
-    kinds = dict.fromkeys(type(block.prior).__name__ for block in view.posterior.regression.blocks)
-    return " + ".join(kinds) if len(view.design.penalized) else "Flat" if view.design.names else "Intercept"
-
-
-def _accounts(views: list[FitView]) -> dict[tuple[str, ...], list[str]]:
+def _accounts(views: list[ReportView]) -> dict[tuple[str, ...], list[str]]:
     """Each different account of the data, with the names of the fits that it describes."""
     accounts: dict[tuple[str, ...], list[str]] = {}
     for view in views:

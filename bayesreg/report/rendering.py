@@ -1,11 +1,16 @@
 """The templates. The page is escaped; code is plain text until the page takes it in."""
 
 import functools
+import re
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
-from bayesreg._text import printable
+from bayesreg._text import name_pieces, printable
+from bayesreg.files.write import starts_formula
+
+_LONG_WORD = re.compile(r"(\S{17,})")
 
 
 def render(template: str, **values: Any) -> str:
@@ -23,7 +28,20 @@ def _environment() -> jinja2.Environment:
         finalize=_visible,
     )
     environment.filters["from_one"] = lambda positions: ", ".join(str(j + 1) for j in positions)
+    environment.filters |= {"breakable": _breakable, "as_text": _as_text}
     return environment
+
+
+def _breakable(text: str) -> Markup:
+    """A long name can then end a line between its own words, and not within one."""
+    words = _LONG_WORD.split(printable(text))
+    words[1::2] = [Markup("<wbr>").join(name_pieces(word)) for word in words[1::2]]
+    return Markup().join(words)
+
+
+def _as_text(text: str) -> Markup:
+    """For a cell. An unseen apostrophe, which is copied with it, keeps a spreadsheet from running it."""
+    return Markup('<span class="guard">\'</span>' * starts_formula(text)) + _breakable(text)
 
 
 def _visible(value: object) -> object:

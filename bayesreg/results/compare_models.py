@@ -13,9 +13,9 @@ from bayesreg._names import listing
 from bayesreg._text import number
 from bayesreg._types import Floats
 from bayesreg.errors import BayesregError, warn
-from bayesreg.results.elpd import FLATTERED, independent_scores
+from bayesreg.results.elpd import FLATTERED
 from bayesreg.results.fit import Fit, posterior_of
-from bayesreg.results.folds import WholeClusters, purpose
+from bayesreg.results.folds import Folds, Units, WholeClusters, purpose
 from bayesreg.results.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def compare_models(
     fits: Mapping[str, Fit],
     *,
     method: Literal["loo", "kfold", "auto"] | None = None,
-    folds: int = 10,
+    folds: Any = None,
     seed: int = 0,
     clusters: str | bool | None = None,
 ) -> pd.DataFrame:
@@ -44,6 +44,7 @@ def compare_models(
         penalty factors, which it would flatter. By default "loo", or "kfold" with `clusters`.
     folds, seed, clusters
         As in `Fit.kfold`. A fit that lacks that random intercept gets the folds of those that have it.
+        By default all share the folds of the first that was fitted with any.
 
     Returns
     -------
@@ -55,7 +56,7 @@ def compare_models(
     """
     if method not in ("loo", "kfold", "auto", None):
         raise BayesregError(f'method must be "loo", "kfold" or "auto", not {method!r}.')
-    _require_same_response(fits)
+    require_same_response(fits)
     adaptive = [name for name, fit in fits.items() if posterior_of(fit).design.adaptive]
     posteriors = [posterior_of(fit) for fit in fits.values()]
     whole = WholeClusters.of(posteriors, clusters)
@@ -67,15 +68,17 @@ def compare_models(
     unreliable = [name for name, result in results.items() if result.warning]
     can_refit = all(fit.family.is_built_in for fit in fits.values())
     if refit := method == "kfold" or (method == "auto" and bool(unreliable) and can_refit):
-        results, unreliable = {name: fit._kfold(folds, seed, whole) for name, fit in fits.items()}, []
+        shared = Folds.of(posteriors, folds, seed, clusters)
+        results, unreliable = {name: fit._kfold(shared) for name, fit in fits.items()}, []
 
-    table = _rank(results, posteriors[0], whole)
-    close = -table["elpd_diff"] < np.maximum(_SMALLEST_DIFFERENCE, _STANDARD_ERRORS * table["dse"])
+    units = shared.units if refit else Units.of_rows(posteriors[0].design.dataset)
+    table = _rank(results, units)
+    close = is_close(-table["elpd_diff"], table["dse"])
     verdicts = np.where(close, "indistinguishable", "worse")
     verdicts[0] = "indistinguishable" if close.iloc[1:].any() else "best"
     table["verdict"] = verdicts
-    verdict = _in_words(table, f"{folds}-fold" if refit else "leave-one-out")
-    predicts, note = purpose(posteriors, whole).values()
+    verdict = _in_words(table, f"{len(shared.splits)}-fold" if refit else "leave-one-out")
+    predicts, note = purpose(posteriors, units.clusters).values()
     verdict += f" {note}" * bool(note)
     cautions = []
     if adaptive and not refit:
@@ -97,7 +100,12 @@ def compare_models(
     return table
 
 
-def _require_same_response(fits: Any) -> None:
+def is_close(gap: Any, standard_error: Any) -> Any:
+    """Whether a gap in elpd is too small to rank two fits."""
+    return gap < np.fmax(_SMALLEST_DIFFERENCE, _STANDARD_ERRORS * standard_error)
+
+
+def require_same_response(fits: Any) -> None:
     if not (
         isinstance(fits, Mapping) and len(fits) > 1 and all(isinstance(fit, Fit) for fit in fits.values())
     ):
@@ -138,14 +146,11 @@ def _multiples(posterior: Posterior) -> Floats | float:
     return 1.0 if posterior.likelihood_weights is None else posterior.likelihood_weights
 
 
-def _rank(results: dict[str, ELPDData], posterior: Posterior, clusters: WholeClusters | None) -> pd.DataFrame:
+def _rank(results: dict[str, ELPDData], units: Units) -> pd.DataFrame:
     import arviz_stats
     import xarray as xr
 
-    scores = {
-        name: independent_scores(each.elpd_i.to_numpy(), posterior, clusters)
-        for name, each in results.items()
-    }
+    scores = {name: units.scores(each.elpd_i.to_numpy()) for name, each in results.items()}
     results = {
         name: replace(each, elpd_i=xr.DataArray(scores[name]), n_data_points=len(scores[name]))
         for name, each in results.items()

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesreg._resources import require_memory
-from bayesreg._types import Floats, Indices
+from bayesreg._types import Floats
 from bayesreg.encoding.dataset import Dataset
-from bayesreg.errors import BayesregError, ConvergenceWarning, warn
-from bayesreg.estimates.tuning.adaptive import relearned
-from bayesreg.estimates.tuning.splits import Split
-from bayesreg.model import Regression
+from bayesreg.errors import BayesregError, warn
 from bayesreg.results.convergence import FEWEST_DRAWS
-from bayesreg.results.diagnostics import diagnose
-from bayesreg.results.folds import WholeClusters, purpose, splits
-from bayesreg.results.posterior import Posterior, generator
+from bayesreg.results.folds import Folds, Units, purpose
+from bayesreg.results.posterior import Posterior
 from bayesreg.results.predictive import alike
 from bayesreg.results.psis import leave_one_out
+from bayesreg.results.refits import map_refits
 from bayesreg.results.summary import mean_effective_size
-from bayesreg.sampling import Sampling, Settings, sample
+from bayesreg.sampling import Sampling
 
 if TYPE_CHECKING:
     from bayesreg.results.scores import KFoldScore, LooScore
@@ -47,7 +44,7 @@ def loo(posterior: Posterior) -> LooScore:
     elpd, effective = repeats * elpd, repeats * effective
     good_k = min(1 - 1 / math.log10(posterior.count), 0.7)
     return LooScore(
-        **_totals(posterior, elpd, effective),
+        **_totals(posterior, elpd, effective, Units.of_rows(data)),
         warning=bool(np.any(pareto_k > good_k)),
         good_k=good_k,
         pareto_k=_by_row(pareto_k, "pareto_k"),
@@ -65,59 +62,23 @@ def warn_if_unreliable(result: LooScore, posterior: Posterior) -> None:
         )
 
 
-def kfold(
-    posterior: Posterior, sampling: Sampling, folds: int, seed: int, clusters: WholeClusters | None = None
-) -> KFoldScore:
+def kfold(posterior: Posterior, sampling: Sampling, folds: Folds) -> KFoldScore:
     from bayesreg.results.scores import KFoldScore
 
-    data = posterior.design.rows("K-fold cross-validation")
-    parts, is_repeated = splits(posterior, folds, seed, clusters), data.repeats is not None
-    regression = posterior.regression
-    if posterior.choice:
-        regression = regression.with_strength(posterior.choice.rule)
-    seeds = generator(sampling.seed).integers(2**31, size=folds)
-    elpd, unconverged = np.zeros(len(data.y)), []
-    for fold, split in enumerate(parts):
-        try:
-            refit, record = _refit(regression, split, sampling, int(seeds[fold]))
-            new = data.take(split.held_out, refit.design.encoder, split.held_out_weights)
-        except BayesregError as error:
-            raise BayesregError(
-                f"Without fold {fold + 1} of {folds}, the model cannot be fitted. {error}"
-            ) from error
-        elpd[split.held_out] += _log_predictive_density(refit, new, is_repeated)
-        if not (verdict := diagnose(refit, record, screen=True)).converged:
-            unconverged.append(verdict.message)
-    if unconverged:
-        warn(
-            f"{len(unconverged)} of {folds} refits did not converge. In the first: {unconverged[0]}",
-            ConvergenceWarning,
-        )
-    effective = _log_predictive_density(posterior, data, is_repeated) - elpd
+    data = posterior.design.dataset
+    density = partial(log_predictive_density, is_repeated=data.repeats is not None)
+    parts, unconverged = map_refits(density, posterior, sampling, folds)
+    elpd = folds.by_row(np.concatenate(parts))
+    effective = np.where(folds.units.counts > 0, density(posterior, data) - elpd, 0.0)
+    totals = _totals(posterior, elpd, effective, folds.units)
+    totals["note"] = f"{totals['note']} {folds.note()}".strip()
     return KFoldScore(
-        **_totals(posterior, elpd, effective, clusters),
-        warning=bool(unconverged),
+        **totals,
+        warning=unconverged,
         good_k=None,  # type: ignore[arg-type]
-        n_folds=folds,
+        n_folds=len(folds.splits),
         p_kfold_i=_by_row(effective, "p_kfold_i"),
     )
-
-
-def _refit(regression: Regression, split: Split, sampling: Sampling, seed: int) -> tuple[Posterior, Sampling]:
-    had_penalized = len(regression.design.penalized) > 0
-    regression = relearned(regression, split.training, split.training_weights)
-    design = regression.design
-    if had_penalized and len(design.penalized) == 0:
-        raise BayesregError("Every penalised column is constant in the other rows.")
-    if regression.family.response == "class" and np.ptp(design.rows("K-fold cross-validation").y) == 0:
-        raise BayesregError("The other rows hold only one class.")
-    settings = Settings.like(sampling, seed)
-    if any(isinstance(block.prior.strength, str) for block in regression.blocks):
-        from bayesreg.estimates.tuning.rules import resolve
-
-        regression, _ = resolve(regression, settings)
-    idata, record = sample(regression, settings)
-    return Posterior.of(regression, idata), record
 
 
 def _single(data: Dataset, is_repeated: bool) -> tuple[Dataset, Floats | float]:
@@ -127,19 +88,11 @@ def _single(data: Dataset, is_repeated: bool) -> tuple[Dataset, Floats | float]:
     return replace(data, weights=None), data.weights
 
 
-def _log_predictive_density(posterior: Posterior, data: Dataset, is_repeated: bool = False) -> Floats:
-    """Of each row. A cluster of which the posterior saw no rows is a new one."""
+def log_predictive_density(posterior: Posterior, data: Dataset, is_repeated: bool = False) -> Floats:
+    """Of each row. `is_repeated` says that the weights of all the rows, and not just these, are counts."""
     data, repeats = _single(data, is_repeated)
-    clusters, weights = (
-        posterior.regression.clusters,
-        np.ones(len(data.y)) if data.weights is None else data.weights,
-    )
-    predictors, levels = data.predictors, np.empty((len(data.y), 0), np.intp)
-    if data.clusters is not None:
-        levels = np.where(
-            clusters.sums(np.ones(posterior.design.n))[data.clusters + clusters.edges[:-1]], data.clusters, -1
-        )
-        predictors = predictors._replace(clusters=levels)
+    weights = np.ones(len(data.y)) if data.weights is None else data.weights
+    levels = np.empty((len(data.y), 0), np.intp) if data.clusters is None else data.clusters
 
     def of_chunk(rows: slice, linear: Floats) -> Floats:
         found = np.empty(len(linear))
@@ -147,7 +100,7 @@ def _log_predictive_density(posterior: Posterior, data: Dataset, is_repeated: bo
             found[some] = each.log_density(data.y[rows][some, None], weights[rows][some, None])
         return found
 
-    return repeats * np.concatenate(list(posterior.map_linear(of_chunk, predictors)))
+    return repeats * np.concatenate(list(posterior.map_linear(of_chunk, data.predictors)))
 
 
 def _relative_efficiency(posterior: Posterior) -> float:
@@ -169,36 +122,14 @@ def _relative_efficiency(posterior: Posterior) -> float:
     return float(np.concatenate(list(sizes.values())).mean() / posterior.count)
 
 
-def independent_scores(of_rows: Floats, posterior: Posterior, clusters: WholeClusters | None) -> Floats:
-    """Those of the clusters that were left out whole, or else of the single observations."""
-    repeats = posterior.design.dataset.repeats
-    if clusters is not None:
-        return clusters.sums(of_rows)
-    if repeats is None:
-        return of_rows
-    require_memory(4.0 * repeats.sum(), "A score for each observation", "Compare the fits' own loo().")
-    return np.repeat(of_rows / repeats, repeats)
-
-
-def _standard_error(of_rows: Floats, repeats: Indices | None, clusters: WholeClusters | None) -> float:
-    """Of the sum of `independent_scores`, without listing them, as weights can add up to billions."""
-    if clusters is not None:
-        of_rows, repeats = clusters.sums(of_rows), None
-    if repeats is None:
-        return math.sqrt(len(of_rows) * of_rows.var(ddof=1))
-    return math.sqrt(repeats.sum() * np.cov(of_rows / repeats, fweights=repeats))
-
-
-def _totals(
-    posterior: Posterior, elpd: Floats, effective: Floats, clusters: WholeClusters | None = None
-) -> dict[str, Any]:
+def _totals(posterior: Posterior, elpd: Floats, effective: Floats, units: Units) -> dict[str, Any]:
     return {
-        **purpose([posterior], clusters),
+        **purpose([posterior], units.clusters),
         "elpd": float(elpd.sum()),
-        "se": _standard_error(elpd, posterior.design.dataset.repeats, clusters),
+        "se": units.standard_error(elpd),
         "p": float(effective.sum()),
         "n_samples": posterior.count,
-        "n_data_points": len(elpd),
+        "n_data_points": int(np.count_nonzero(units.counts)),
         "scale": "log",
         "elpd_i": _by_row(elpd, "elpd_i"),
     }

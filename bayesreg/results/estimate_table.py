@@ -16,6 +16,7 @@ from bayesreg.results.display import without_predictors
 from bayesreg.results.indicators import column_inclusion
 from bayesreg.results.points import fitted_norm
 from bayesreg.results.posterior import Posterior
+from bayesreg.results.ratios import Ratios
 
 if TYPE_CHECKING:
     from bayesreg.results.fit import Fit
@@ -30,9 +31,7 @@ COLUMNS = [
 def compare(fit: Fit, posterior: Posterior) -> pd.DataFrame:
     design = posterior.design
     names = pd.Index(design.names, name="coef")
-    table = fit.summary().iloc[: len(names)].set_axis(names)
-    table = table.rename(columns={"eti95_lb": "lower", "eti95_ub": "upper", "mcse_mean": "mcse"})
-    table["ess"] = table[["ess_bulk", "ess_tail"]].min(axis=1)
+    table = renamed(fit.summary().iloc[: len(names)]).set_axis(names)
     if names.empty:
         table = table[[column for column in COLUMNS if column in table]]
         table.attrs = {"notes": [f"{without_predictors(design)}, so there are no coefficients to compare."]}
@@ -87,6 +86,26 @@ def compare(fit: Fit, posterior: Posterior) -> pd.DataFrame:
     table = table[[column for column in COLUMNS if column in table]]
     table.attrs = {"notes": notes}
     return table
+
+
+def as_ratios(compared: pd.DataFrame, posterior: Posterior, ratios: Ratios) -> pd.DataFrame:
+    table = compared.copy()
+    drawn = renamed(ratios.summary(posterior, np.arange(len(table))))
+    for column in table.columns:
+        if column in ("map", "penalized", "cv", "ols"):
+            table[column] = ratios(table[column].to_numpy())
+        elif column in drawn:
+            table[column] = drawn[column].to_numpy()
+    if "difference" in table:
+        table["difference"] = table["map"] - table["penalized"]
+    table.attrs = {"notes": [ratios.note, *compared.attrs["notes"]]}
+    return table
+
+
+def renamed(summary: pd.DataFrame) -> pd.DataFrame:
+    """A summary under the names of `COLUMNS`."""
+    table = summary.rename(columns={"eti95_lb": "lower", "eti95_ub": "upper", "mcse_mean": "mcse"})
+    return table.assign(ess=table[["ess_bulk", "ess_tail"]].min(axis=1))
 
 
 def _fitted_gap(design: Design, first: Estimate, second: Estimate) -> float:

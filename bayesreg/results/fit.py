@@ -14,6 +14,7 @@ import pandas as pd
 from bayesreg._checks import whole
 from bayesreg._resources import explains_memory_errors
 from bayesreg._types import Floats
+from bayesreg.encoding.folds import read_folds
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate, Mode, ModeKind, PenalizedEstimate
@@ -21,15 +22,26 @@ from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.results import arviz_groups, display, elpd, estimate_table, points, prediction, selection
+from bayesreg.results import (
+    arviz_groups,
+    display,
+    elpd,
+    estimate_table,
+    points,
+    prediction,
+    response_scale,
+    selection,
+)
 from bayesreg.results.choice import Coefs, choose_rows
 from bayesreg.results.cluster_effects import cluster_effects
+from bayesreg.results.cross_prediction import cross_predict
 from bayesreg.results.diagnostics import Diagnostics, diagnose
-from bayesreg.results.folds import WholeClusters
+from bayesreg.results.folds import Folds
 from bayesreg.results.inclusion import Inclusion, inclusion
 from bayesreg.results.posterior import Posterior, generator
 from bayesreg.results.prediction import PredictionRows
 from bayesreg.results.r2 import bayesian_r2
+from bayesreg.results.ratios import Ratios
 from bayesreg.results.term_table import term_table
 from bayesreg.sampling import Sampling
 from bayesreg.storage import netcdf
@@ -42,6 +54,8 @@ if TYPE_CHECKING:
     from bayesreg.results.scores import KFoldScore, LooScore
 
 type Kind = Literal["observation", "mean"]
+type Scale = Literal["model", "response"]
+type EffectScale = Literal["model", "response", "ratio", "percent"]
 type Unseen = Literal["raise", "average"]
 
 
@@ -134,7 +148,7 @@ class Fit:
     # The posterior.
 
     @explains_memory_errors
-    def summary(self, *, coefs: Coefs = None) -> pd.DataFrame:
+    def summary(self, *, coefs: Coefs = None, scale: EffectScale = "model") -> pd.DataFrame:
         """ArviZ's table with 95% equal-tailed intervals, and medians.
 
         Read `lam`, `scale` and `dispersion` by their medians and intervals: their tails can be too heavy for
@@ -146,10 +160,19 @@ class Fit:
             Names of coefficients, of terms and of parameters such as "sigma", or how many of the largest
             coefficients, by |mean|·sd(x). Only those rows are computed, and the coefficients come first. By
             default, all.
+        scale
+            "ratio" gives each coefficient as an odds ratio, a rate ratio or, for a response such as log(y), a
+            ratio of y; and "percent" as a percentage change. "response" chooses between those. The rows are
+            then labelled to say so, and the intercept and the parameters stay as they are.
         """
-        if coefs is None:
-            return self._posterior.summary.table()
-        return self._posterior.summary.table(*choose_rows(self._posterior, coefs))
+        posterior, ratios = self._posterior, Ratios.of(self._posterior, scale)
+        columns, scalars = (None, None) if coefs is None else choose_rows(posterior, coefs)
+        if ratios is None:
+            return posterior.summary.table(columns, scalars)
+        columns = np.arange(len(posterior.design.names)) if columns is None else columns
+        table = pd.concat([ratios.summary(posterior, columns), posterior.summary.table(columns[:0], scalars)])
+        table.attrs = {"notes": [ratios.note]}
+        return table
 
     def terms(self) -> pd.DataFrame:
         """How much each variable or formula term matters. A category or a spline is one row.
@@ -234,7 +257,9 @@ class Fit:
             ("penalized", str(kind)), lambda: points.penalized(self._posterior, self.map(kind=kind))
         )
 
-    def cross_validated(self, *, rule: Literal["cv", "cv-1se"] | None = None) -> PenalizedEstimate:
+    def cross_validated(
+        self, *, rule: Literal["cv", "cv-1se"] | None = None, folds: Any = None
+    ) -> PenalizedEstimate:
         """The penalised fit of the prior's kind, at the penalty that cross-validation chooses.
 
         For `SpikeAndSlab`, which equals no penalty, it is the lasso.
@@ -244,13 +269,18 @@ class Fit:
         rule
             The least error, or the strongest penalty within one standard error of it. By default the fit's
             own rule if it is one of these, and otherwise "cv".
+        folds
+            As in `kfold`. By default the fit's own, or else 5.
         """
         from bayesreg.estimates.tuning.cross_validation import cross_validate
 
         rule = rule or ("cv-1se" if self.rule == "cv-1se" else "cv")
         held = points.held(self._posterior)
+        if folds is not None:
+            folds = read_folds(folds, self._posterior.design.rows("Cross-validation"))
+        key = ("cv", str(rule), folds.tobytes() if isinstance(folds, np.ndarray) else folds)
         return self._estimate(
-            ("cv", str(rule)), lambda: cross_validate(self._regression, rule=rule, held=held)
+            key, lambda: cross_validate(self._regression, rule=rule, held=held, folds=folds)
         )
 
     def least_squares(self) -> Estimate | None:
@@ -259,8 +289,13 @@ class Fit:
 
         return self._estimate("ols", lambda: least_squares(self._regression, points.held(self._posterior)))
 
-    def compare(self) -> pd.DataFrame:
+    def compare(self, *, scale: EffectScale = "model") -> pd.DataFrame:
         """The posterior of each coefficient beside the mode and the classical estimates.
+
+        Parameters
+        ----------
+        scale
+            As in `summary`. `distance` stays that of the coefficients.
 
         Returns
         -------
@@ -272,7 +307,11 @@ class Fit:
             the penalised fit did not converge. Under `SpikeAndSlab`, `inclusion` is the probability that the
             coefficient is not zero, `cv` is the lasso, and the notes name the columns that share an effect.
         """
-        return self._once("compare", lambda: estimate_table.compare(self, self._posterior)).copy()
+        ratios = Ratios.of(self._posterior, scale)
+        table = self._once("compare", lambda: estimate_table.compare(self, self._posterior))
+        if ratios:
+            table = self._once(ratios, lambda: estimate_table.as_ratios(table, self._posterior, ratios))
+        return table.copy()
 
     @explains_memory_errors
     def select(
@@ -323,6 +362,7 @@ class Fit:
         weights: Any = None,
         offset: Any = None,
         unseen: Unseen = "raise",
+        scale: Scale = "model",
     ) -> pd.DataFrame:
         """The `mean`, `lower` and `upper` of each row. No random numbers are used.
 
@@ -346,9 +386,14 @@ class Fit:
             The new rows' offsets, in the same forms. One in the formula is worked out from the table.
         unseen
             What a category's new level becomes: an error, or the average of the known levels.
+        scale
+            "model" predicts the left side of the formula, such as log(y), and "response" predicts y itself.
+            The `mean` is then that of y, which allows for the noise. Where y has none, as under `StudentT`
+            noise on a logarithm, the column is `median`, and `attrs["notes"]` says why.
         """
+        inverse = response_scale.inverse_of(self._posterior, scale)
         rows = PredictionRows.of(self._posterior, new, weights, unseen, offset)
-        return prediction.predict(rows, kind, prob)
+        return response_scale.predict(rows, kind, prob, inverse)
 
     @explains_memory_errors
     def predict_draws(
@@ -361,6 +406,7 @@ class Fit:
         offset: Any = None,
         unseen: Unseen = "raise",
         seed: int | None = None,
+        scale: Scale = "model",
     ) -> DataArray:
         """Posterior predictive draws, with dimensions (chain, draw, obs).
 
@@ -374,9 +420,43 @@ class Fit:
             Fixes the noise together with the rows, so that other rows get independent noise, in this call or
             in another. By default, the fit's seed. The other options are those of `predict`.
         """
+        inverse = response_scale.inverse_of(self._posterior, scale)
         rows = PredictionRows.of(self._posterior, new, weights, unseen, offset)
         kept = None if draws is None else whole("draws", draws, 1)
-        return prediction.predict_draws(rows, kind, self._generator(seed, rows.checksum()), kept)
+        found = prediction.predict_draws(rows, kind, self._generator(seed, rows.checksum()), kept)
+        return response_scale.predict_draws(found, rows, kind, inverse)
+
+    def cross_predict(
+        self,
+        *,
+        folds: Any = None,
+        seed: int = 0,
+        clusters: str | bool | None = None,
+        prob: float = 0.95,
+        scale: Scale = "model",
+    ) -> pd.DataFrame:
+        """Each training row's prediction by a fit of the other folds.
+
+        Parameters
+        ----------
+        folds, seed, clusters
+            As in `kfold`.
+        prob, scale
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            `predict`'s columns, which are NaN for a row that no fold holds out. `attrs["scores"]` has the
+            `rmse`, `r2` and the intervals' `coverage` or, for two classes, the `auc` and the `brier` score.
+            `attrs["predicts"]` is as in `kfold`, `attrs["converged"]` is whether every refit did, and
+            `attrs["notes"]` has any remarks.
+        """
+        parts = Folds.of([self._posterior], folds, seed, clusters)
+        key = ("cross_predict", parts.key, str(prob), str(scale))
+        return self._once(
+            key, lambda: cross_predict(self._posterior, self._sampling, parts, prob, scale)
+        ).copy()
 
     # Groups for ArviZ. Each is added to `idata`, which is returned.
 
@@ -441,7 +521,7 @@ class Fit:
         elpd.warn_if_unreliable(result, self._posterior)
         return result
 
-    def kfold(self, *, folds: int = 10, seed: int = 0, clusters: str | bool | None = None) -> KFoldScore:
+    def kfold(self, *, folds: Any = None, seed: int = 0, clusters: str | bool | None = None) -> KFoldScore:
         """Cross-validation by refitting.
 
         Each fold learns its own scaling, imputed values, adaptive penalty factors and any `rule`'s strength.
@@ -449,15 +529,16 @@ class Fit:
         Parameters
         ----------
         folds
-            From 2 up to the number of rows, which is exact leave-one-out.
+            A count, from 2 up to the number of rows, which is exact leave-one-out; a label for each row; or a
+            scikit-learn splitter, or the pairs that its `split` gives. By default the fit's own, or else 10.
         seed
-            Fixes the folds, so that fits of the same response share them.
+            Fixes the folds of a count, so that fits of the same response share them.
         clusters
             A random intercept's name, or True if there is only one, to leave out its clusters whole. The
             score's `predicts` is then "new clusters", and not "new rows", and its standard error comes from
-            the clusters' sums.
+            the clusters' sums. A splitter gets the clusters as its groups.
         """
-        return self._kfold(folds, seed, WholeClusters.of([self._posterior], clusters))
+        return self._kfold(Folds.of([self._posterior], folds, seed, clusters))
 
     # Files.
 
@@ -469,11 +550,20 @@ class Fit:
         """
         return netcdf.save(path, self._regression, self._idata, self._sampling, self._posterior.choice)
 
-    def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> Path:
-        """Write a self-contained HTML report."""
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        note: str | None = None,
+        source: str | None = None,
+        scale: EffectScale | None = None,
+        folds: Any = None,
+    ) -> Path:
+        """Write a self-contained HTML report. The options are those of `write_report`."""
         from bayesreg.report import write_report
 
-        return write_report(self, path, title=title)
+        return write_report(self, path, title=title, note=note, source=source, scale=scale, folds=folds)
 
     def __repr__(self) -> str:
         return display.text(self, self._posterior)
@@ -496,14 +586,9 @@ class Fit:
         """A group whose one variable is `y`, under the name and the labels that `idata` has for it."""
         return _aligned(of_rows, self._idata)
 
-    def _kfold(self, folds: int, seed: int, clusters: WholeClusters | None) -> KFoldScore:
-        key = ("kfold", whole("folds", folds, 2), whole("seed", seed, 0))
-        parts = clusters and (clusters.name, clusters.of_rows.tobytes())  # which may be another fit's
-        return copy.deepcopy(
-            self._once(
-                (key, parts), lambda: elpd.kfold(self._posterior, self._sampling, folds, seed, clusters)
-            )
-        )
+    def _kfold(self, folds: Folds) -> KFoldScore:
+        key = ("kfold", folds.key)
+        return copy.deepcopy(self._once(key, lambda: elpd.kfold(self._posterior, self._sampling, folds)))
 
     def _loo(self) -> LooScore:
         return copy.deepcopy(self._once("loo", lambda: elpd.loo(self._posterior)))

@@ -1,17 +1,26 @@
-"""What cross-validation leaves out together: single rows, or whole clusters."""
+"""What cross-validation leaves out together: single rows, whole clusters, or the user's own folds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bayesreg._checks import whole
+from bayesreg._resources import require_memory
 from bayesreg._types import Floats, Indices
+from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.folds import read_folds
 from bayesreg.errors import BayesregError
-from bayesreg.estimates.tuning.splits import Split, split_repeats
+from bayesreg.estimates.tuning.splits import Split, split_repeats, split_roles
 from bayesreg.results.posterior import Posterior, generator
+
+_USUAL_FOLDS = 10
 
 
 class WholeClusters(NamedTuple):
@@ -25,21 +34,16 @@ class WholeClusters(NamedTuple):
         """From the argument `clusters`, for fits of the same rows, of which some have that clustering."""
         if given is None or given is False:
             return None
-        found: dict[str, list[Indices]] = {}
-        for each in posteriors:
-            for clustering, index in zip(
-                each.design.encoder.clusterings, each.regression.clusters.places, strict=True
-            ):
-                found.setdefault(clustering.name, []).append(index)
+        found = _clusterings(posteriors)
         if not found:
             raise BayesregError(
-                "clusters= leaves out the clusters of a random intercept, and there is none. Add one to the "
-                "formula, as in (1 | site)."
+                "clusters= (--clusters) leaves out the clusters of a random intercept, and there is none. "
+                "Add one to the formula, as in (1 | site)."
             )
         name = next(iter(found)) if given is True and len(found) == 1 else given
         if not isinstance(name, str) or name not in found:
             raise BayesregError(f"clusters must be {' or '.join(map(repr, found))}, not {given!r}.")
-        first, *others = (pd.factorize(index)[0] for index in found[name])
+        first, *others = found[name]
         if not all(np.array_equal(first, other) for other in others):
             raise BayesregError(
                 f"The fits put the rows in different clusters of {name!r}. Fit the same table."
@@ -49,16 +53,130 @@ class WholeClusters(NamedTuple):
     def sums(self, of_rows: Floats) -> Floats:
         return np.bincount(self.of_rows, of_rows)
 
+    def are_new_in(self, splits: list[Split]) -> bool:
+        return not any(np.isin(self.of_rows[s.held_out], self.of_rows[s.training]).any() for s in splits)
 
-def splits(posterior: Posterior, folds: int, seed: int, clusters: WholeClusters | None) -> list[Split]:
+
+class Units(NamedTuple):
+    """What a sum of scores is over: observations, so many to each row, or else whole `clusters` of them."""
+
+    counts: Indices
+    clusters: WholeClusters | None = None
+
+    @classmethod
+    def of_rows(cls, data: Dataset) -> Units:
+        return cls(np.ones(len(data.y), np.intp) if data.repeats is None else data.repeats)
+
+    def scores(self, of_rows: Floats) -> Floats:
+        """Of each unit, which are independent."""
+        each, counts = self._tallied(of_rows)
+        require_memory(4.0 * counts.sum(), "A score for each observation", "Compare the fits' own loo().")
+        return np.repeat(each, counts)
+
+    def standard_error(self, of_rows: Floats) -> float:
+        """Of the sum of `scores`, without listing them, as weights can add up to billions."""
+        each, counts = self._tallied(of_rows)
+        return float(np.sqrt(counts.sum() * np.cov(each, fweights=counts))) if counts.sum() > 1 else np.nan
+
+    def _tallied(self, of_rows: Floats) -> tuple[Floats, Indices]:
+        counts = self.counts
+        if self.clusters is not None:
+            of_rows = self.clusters.sums(of_rows)
+            counts = (np.bincount(self.clusters.of_rows, counts) > 0).astype(np.intp)
+        return of_rows[counts > 0] / counts[counts > 0], counts[counts > 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Splits of `data` that hold out no observation twice, with any clusters that they leave out whole."""
+
+    data: Dataset
+    splits: list[Split]
+    clusters: WholeClusters | None
+
+    @classmethod
+    def of(cls, posteriors: Sequence[Posterior], folds: Any, seed: Any = 0, clusters: Any = None) -> Folds:
+        """From the arguments of `Fit.kfold`, for fits of the same rows."""
+        data, seed = posteriors[0].design.rows("K-fold cross-validation"), whole("seed", seed, 0)
+        asked = WholeClusters.of(posteriors, clusters)
+        if folds is None and not asked and (own := own_folds(posteriors)) is not None:
+            folds = own
+        else:
+            folds = read_folds(_USUAL_FOLDS if folds is None else folds, data, asked and asked.of_rows)
+        if isinstance(folds, int):
+            return cls(data, _dealt(posteriors[0], folds, seed, asked), asked)
+
+        splits = split_roles(folds)
+        if np.bincount(np.concatenate([split.held_out for split in splits])).max() > 1:
+            raise BayesregError(
+                "These folds hold out a row more than once, so it has no one held-out prediction. Give "
+                "folds= (--folds) a count, or a splitter that does not repeat."
+            )
+        if asked and not asked.are_new_in(splits):
+            raise BayesregError(f"These folds part the rows of a {asked.name}. Leave out folds or clusters.")
+        every = (WholeClusters(name, each[0]) for name, each in _clusterings(posteriors).items())
+        return cls(data, splits, asked or next((each for each in every if each.are_new_in(splits)), None))
+
+    @cached_property
+    def units(self) -> Units:
+        """Those that are held out. A splitter may leave some rows in training throughout."""
+        counts, repeats = np.zeros(len(self.data.y), np.intp), Units.of_rows(self.data).counts
+        for _, rows, _, weights in self.splits:
+            counts[rows] += repeats[rows] if weights is None else weights.astype(np.intp)
+        return Units(counts, self.clusters)
+
+    @cached_property
+    def key(self) -> tuple[Any, ...]:
+        """Equal for equal folds, however they were asked for."""
+        digest = hashlib.sha256()
+        for part in (part for split in self.splits for part in split if part is not None):
+            digest.update(part.tobytes() + b"|")
+        return digest.digest(), self.clusters and (self.clusters.name, self.clusters.of_rows.tobytes())
+
+    @property
+    def held_out(self) -> Indices:
+        """The rows of each fold in turn."""
+        return np.concatenate([split.held_out for split in self.splits])
+
+    def by_row(self, values: Floats) -> Floats:
+        """Each row's sum, from a value for each of `held_out`."""
+        return np.bincount(self.held_out, values, minlength=len(self.data.y))
+
+    def thinned(self, step: int) -> Folds:
+        """With the same training rows, and every `step`-th of those that are held out."""
+        splits = [
+            Split(training, held_out[::step], weights, None if counts is None else counts[::step])
+            for training, held_out, weights, counts in self.splits
+        ]
+        return Folds(self.data, splits, self.clusters)
+
+    def note(self) -> str:
+        """A sentence, if some rows are never held out."""
+        kept, total = int(np.sum(self.units.counts == 0)), len(self.data.y)
+        return f"No fold holds out {kept:,} of the {total:,} rows, so they are not scored." if kept else ""
+
+
+def own_folds(posteriors: Iterable[Posterior]) -> Any:
+    """The first that any of these was fitted with, or None."""
+    every = (each.design.data.folds for each in posteriors if each.design.data is not None)
+    return next((folds for folds in every if folds is not None), None)
+
+
+def _clusterings(posteriors: Iterable[Posterior]) -> dict[str, list[Indices]]:
+    found: dict[str, list[Indices]] = {}
+    for each in posteriors:
+        if each.regression.has_clusters:
+            places = each.regression.clusters.places
+            for clustering, index in zip(each.design.encoder.clusterings, places, strict=True):
+                found.setdefault(clustering.name, []).append(pd.factorize(index)[0])
+    return found
+
+
+def _dealt(posterior: Posterior, folds: int, seed: int, clusters: WholeClusters | None) -> list[Split]:
     repeats = posterior.design.dataset.repeats
     if repeats is None or clusters is not None:
         fold_of = fold_of_rows(posterior, folds, seed, clusters)
         return [Split(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(folds)]
-    if folds > repeats.sum():
-        raise BayesregError(
-            f"folds can be at most the number of observations, {repeats.sum():,}, not {folds:,}."
-        )
     strata = posterior.design.dataset.sorted_y * (posterior.family.response == "class")
     return split_repeats(repeats, strata, folds, generator(seed))
 

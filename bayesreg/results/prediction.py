@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesreg._names import find_column
 from bayesreg._resources import require_memory
-from bayesreg._types import Floats, Indices
+from bayesreg._types import Floats, Indices, Mask
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.encoding.tables import as_column, has_names
@@ -106,14 +106,17 @@ class PredictionRows:
             far = ~(np.abs(linear).max(axis=1) < 1e300)
             if is_count:
                 far |= ~(self.posterior.family.mean(linear.max(axis=1)) < LARGEST_MEAN)
-            if far.any():
-                label = self.index[rows][int(far.argmax())]
-                raise BayesregError(f"The prediction for row {label} overflows. Check that row's values.")
+            self.require_finite(~far, rows)
             return task(rows, linear, clusters[within])
 
         for start, piece in self.pieces():
             clusters = np.empty((len(piece.X), 0), np.intp) if piece.clusters is None else piece.clusters
             yield from self.posterior.map_linear(partial(checked, start, clusters), piece)
+
+    def require_finite(self, is_finite: Mask, rows: slice = slice(None)) -> None:
+        if not is_finite.all():
+            label = self.index[rows][int(is_finite.argmin())]
+            raise BayesregError(f"The prediction for row {label} overflows. Check that row's values.")
 
     def noise_weights(self) -> Floats:
         if not self.posterior.family.has_sigma:
@@ -139,7 +142,7 @@ def predict(rows: PredictionRows, kind: str | None, prob: float) -> pd.DataFrame
         for some, each in alike(posterior, linear, clusters):
             found[some, 0] = each.means.mean(axis=1)
             if posterior.family.response == "count":
-                found[some, 3] = each.means.max(axis=1) > _DOMINANT * each.means.sum(axis=1)
+                found[some, 3] = is_dominated(each.means)
             if weights is None:
                 found[some, 1:3] = each.mean_quantiles((lower, upper)).T
             elif (bounded := weights[chunk][some] > 0).any():  # a weight of 0 is noise of infinite variance
@@ -148,13 +151,22 @@ def predict(rows: PredictionRows, kind: str | None, prob: float) -> pd.DataFrame
         return found
 
     result = np.vstack([np.empty((0, 4)), *rows.map_linear(of_chunk)])
-    if result[:, 3].any() and posterior.count >= _ENOUGH_DRAWS:
-        warn(
-            f"The mean count for row {rows.index[int(result[:, 3].argmax())]} rests on a few draws, so it is "
-            "unreliable, though the interval is not. That happens far from the training rows, and for a new "
-            "cluster when the clusters' sd is poorly known."
-        )
+    warn_if_dominated(rows, result[:, 3] > 0, "count")
     return pd.DataFrame(result[:, :3], rows.index.copy(), ["mean", "lower", "upper"])
+
+
+def is_dominated(means: Floats) -> Mask:
+    """Whether one draw has a large share in each row's mean."""
+    return means.max(axis=1) > _DOMINANT * means.sum(axis=1)
+
+
+def warn_if_dominated(rows: PredictionRows, dominated: Mask, what: str) -> None:
+    if dominated.any() and rows.posterior.count >= _ENOUGH_DRAWS:
+        warn(
+            f"The mean {what} for row {rows.index[int(dominated.argmax())]} rests on a few draws, so it is "
+            "unreliable, though the interval is not. That happens far from the training rows, and when an sd "
+            "of the noise or of new clusters is poorly known."
+        )
 
 
 def predict_mean(rows: PredictionRows) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,11 +35,19 @@ class Predictive:
         """Of the response, by row and draw."""
         return self.posterior.family.mean(self.linear)
 
+    def average(self, function: Callable[[Floats], Floats]) -> Floats:
+        """A function of the linear predictor, by row and draw."""
+        return function(self.linear)
+
+    def points(self) -> tuple[Floats, Indices]:
+        """Equally likely values of each row's linear predictor, and the draw whose noise each goes with."""
+        return self.linear, np.arange(self.posterior.count)
+
     def mean_quantiles(self, probs: Sequence[float]) -> Floats:
         return sorted_quantiles(np.sort(self.means, axis=1), probs)
 
     def observation_quantiles(self, probs: Sequence[float], weights: Floats) -> Floats:
-        return self._with_noise(self.linear, np.arange(self.posterior.count), probs, weights)
+        return self._with_noise(*self.points(), probs, weights)
 
     def log_density(self, y: Floats, weights: Floats) -> Floats:
         """Of each row's `y`. That and `weights` are columns."""
@@ -73,15 +81,16 @@ class NewClusterPredictive(Predictive):
 
     @functools.cached_property
     def means(self) -> Floats:
-        """Averaged over the effect, by Gauss–Hermite quadrature."""
         family = self.posterior.family
-        if family.is_additive:
-            return family.mean(self.linear)
+        return family.mean(self.linear) if family.is_additive else self.average(family.mean)
+
+    def average(self, function: Callable[[Floats], Floats]) -> Floats:
+        """Over the effect, by Gauss–Hermite quadrature."""
         nodes, shares = _hermite(int(min(16 + 6 * self.sd.max() ** 2, _MOST_NODES)))
-        means = np.zeros_like(self.linear)
+        total = np.zeros_like(self.linear)
         for node, share in zip(nodes, shares, strict=True):
-            means += share * family.mean(self.linear + node * self.sd)
-        return means
+            total += share * function(self.linear + node * self.sd)
+        return total
 
     def mean_quantiles(self, probs: Sequence[float]) -> Floats:
         """A link keeps the order, so these are those of the linear predictor, taken through it."""
@@ -92,7 +101,7 @@ class NewClusterPredictive(Predictive):
     def observation_quantiles(self, probs: Sequence[float], weights: Floats) -> Floats:
         family, sigma = self.posterior.family, self.posterior.sigma
         if not family.is_least_squares:
-            return self._with_noise(*self._stratified(), probs, weights)
+            return self._with_noise(*self.points(), probs, weights)
         weights = self._with_effect(weights)
         return np.array([mixture_quantile(family, self.linear, sigma, weights, prob) for prob in probs])
 
@@ -127,7 +136,7 @@ class NewClusterPredictive(Predictive):
         """By row and draw, those of Normal noise that includes the effect."""
         return 1 / (1 / weights + (self.sd / self.posterior.sigma) ** 2)
 
-    def _stratified(self) -> tuple[Floats, Indices]:
+    def points(self) -> tuple[Floats, Indices]:
         """Evenly spaced quantiles of each row's linear predictor, and the draw whose noise each goes with.
 
         Each draw first gets a Normal score, from a lattice that spreads them evenly over the sds. The values

@@ -127,7 +127,7 @@ def select(
     if method == "map":
         kept = terms.having(mode().coef.to_numpy() != 0)
     elif method == "interval":
-        kept = _excludes_zero(posterior, terms, 0.95 if options["prob"] is None else options["prob"])
+        kept = excludes_zero(posterior, terms, 0.95 if options["prob"] is None else options["prob"])
     elif method == "inclusion":
         require_indicators(posterior)
         least = 0.5 if options["prob"] is None else checked_prob(options["prob"])
@@ -159,7 +159,7 @@ def _warn_of_lost_effects(posterior: Posterior, kept: Mask, least: float) -> Non
             return
 
 
-def _excludes_zero(posterior: Posterior, terms: Terms, prob: float) -> Mask:
+def excludes_zero(posterior: Posterior, terms: Terms, prob: float) -> Mask:
     """Whether each term's credible region does: an interval for one column, and a ball for several.
 
     The ball is about the posterior mean, and measures distance by the sd of a difference in contribution.

@@ -15,8 +15,8 @@ from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Mode, ModeKind
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.results import arviz_groups, user_prediction
-from bayesreg.results.fit import Fit, Kind, Unseen
+from bayesreg.results import arviz_groups, response_scale, user_prediction
+from bayesreg.results.fit import Fit, Kind, Scale, Unseen
 from bayesreg.results.user_posterior import UserPosterior
 from bayesreg.results.user_prediction import UserRows
 from bayesreg.sampling import Sampling
@@ -67,13 +67,17 @@ class UserFit(Fit):
         """Refused: no other package has your likelihood."""
         raise BayesregError(_NO_TWIN)
 
-    def cross_validated(self, *, rule: Literal["cv", "cv-1se"] | None = None) -> NoReturn:
+    def cross_validated(self, *, rule: Literal["cv", "cv-1se"] | None = None, folds: Any = None) -> NoReturn:
         """Refused: bayesreg cannot refit your model."""
         raise _cannot_refit("Cross-validation")
 
     def kfold(self, **options: Any) -> NoReturn:
         """Refused: bayesreg cannot refit your model. Use `loo`."""
         self._kfold()
+
+    def cross_predict(self, **options: Any) -> NoReturn:
+        """Refused: bayesreg cannot refit your model."""
+        raise _cannot_refit("cross_predict")
 
     @explains_memory_errors
     def predict(
@@ -85,6 +89,7 @@ class UserFit(Fit):
         weights: Any = None,
         unseen: Unseen = "raise",
         offset: Any = None,
+        scale: Scale = "model",
         data: Any = None,
     ) -> pd.DataFrame:
         """As `Fit.predict`. An observation's interval comes from draws of your likelihood, at a fixed seed.
@@ -94,9 +99,9 @@ class UserFit(Fit):
         data
             The new rows' values of each `pm.Data` that your terms use, by its name.
         """
-        return user_prediction.predict(
-            self._rows(new, weights, unseen, offset, data), kind, prob, self._generator(None)
-        )
+        inverse = response_scale.inverse_of(self._posterior, scale)
+        given = self._rows(new, weights, unseen, offset, data)
+        return user_prediction.predict(given, kind, prob, self._generator(None), inverse)
 
     @explains_memory_errors
     def predict_draws(
@@ -109,14 +114,17 @@ class UserFit(Fit):
         unseen: Unseen = "raise",
         seed: int | None = None,
         offset: Any = None,
+        scale: Scale = "model",
         data: Any = None,
     ) -> DataArray:
         """As `Fit.predict_draws`, with `data` as in `predict`."""
+        inverse = response_scale.inverse_of(self._posterior, scale)
         given, kept = (
             self._rows(new, weights, unseen, offset, data),
             None if draws is None else whole("draws", draws, 1),
         )
-        return user_prediction.predict_draws(given, kind, self._generator(seed, given.rows.checksum()), kept)
+        found = user_prediction.predict_draws(given, kind, self._generator(seed, given.rows.checksum()), kept)
+        return response_scale.predict_draws(found, given.rows, kind, inverse)
 
     @explains_memory_errors
     def add_posterior_predictive(self, *, seed: int | None = None) -> DataTree:

@@ -11,8 +11,9 @@ import pandas as pd
 from bayesreg._names import listing
 from bayesreg._types import Floats
 from bayesreg.encoding.encoder import Predictors
+from bayesreg.encoding.inverse import Inverse
 from bayesreg.errors import BayesregError
-from bayesreg.results import prediction
+from bayesreg.results import prediction, response_scale
 from bayesreg.results.posterior import tails
 from bayesreg.results.prediction import PredictionRows
 from bayesreg.results.user_posterior import UserPosterior
@@ -73,9 +74,14 @@ class UserRows:
         return self.posterior.replicate(rng, np.arange(self.posterior.design.n), draws)[1]
 
 
-def predict(given: UserRows, kind: str | None, prob: float, rng: np.random.Generator) -> pd.DataFrame:
+def predict(
+    given: UserRows, kind: str | None, prob: float, rng: np.random.Generator, inverse: Inverse | None
+) -> pd.DataFrame:
     posterior, probs, model = given.posterior, tails(prob), given.posterior.model
     observation = prediction.wants_observation_interval(posterior, kind)
+    no_mean = response_scale.why_no_mean(posterior.family, inverse) if inverse and inverse.degree != 1 else ""
+    if no_mean and not observation:
+        raise BayesregError(f'{no_mean} Use kind="observation".')
     expectation = (model and model.expectation) if observation else posterior.expectation('kind="mean"')
     draws = np.tile(np.arange(posterior.count), -(-_FEWEST_SIMULATIONS // posterior.count) if model else 1)
     is_whole = observation and posterior.family.response != "real"
@@ -85,8 +91,11 @@ def predict(given: UserRows, kind: str | None, prob: float, rng: np.random.Gener
         values = given.simulate(rng, data, draws)[:count] if observation else means
         assert values is not None
         ends = np.quantile(values, probs, axis=1, method="inverted_cdf" if is_whole else "linear")
-        parts.append(np.column_stack([(values if means is None else means).mean(axis=1), *ends]))
-    return pd.DataFrame(np.vstack(parts), given.rows.index.copy(), ["mean", "lower", "upper"])
+        center = np.median(values, axis=1) if no_mean else (values if means is None else means).mean(axis=1)
+        parts.append(np.column_stack([center, *ends]))
+    return response_scale.as_table(
+        response_scale.undone(np.vstack(parts), inverse), given.rows.index, no_mean
+    )
 
 
 def predict_draws(given: UserRows, kind: str | None, rng: np.random.Generator, kept: int | None) -> DataArray:

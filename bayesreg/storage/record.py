@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesreg._checks import positive
+from bayesreg._checks import positive, whole
 from bayesreg._types import Floats, Indices
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.design import Design, column_sums
@@ -17,6 +17,7 @@ from bayesreg.design.moments import Moments
 from bayesreg.encoding.cells import Cells
 from bayesreg.encoding.counts import require_counts
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage
+from bayesreg.encoding.folds import HELD_OUT, TRAINING, Roles
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import BlockPrior, Regression
@@ -69,6 +70,10 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
             arrays["row_offset"] = ("obs", data.offset)
         if data.clusters is not None:
             arrays["clusters"] = (("obs", "clustering"), data.clusters)
+        if isinstance(data.folds, np.ndarray):
+            arrays["folds"] = (("obs", "fold"), data.folds)
+        elif data.folds is not None:
+            settings["folds"] = data.folds
         if data.unfilled is not None:
             arrays["unfilled"] = (("obs", "source"), _cells_to_numbers(data.unfilled, design.encoder))
     return settings, xr.Dataset(arrays)
@@ -143,7 +148,18 @@ def _dataset(
     if family.is_built_in and family.response == "count":
         require_counts(y, encoder.response, index)
     is_additive = family.is_additive if family.is_built_in else bool(settings.get("additive", True))
-    return Dataset(X, y, weights, index, encoder, usage, unfilled, offset, clusters, is_additive)
+    folds = _folds(settings, arrays, n)
+    return Dataset(X, y, weights, index, encoder, usage, unfilled, offset, clusters, is_additive, folds)
+
+
+def _folds(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> int | Roles | None:
+    if "folds" not in arrays:
+        return whole("folds", settings["folds"], 2) if "folds" in settings else None
+    roles = arrays["folds"].to_numpy()
+    fits = roles.dtype == np.int8 and roles.ndim == 2 and len(roles) == n and roles.size
+    if not (fits and all((roles == role).any(axis=0).all() for role in (TRAINING, HELD_OUT))):
+        raise ValueError("a fold has no rows to train on, or none to hold out")
+    return roles
 
 
 def _clusters(positions: np.ndarray, n: int, encoder: Encoder) -> Indices:

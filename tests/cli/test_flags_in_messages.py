@@ -38,7 +38,10 @@ def messages():
 
 @pytest.fixture
 def help_text(run):
-    return "".join(run(f"{command} --help").out for command in ("", "fit", "report", "predict", "experiment"))
+    return "".join(
+        run(f"{command} --help").out
+        for command in ("", "fit", "report", "predict", "cross-predict", "experiment")
+    )
 
 
 def test_every_flag_is_real(messages, help_text):

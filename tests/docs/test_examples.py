@@ -41,7 +41,10 @@ def test_the_commands_on_the_command_line_page_run(tmp_path, monkeypatch, capsys
 
     page = ROOT / "docs" / "command-line.md"
     script = blocks(page, "sh")
-    assert all(f"bayesreg {command} " in script for command in ("fit", "report", "predict", "experiment"))
+    assert all(
+        f"bayesreg {command} " in script
+        for command in ("fit", "report", "predict", "cross-predict", "experiment")
+    )
     monkeypatch.chdir(tmp_path)
     exec(blocks(page, "python"), {})  # which writes the example files
     for line in filter(None, script.splitlines()):
@@ -93,7 +96,7 @@ def test_every_work_that_is_cited_is_among_the_references():
 def test_the_manual_names_every_option(capsys):
     from bayesreg.cli import main
 
-    for command in ("fit", "report", "predict", "experiment"):
+    for command in ("fit", "report", "predict", "cross-predict", "experiment"):
         main([command, "--help"])
     options = set(re.findall(r"--[a-z][a-z-]*[a-z]|--p\b", capsys.readouterr().out))
     page = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("command-line.md", "data.md"))

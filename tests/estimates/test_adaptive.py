@@ -115,14 +115,7 @@ def test_leave_one_out_says_what_it_cannot_allow_for(on_noise):
         assert "unduly favours 'adaptive'" in br.compare_models(on_noise).attrs["verdict"]
 
 
-def test_the_report_does_not_trust_leave_one_out(on_noise):
-    from bayesreg.plots._view import FitView
-    from bayesreg.report.accuracy import PredictiveAccuracy
-
-    alone = PredictiveAccuracy([FitView(on_noise["adaptive"], "adaptive")]).answer()
-    assert alone.caution
-    assert "cannot allow for adaptive" in alone.detail
-    assert (
-        "refitted because leave-one-out cannot allow"
-        in PredictiveAccuracy(FitView.each(on_noise)).answer().detail
-    )
+def test_the_report_is_not_flattered_either(on_noise, tmp_path):
+    page = on_noise["adaptive"].report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "No better than guessing the mean." in page
+    assert "overstates the largest" in page

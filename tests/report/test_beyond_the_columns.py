@@ -26,7 +26,7 @@ def test_the_report_of_clustered_counts(sampling, tmp_path):
     fit = made_up(formula, table, sampling, family=br.NegativeBinomial(), weights="w")
     page, sd = read(fit, tmp_path), np.median(draws_of(fit, "cluster_sd"))
     said = [
-        f"The 6 clusters of <i>$site have an sd of {sd:.3f}",
+        f"The 6 clusters of <i>$site differ by a standard deviation (sd) of {sd:.3f}",
         f"cluster_sd[<i>$site] = {sd:.4f} (posterior medians)",
         f"dispersion = {np.median(draws_of(fit, 'dispersion')):.3f}",
         "changes in the log rate",
@@ -37,7 +37,7 @@ def test_the_report_of_clustered_counts(sampling, tmp_path):
     assert [each for each in said if each not in text(page)] == []
     assert "<i>" not in page
     assert "overdispersed" not in page
-    (found,) = tables(page, "Clusters")
+    (found,) = tables(page, "Other parameters")
     assert value(found["cluster_sd[<i>$site]"]["median"]) == pytest.approx(sd, rel=1e-3)
 
 

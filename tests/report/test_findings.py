@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import bayesreg as br
-from bayesreg.plots._view import FitView
 from bayesreg.report import findings
-from bayesreg.report.accuracy import PredictiveAccuracy
+from bayesreg.report.view import ReportView
 from tests.report.reading import numbers
 
 TABLE = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]), np.array([-2, -2.2, 1.8, 2.4])
@@ -17,34 +16,34 @@ TABLE = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]), np.array([-2, -2.2, 1.8,
 def test_effects_are_the_intervals_that_exclude_zero(pair):
     table = pair["lasso"].compare()
     assert set(table.index[table["lower"] * table["upper"] > 0]) == {"s5", "bmi", "bp", "sex"}
-    answer = findings.effects(FitView(pair["lasso"]))
-    assert answer.lead.startswith("4 of 10")
+    answer = findings.effects(ReportView(pair["lasso"]))
+    assert answer.lead.startswith("Those of 4 of the 10")
     assert answer.detail.endswith("bp (+) and sex (−).")
 
 
 def test_an_interval_that_ends_at_zero_is_a_close_call():
     X, sigma = TABLE[0], 2.0  # so each posterior is Normal(least squares, 1)
     fit = br.fit(X, X @ [1.96, 5.0], prior=br.Normal(1e4), sigma=sigma, seed=1)
-    assert "For x0 it is a close call" in findings.effects(FitView(fit)).detail
+    assert "For x0 it is a close call" in findings.effects(ReportView(fit)).detail
 
 
 def test_one_coefficient_is_named():
     fit = br.fit(TABLE[0][:, 1:], TABLE[1], prior=br.Laplace(1), sigma=1, seed=1)
-    assert findings.effects(FitView(fit)).lead == "The 95% interval of x0 includes zero."
-    assert findings.zeros(FitView(fit)).lead == "The MAP zeroes 1 of 1 coefficient: x0."
+    assert findings.effects(ReportView(fit)).lead == "The effect of x0 is not clear."
+    assert findings.zeros(ReportView(fit)).lead == "The MAP zeroes 1 of 1 coefficient: x0."
 
 
 def test_agreement_gives_the_gap_and_notices_a_wrong_estimate(pair):
-    view, table = FitView(pair["lasso"]), pair["lasso"].compare()
+    view, table = ReportView(pair["lasso"]), pair["lasso"].compare()
     answer = findings.agreement(view)
     assert (answer.lead, answer.caution) == ("Yes.", False)
     gap = table["difference"].abs().max() / table["map"].abs().max()  # the columns have equal sds
-    assert numbers(answer.detail) == pytest.approx([gap], rel=0.05, abs=0)
+    assert numbers(answer.detail) == [np.floor(-np.log10(gap))]
 
     view.points["penalized"] = 0.999 * view.points["penalized"]
     answer = findings.agreement(view)
     assert (answer.lead, answer.caution) == ("No, although they should.", True)
-    assert numbers(answer.detail)[0] == 0.001
+    assert "by up to 0.10% of the largest" in answer.detail
 
     view.penalized = replace(view.penalized, converged=False)
     assert "did not converge" in findings.agreement(view).lead
@@ -52,16 +51,16 @@ def test_agreement_gives_the_gap_and_notices_a_wrong_estimate(pair):
 
 def test_the_mode_says_what_is_held(pair, diabetes):
     sigma, lam = (float(pair["lasso"].idata["posterior"][name].median()) for name in ("sigma", "lam"))
-    detail = findings.mode(FitView(pair["lasso"])).detail
+    detail = findings.mode(ReportView(pair["lasso"])).detail
     assert "(posterior medians)" in detail
     assert numbers(detail) == pytest.approx([sigma, lam, sigma * lam], rel=6e-4)
 
     fixed = br.fit(*TABLE, prior=br.Laplace(0.5), sigma=1, seed=1)
-    assert "σ = 1.000 and scale = 0.5000 (fixed)" in findings.mode(FitView(fixed)).detail
-    assert "lasso penalty l1 = 2.000" in findings.mode(FitView(fixed)).detail
+    assert "σ = 1.000 and scale = 0.5000 (fixed)" in findings.mode(ReportView(fixed)).detail
+    assert "lasso penalty l1 = 2.000" in findings.mode(ReportView(fixed)).detail
 
     validated = br.fit(*diabetes, prior=br.ParkCasella("cv"), seed=1)
-    detail, mode = findings.mode(FitView(validated)).detail, validated.map()
+    detail, mode = findings.mode(ReportView(validated)).detail, validated.map()
     assert "(by cross-validation)" in detail
     assert "median" not in detail
     assert numbers(detail) == pytest.approx([mode.sigma, mode.prior.lam, mode.penalty.l1], rel=6e-4)
@@ -69,35 +68,19 @@ def test_the_mode_says_what_is_held(pair, diabetes):
 
 def test_zeros_are_set_beside_their_posteriors(pair):
     table = pair["lasso"].compare().query("map == 0")
-    strongest = table["mean"].abs().idxmax()
-    answer = findings.zeros(FitView(pair["lasso"]))
+    table = table.loc[pair["lasso"].terms().loc[table.index, "importance"].sort_values().index[::-1]]
+    strongest = table.index[0]
+    answer = findings.zeros(ReportView(pair["lasso"]))
     assert answer.lead == f"The MAP zeroes 2 of 10 coefficients: {' and '.join(table.index)}."
-    assert f"strongest effect to {strongest}," in answer.detail
+    assert f"{strongest} ranks highest" in answer.detail
     assert numbers(answer.detail) == pytest.approx(
         list(table.loc[strongest, ["mean", "lower", "upper"]]), 6e-3
     )
-    assert findings.zeros(FitView(pair["ridge"])).lead == "Nothing."
+    assert findings.zeros(ReportView(pair["ridge"])).lead == "Nothing."
 
 
 def test_constant_and_unpenalized_columns_are_not_counted_as_zeroed(awkward):
     zeroed = (awkward.map().coef.drop("k") == 0).sum()
-    assert findings.zeros(FitView(awkward)).lead.startswith(
+    assert findings.zeros(ReportView(awkward)).lead.startswith(
         f"The MAP zeroes {zeroed} of 7 penalised coefficients"
     )
-
-
-def test_a_tie_is_not_a_win(pair, diabetes):
-    assert PredictiveAccuracy(FitView.each(pair)).answer().lead == "Neither."
-    X, y = diabetes
-    fits = {"age": br.fit(X[["age"]], y, seed=1), "all": pair["lasso"]}
-    assert PredictiveAccuracy(FitView.each(fits)).answer().lead == "all does."
-
-
-def test_doubt_about_the_chains_comes_first(pair, diabetes):
-    def asked(fit):
-        views = FitView.each(fit)
-        return findings.findings(views, PredictiveAccuracy(views))
-
-    first, *_ = asked(br.fit(*diabetes, draws=30, check=False, seed=1))
-    assert (first.question, first.caution) == ("Can the chains be trusted?", True)
-    assert not any(finding.caution for finding in asked(pair["lasso"]))

@@ -24,7 +24,7 @@ def test_each_probability_stands_beside_what_the_lasso_keeps(table, tmp_path):
     lasso = br.fit(table, "y", seed=1).cross_validated().coef
     kept = {name.partition("[")[0] for name in lasso.index[lasso != 0]}
 
-    assert list(rows) == list(chances.sort_values(ascending=False).index)
+    assert list(rows) == list(fit.terms()["importance"].sort_values(ascending=False).index)
     assert [value(row["probability"]) for row in rows.values()] == pytest.approx(
         chances[list(rows)], abs=5e-4
     )

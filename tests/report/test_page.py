@@ -18,44 +18,26 @@ ESTIMATES = {
     "CV": "cv",
     "least squares": "ols",
 }
-POSTERIOR = {
-    "mean": "mean",
-    "median": "median",
-    "sd": "sd",
-    "2.5%": "lower",
-    "97.5%": "upper",
-    "R-hat": "r_hat",
-}
+POSTERIOR = {"mean": "mean", "2.5%": "lower", "97.5%": "upper", "MAP": "map", "R-hat": "r_hat"}
 
 
 def read(path):
     return path.read_text(encoding="utf-8")
 
 
-@pytest.fixture
-def without_figures(monkeypatch):
-    """Drawing takes most of a report's time."""
-    monkeypatch.setattr("bayesreg.report.page.gallery", lambda views: [])
-
-
-@pytest.fixture
-def page_of(tmp_path, without_figures):
-    return lambda fits: read(br.write_report(fits, tmp_path / "report.html"))
-
-
 def test_the_sections_come_in_order(pair_page):
-    sections = ["Findings", "Tables", "Figures", "The equivalent penalty", "Data", "The run"]
-    assert re.findall("<h2>(.*)</h2>", read(pair_page)) == sections
-    assert read(pair_page).count("<img") == 14
+    sections = ["summary", "map", "variables", "prediction", "checks", "coefficients", "penalty", "run"]
+    assert re.findall('<section id="(.*)">', read(pair_page)) == sections
+    assert read(pair_page).count("<img") == 12
     assert f"bayesreg {br.__version__}, Python 3" in text(read(pair_page))
     assert tables(read(pair_page), "Models and sampling")[0]["seed"] == {"lasso": "1", "ridge": "1"}
 
 
-@pytest.mark.parametrize(("label", "columns"), [("Estimates", ESTIMATES), ("Posterior", POSTERIOR)])
+@pytest.mark.parametrize(("label", "columns"), [("Estimates", ESTIMATES), ("Every coefficient", POSTERIOR)])
 def test_the_tables_are_those_of_compare(pair, pair_page, label, columns):
     for fit, table in zip(pair.values(), tables(read(pair_page), label), strict=True):
         for name, row in fit.compare().iterrows():
-            shown = [value(table[name][heading]) for heading in columns]
+            shown = [float(table[name][heading]) for heading in columns]
             assert shown == pytest.approx(row[list(columns.values())].tolist(), rel=6e-4)
 
 
@@ -97,12 +79,11 @@ def test_each_convention_gives_the_map(pair, pair_page, diabetes):
 def test_names_stay_text(awkward, awkward_page):
     page = read(awkward_page)
     assert not re.search("<script|<i>|<b>R|\u202e", page)
-    (table,) = tables(page, "Posterior")
-    names = [name.replace("\u202e", r"\u202e") for name in awkward.mean().coef.index]
-    assert list(table) == ["(intercept)", *names, "σ (noise)", "λ (prior)"]
+    (table,), (estimates,) = tables(page, "Every coefficient"), tables(page, "Estimates")
+    assert set(table) == {name.replace("\u202e", r"\u202e") for name in awkward.mean().coef.index}
     assert value(table["intercept"]["mean"]) == pytest.approx(awkward.mean().coef["intercept"], 1e-3)
-    assert value(table["(intercept)"]["mean"]) == pytest.approx(awkward.mean().intercept, 1e-3)
-    assert table["k"]["ESS"] == "–"
+    assert value(estimates["(intercept)"]["MAP"]) == pytest.approx(awkward.map().intercept, 1e-3)
+    assert table["k"]["ESS"] == ""
     figures = [ElementTree.fromstring(base64.b64decode(it)) for it in re.findall('base64,([^"]+)"', page)]
     labels = {each.text for figure in figures for each in figure.findall(".//{*}text")}
     assert {"$a$", "=A1+1", "_under", "cost $ <i>$"} <= labels
@@ -110,11 +91,11 @@ def test_names_stay_text(awkward, awkward_page):
 
 def test_imputation_weights_and_factors_are_said(awkward_page):
     page = read(awkward_page)
-    assert "5 missing values in =A1+1 were imputed" in text(page.partition('id="tables"')[0])
+    assert "5 missing values in =A1+1 were imputed" in text(page)
     assert "Constant, and so given 0: k." in text(page)
     (run,) = tables(page, "Models and sampling")
-    assert run["rows"] == {"ParkCasella": "weighted"}
-    assert run["columns"]["ParkCasella"].endswith("2 with a penalty factor")
+    assert run["rows"] == {"Bayesian lasso": "weighted"}
+    assert run["columns"]["Bayesian lasso"].endswith("2 with a penalty factor")
 
 
 def test_a_loaded_fit_gives_the_same_page(awkward, awkward_page, tmp_path):
@@ -142,7 +123,8 @@ def test_a_binary_fit_says_which_class_the_signs_favour(diabetes, page_of):
     page = page_of(br.fit(X, labels, family=br.Bernoulli(), draws=200, check=False, seed=1))
     assert "bmi (−)" in text(page)
     assert "A positive coefficient makes 'low' more likely" in text(page)
-    assert "log odds of 'low'" in text(page)
+    assert "odds ratios, which multiply the odds that progress is 'low'" in text(page)
+    assert "(Brier score)" in text(page)
     assert "σ =" not in text(page)
     assert "LogisticRegression(" in code(page, "scikit-learn")[0]
 
@@ -152,35 +134,34 @@ def test_a_dask_fit_leaves_out_what_needs_rows(diabetes, tmp_path):
     X, y = diabetes
     fit = br.fit(dd.from_pandas(X[["bmi", "s5"]].assign(y=y), npartitions=3), "y", seed=1)
     page = read(fit.report(tmp_path / "report.html"))
-    assert "keeps sufficient statistics and not the rows" in text(page)
+    assert "keeps sums and not the rows" in text(page)
     assert f"R² is {fit.r2()['median']:.2f}" in text(page)
     assert "Predictive check" not in page
-    assert page.count("<img") == 6
+    assert page.count("<img") == 5
 
 
 def test_a_wide_fit_shows_the_largest(page_of):
     rng = np.random.default_rng(2)
     X = rng.normal(size=(25, 600))
     page = page_of(br.fit(X, 5 * X[:, 417] + rng.normal(size=25), draws=200, check=False, seed=1))
-    assert "The 30 largest of 600" in text(page)
+    assert "30 of 600 are shown" in text(page)
     assert list(tables(page, "Estimates")[0])[:2] == ["(intercept)", "x417"]
     assert "It keeps x417" in text(page)
-    assert "Leave-one-out cannot tell." in text(page)
+    assert "counterpart, the cross-validated lasso" in text(page)
     assert "too few rows to determine every coefficient" in text(page)
 
 
-def test_a_difference_that_means_nothing_is_not_shown(diabetes, page_of):
+def test_a_solution_that_is_not_unique_is_judged_by_its_fitted_values(diabetes, page_of):
     X, y = diabetes
     page = page_of(br.fit(X[["bmi", "s5"]].assign(twin=X["bmi"]), y, draws=200, check=False, seed=1))
     assert "In their fitted values, yes; the solution is not unique." in text(page)
-    assert "difference" not in tables(page, "Estimates")[0]["bmi"]
 
 
-def test_fits_of_different_rows_are_not_ranked(diabetes, pair, page_of):
+def test_fits_of_different_rows_are_scored_and_not_ranked(diabetes, pair, page_of):
     X, y = diabetes
     page = page_of({"all": pair["lasso"], "some": br.fit(X[["bmi"]][:100], y[:100], seed=1)})
     assert "fits of different data" in text(page)
-    assert not tables(page, "Prediction")
+    assert list(tables(page, "Prediction")[0]["some"]) == ["RMSE", "R²", "coverage", "elpd", "its s.e."]
 
 
 def test_a_failure_leaves_the_old_file(pair, tmp_path, monkeypatch):

@@ -55,6 +55,12 @@ def test_what_format_2_added_is_loaded():
         assert np.allclose(data.take(half).X, data.X[half]) != relearns
 
 
+def test_saved_folds_are_the_ones_that_chose_the_penalty():
+    fit = br.load(FIXTURES[0].parents[1] / "format-2" / "folds.nc")
+    np.testing.assert_allclose(fit.cross_validated().coef, fit.map().coef, atol=1e-8)
+    assert fit.cross_validated().penalty != fit.cross_validated(folds=5).penalty
+
+
 def test_a_saved_model_of_the_user_s_answers_from_its_groups():
     fit = br.load(FIXTURES[0].parents[1] / "format-2" / "own-model.nc")
     assert repr(fit.family) == "Censored Normal, in your own PyMC model"

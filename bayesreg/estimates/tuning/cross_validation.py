@@ -8,7 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesreg._resources import single_blas_thread
+from bayesreg._resources import require_memory, single_blas_thread
+from bayesreg._types import Floats
+from bayesreg.encoding.folds import Roles
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import PenalizedEstimate
 from bayesreg.estimates.held import holding_all
@@ -21,7 +23,7 @@ from bayesreg.estimates.sklearn.large_paths import path_of, patience
 from bayesreg.estimates.sklearn.linear import fit_penalized, unwarned
 from bayesreg.estimates.sklearn.obstacles import twin_obstacle
 from bayesreg.estimates.tuning.adaptive import relearned
-from bayesreg.estimates.tuning.splits import Split, split_repeats
+from bayesreg.estimates.tuning.splits import Split, split_repeats, split_roles
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
@@ -68,7 +70,11 @@ class Fold:
 
 
 def cross_validate(
-    regression: Regression, *, rule: str = "cv", held: Mapping[str, float] | None = None
+    regression: Regression,
+    *,
+    rule: str = "cv",
+    held: Mapping[str, float] | None = None,
+    folds: int | Roles | None = None,
 ) -> PenalizedEstimate:
     """The fit to all the rows, by scikit-learn if it can, at the cross-validated penalty of the prior's kind.
 
@@ -90,7 +96,11 @@ def cross_validate(
     curve = PenaltyCurve(unit)  # for a lasso or a ridge, σ would only relabel the points of the curve
     if unit.kind == "elastic-net":
         curve = PenaltyCurve(unit, values.get("sigma") or rough_sigma(regression))
-    penalty = choose_penalty(regression, curve, splits_of(regression), rule)
+    penalty, loss = choose_penalty(regression, curve, splits_of(regression, folds), rule)
+    return replace(_fit_at(regression, penalty), _held_out_loss=loss)
+
+
+def _fit_at(regression: Regression, penalty: Penalty) -> PenalizedEstimate:
     label = f"cross-validated {penalty.kind.replace('-', ' ')}"
     if twin_obstacle(regression, penalty.kind) or not regression.groups.are_single:
         return _exact_fit(regression, penalty, label)
@@ -135,16 +145,22 @@ def unit_penalty(regression: Regression, values: Mapping[str, float]) -> Penalty
     return unit
 
 
-def choose_penalty(regression: Regression, curve: PenaltyCurve, splits: list[Split], rule: str) -> Penalty:
-    """The penalty of least loss ("cv"), or the strongest within one standard error of that ("cv-1se").
+def choose_penalty(
+    regression: Regression, curve: PenaltyCurve, splits: list[Split], rule: str
+) -> tuple[Penalty, float]:
+    """The penalty of least loss ("cv"), or the strongest within a standard error ("cv-1se"), and its loss.
 
     The standard error is that of the weighted mean of the folds' losses, as in glmnet.
     """
     design = regression.design
+    if rule == "cv-1se" and len(splits) == 1:
+        raise BayesregError('"cv-1se" needs two or more folds for its standard error. Use "cv".')
+    if len(splits) > _FOLDS:
+        require_memory(2.0 * len(splits) * design.dataset.X.size, f"{len(splits):,} folds", "Use fewer.")
     with single_blas_thread(), unwarned():
         solver = null_solver(regression)
         folds = [Fold(regression, curve.unit.kind, split) for split in splits]
-        shares = np.array([fold.weight for fold in folds]) / design.total_weight
+        shares = np.array([fold.weight for fold in folds]) / sum(fold.weight for fold in folds)
         decades = np.arange(0, curve.decades(solver), 1 / folds[0].path.steps_per_decade)
         # A hair above the largest, so that rounding cannot leave a coefficient there.
         ratios = curve.largest_ratio(solver) * (1 + 1e-9) * 10**-decades
@@ -161,36 +177,45 @@ def choose_penalty(regression: Regression, curve: PenaltyCurve, splits: list[Spl
     if rule == "cv-1se" and means[best] > 0:
         relative_error = math.sqrt(shares @ (losses[best] / means[best] - 1) ** 2 / (len(folds) - 1))
         best = int(np.argmax(means <= means[best] * (1 + relative_error)))
-    return curve.at(float(ratios[best]))
+    return curve.at(float(ratios[best])), float(means[best])
 
 
-def splits_of(regression: Regression) -> list[Split]:
-    """The same shuffled folds every time, with both classes in each if there are classes."""
+def splits_of(regression: Regression, folds: int | Roles | None = None) -> list[Split]:
+    """By default the data's own folds. A count gives the same shuffled ones every time."""
     data = regression.design.rows("Cross-validation")
-    y, stratify = data.y, regression.family.response == "class"
-    if data.repeats is not None:
-        splits = split_repeats(data.repeats, y * stratify, _FOLDS, np.random.default_rng(0))
-        trained = (y[split.training] for split in splits)
-        if not all(
-            each.any() and not (stratify and each.all()) and len(each) > regression.flats for each in trained
-        ):
-            raise BayesregError(
-                "Cross-validation needs more observations. Give the prior a number or a hyperprior instead."
-            )
-        return splits
-    count = min(_FOLDS, int(min(y.sum(), len(y) - y.sum())) if stratify else len(y))
-    if count < 2 or len(y) - math.ceil(len(y) / count) <= regression.flats:
-        needed = "two rows of each class" if stratify and count < 2 else "more rows"
-        raise BayesregError(
-            f"Cross-validation needs {needed}. Give the prior a number or a hyperprior instead."
-        )
+    folds = data.folds if folds is None else folds
+    y, response = data.y, regression.family.response
+    if isinstance(folds, np.ndarray):
+        splits = split_roles(folds)
+    elif data.repeats is not None:
+        strata = y * (response == "class")
+        splits = split_repeats(data.repeats, strata, folds or _FOLDS, np.random.default_rng(0))
+    else:
+        splits = _shuffled(y, folds, stratify=response == "class")
 
+    cure = "Give the prior a number or a hyperprior instead" if folds is None else "Choose other folds"
+    for trained in (y[split.training] for split in splits):
+        if len(trained) <= regression.flats or (response == "class" and np.ptp(trained) == 0):
+            needed = "more rows" if len(trained) <= regression.flats else "both classes beside each fold"
+            raise BayesregError(
+                f"Cross-validation needs {needed if data.repeats is None else 'more observations'}. {cure}."
+            )
+        if response == "count" and not trained.any():
+            needed = "counts above zero" if data.repeats is None else "observations"
+            raise BayesregError(f"Cross-validation needs more {needed}. {cure}.")
+    return splits
+
+
+def _shuffled(y: Floats, folds: int | None, *, stratify: bool) -> list[Split]:
+    """With both classes in each fold, if there are classes and the rarer has a row for each."""
     from sklearn.model_selection import KFold, StratifiedKFold
 
-    splitter = (StratifiedKFold if stratify else KFold)(count, shuffle=True, random_state=0)
-    splits = [Split(training, held_out) for training, held_out in splitter.split(y, y)]
-    if regression.family.response == "count" and not all(y[split.training].any() for split in splits):
+    most = int(min(y.sum(), len(y) - y.sum())) if stratify else len(y)
+    if most < 2:
         raise BayesregError(
-            "Cross-validation needs more counts above zero. Give the prior a number or a hyperprior instead."
+            f"Cross-validation needs {'two rows of each class' if stratify else 'more rows'}. Give the prior "
+            "a number or a hyperprior instead."
         )
-    return splits
+    count = min(_FOLDS, most) if folds is None else min(folds, len(y))
+    splitter = (StratifiedKFold if stratify and count <= most else KFold)(count, shuffle=True, random_state=0)
+    return [Split(training, held_out) for training, held_out in splitter.split(y, y)]

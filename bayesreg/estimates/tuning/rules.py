@@ -49,6 +49,6 @@ def resolve(regression: Regression, settings: Settings) -> tuple[Regression, Cho
         draws: Any = sample(regression.with_strength(None), pilot)[0]["posterior"]
         sigma = float(np.median(draws["sigma"])) if "sigma" in regression.learned else sigma
         held = median_nuisances(regression, draws, sigma)
-    penalty = choose_penalty(regression.holding(held), PenaltyCurve(unit, sigma), splits, rule)
+    penalty, _ = choose_penalty(regression.holding(held), PenaltyCurve(unit, sigma), splits, rule)
     strength = prior.from_penalty(penalty, sigma=sigma).strength
     return regression.with_strength(strength), Choice(rule, sigma if converts else None)

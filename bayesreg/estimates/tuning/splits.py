@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg._types import Floats, Indices
+from bayesreg.encoding.folds import HELD_OUT, TRAINING, Roles
 
 _MOST_DEALT = 10**9  # NumPy's limit for hypergeometric draws
 
@@ -19,6 +20,10 @@ class Split(NamedTuple):
     held_out: Indices
     training_weights: Floats | None = None
     held_out_weights: Floats | None = None
+
+
+def split_roles(roles: Roles) -> list[Split]:
+    return [Split(np.flatnonzero(each == TRAINING), np.flatnonzero(each == HELD_OUT)) for each in roles.T]
 
 
 def split_repeats(repeats: Indices, strata: Floats, folds: int, rng: np.random.Generator) -> list[Split]:

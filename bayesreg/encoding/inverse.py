@@ -1,0 +1,169 @@
+"""Undoing the left side of a formula, such as log(y)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesreg._types import Floats
+from bayesreg.encoding.expressions import Call, Expression, Node, columns_of
+from bayesreg.errors import BayesregError
+
+_LOG_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
+
+
+class Step(NamedTuple):
+    """The inverse of one function. A value that the function never gives goes to the nearest that it does.
+
+    Attributes
+    ----------
+    slope
+        Of a straight line; of the exponent of an exponential; and otherwise just the sign of the slope.
+    degree
+        The k for which it grows as |z|^k: 0 if it is bounded, infinity for an exponential, and NaN if it is
+        infinite at a finite z.
+    """
+
+    undo: Callable[[Floats], Floats]
+    slope: float
+    degree: float = 1.0
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """From the response as the formula writes it, to its column. The outermost function is undone first."""
+
+    column: str
+    steps: tuple[Step, ...]
+
+    @classmethod
+    def of(cls, outcome: Expression, observed: Floats) -> Inverse:
+        """It must give back the `observed` values, which a reciprocal of negative numbers does not."""
+        steps, node = _peeled(outcome.node)
+        if isinstance(node, str):
+            inverse = cls(node, tuple(steps))
+            if np.isfinite(inverse(observed)).all():
+                return inverse
+        raise BayesregError(
+            f'scale="response" (--scale response) cannot undo {outcome.text}. It undoes logarithms, roots, '
+            "powers, reciprocals of positive numbers, logits and arithmetic with constants, of one column "
+            "and where no two values give the same result."
+        )
+
+    @np.errstate(all="ignore")
+    def __call__(self, values: Floats) -> Floats:
+        for step in self.steps:
+            values = step.undo(values)
+        return values
+
+    @property
+    def is_increasing(self) -> bool:
+        return math.prod(np.sign(step.slope) for step in self.steps) > 0
+
+    @property
+    def degree(self) -> float:
+        """As a step's. It is NaN too where one curve follows another, unless the last is bounded."""
+        curved = [step.degree for step in self.steps if step.degree != 1] or [1.0]
+        return curved[-1] if len(curved) == 1 or curved[-1] == 0 else math.nan
+
+    @property
+    def exponent(self) -> float:
+        """If the `degree` is infinite, the a for which this is linear in exp(a·z)."""
+        return _exponent(self.steps)[0]
+
+
+def logarithm(outcome: Expression) -> tuple[float, Node] | None:
+    """If the response is linear in log(u): the change in that for each unit of the response, and u."""
+    steps, _ = _peeled(outcome.node)
+    exponent, count = _exponent(tuple(steps))
+    if count == 0:
+        return None
+    node = outcome.node
+    for _ in range(count - 1):
+        node = _peel(node)[1]  # type: ignore[index]
+    assert isinstance(node, Call)
+    (argument,) = node.arguments
+    return exponent, Call("Add", (1.0, argument)) if node.function == "log1p" else argument
+
+
+def _exponent(steps: tuple[Step, ...]) -> tuple[float, int]:
+    """If the first curved step is an exponential: its whole exponent, and how many steps that takes."""
+    count = next((k + 1 for k, step in enumerate(steps) if step.degree != 1), 0)
+    if count == 0 or steps[count - 1].degree != math.inf:
+        return math.nan, 0
+    return math.prod(step.slope for step in steps[:count]), count
+
+
+def _peeled(node: Node) -> tuple[list[Step], Node]:
+    """The steps that can be undone, and what is left inside them."""
+    steps = []
+    while found := _peel(node):
+        step, node = found
+        steps.append(step)
+    return steps, node
+
+
+def _peel(node: Node) -> tuple[Step, Node] | None:
+    if not isinstance(node, Call):
+        return None
+    match node.function, [_folded(each) for each in node.arguments]:
+        case "I" | "UAdd", [u]:
+            return _line(1.0), u
+        case "USub", [u]:
+            return _line(-1.0), u
+        case "center" | "scale", [u]:
+            return _line(node.state["scale"] or 1.0, node.state["center"]), u
+        case ("Add", [u, float(c)]) | ("Add", [float(c), u]):
+            return _line(1.0, -c), u
+        case "Sub", [u, float(c)]:
+            return _line(1.0, c), u
+        case "Sub", [float(c), u]:
+            return _line(-1.0, c), u
+        case ("Mult", [u, float(c)]) | ("Mult", [float(c), u]) if c:
+            return _line(1 / c), u
+        case "Div", [u, float(c)]:
+            return _line(c), u
+        case "Div", [float(c), u] if c:
+            return _line(1 / c), Call("Pow", (u, -1.0))
+        case "Div", [u, Call("Sub", (float(c), same))] if same == u and c > 0:  # odds
+            return Step(lambda z: c / (1 + 1 / np.maximum(z, 0.0)), 1.0, 0.0), u
+        case "log1p", [u]:
+            return Step(np.expm1, 1.0, math.inf), u
+        case "log" | "log2" | "log10", [u]:
+            base = _LOG_BASES[node.function]
+            return Step(lambda z: np.exp(base * z), base, math.inf), u
+        case "exp" | "exp2", [u]:
+            log = np.log if node.function == "exp" else np.log2
+            return Step(lambda z: log(np.maximum(z, 0.0)), 1.0, math.nan), u
+        case "expm1", [u]:
+            return Step(lambda z: np.log1p(np.maximum(z, -1.0)), 1.0, math.nan), u
+        case "sqrt", [u]:
+            return _root(0.5), u
+        case "cbrt", [u]:
+            return Step(lambda z: z * z * z, 1.0, 3.0), u
+        case "Pow", [u, float(power)] if power % 2:  # an even power loses the sign
+            return _root(power), u
+    return None
+
+
+def _line(slope: float, intercept: float = 0.0) -> Step:
+    return Step(lambda z: slope * z + intercept, slope)
+
+
+def _root(power: float) -> Step:
+    if power > 0 and power % 2 == 1:
+        return Step(lambda z: np.sign(z) * np.abs(z) ** (1 / power), 1.0, 1 / power)
+    degree = 1 / power if power > 0 else math.nan
+    return Step(lambda z: np.maximum(z, 0.0) ** (1 / power), math.copysign(1.0, power), degree)
+
+
+def _folded(node: Node) -> Node:
+    """Arithmetic on constants alone, such as 1/3, as its value."""
+    if isinstance(node, str) or columns_of(node):
+        return node
+    return float(Expression("A constant", node).evaluate({}, pd.RangeIndex(1))[0, 0])

@@ -1,0 +1,231 @@
+"""How each fit predicts rows that it has not seen, beside its penalised rival and beside the mean."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayesreg._types import Floats, Indices
+from bayesreg.encoding.dataset import Dataset
+from bayesreg.errors import BayesregError
+from bayesreg.estimates.estimate import PenalizedEstimate
+from bayesreg.families.base import Family
+from bayesreg.families.gaussian import Gaussian
+from bayesreg.report.view import ReportView
+from bayesreg.results import points, prediction
+from bayesreg.results.cross_prediction import coverage, scores
+from bayesreg.results.elpd import FLATTERED, log_predictive_density
+from bayesreg.results.folds import Folds, Units, own_folds
+from bayesreg.results.posterior import Posterior
+from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.refits import map_refits
+
+MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds for each fold
+
+_FOLDS, _REFIT_DRAWS = 5, 250  # a chain's; an error over many rows needs far fewer than an interval does
+_STANDARD_ERRORS = 2.0  # by which a fit must beat the mean
+_VERY_FEW = 0.01  # of the rows
+_MOST_SCORED = 20_000  # rows
+_MOST_CELLS = 1e8  # rows times draws, for leave-one-out
+_MOST_UNRELIABLE = 0.01  # the share of rows whose Pareto k may be high, where refits would be slow
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One fit's results. `elpd` is by row, and adds up over the `units`.
+
+    Attributes
+    ----------
+    model, rival, guess
+        The scores of the fit, of the penalised fit called `rival_name`, and of predicting the mean. Each is
+        empty if there are none.
+    beats_guess
+        Whether the fit's errors are clearly the smaller, if that is known.
+    outliers
+        How many rows hold over half of the squared error, if very few do.
+    doubt
+        Why these cannot be relied on, if they cannot.
+    """
+
+    method: str
+    units: Units
+    elpd: Floats
+    model: dict[str, float]
+    rival: dict[str, float]
+    rival_name: str
+    guess: dict[str, float]
+    beats_guess: bool | None
+    outliers: int = 0
+    notes: tuple[str, ...] = ()
+    doubt: str = ""
+
+
+def held_out(views: list[ReportView], folds: Folds | None) -> list[HeldOut]:
+    """For fits of the same rows, by one method."""
+    posteriors, rows = [view.posterior for view in views], len(views[0].design.rows("Cross-validation").y)
+    if folds is None and own_folds(posteriors) is not None:
+        with suppress(BayesregError):  # folds that repeat can choose a penalty, and no more
+            folds = Folds.of(posteriors, None)
+    if not all(view.family.is_built_in for view in views) or (not folds and _are_slow_to_refit(views)):
+        return [_by_importance(view) for view in views]
+    folds = folds or Folds.of(posteriors, min(_FOLDS, rows))
+    return [_by_refits(view, folds) for view in views]
+
+
+def _by_refits(view: ReportView, folds: Folds) -> HeldOut:
+    posterior, family, sampling = view.posterior, view.family, view.fit.sampling
+    notes, is_repeated, names = [folds.note()], folds.data.repeats is not None, set()
+    if (step := -(-len(folds.held_out) // _MOST_SCORED)) > 1:
+        folds = folds.thinned(step)
+        notes.append(f"The scores are of {np.count_nonzero(folds.units.counts):,} evenly spaced rows.")
+
+    def of_fold(refit: Posterior, new: Dataset) -> pd.DataFrame:
+        rival = _rival(refit)
+        names.add(rival._label if rival else "")
+        return prediction.predict(PredictionRows.of_dataset(refit, new), None, 0.95).assign(
+            y=new.y,
+            weight=1.0 if new.weights is None else new.weights,
+            elpd=log_predictive_density(refit, new, is_repeated),
+            rival=rival._mean(new.predictors) if rival else np.nan,
+            guess=_guess(refit, new),
+        )
+
+    short = replace(sampling, engine="auto", draws=min(sampling.draws, _REFIT_DRAWS))
+    found = pd.concat(map_refits(of_fold, posterior, short, folds, check=False)[0])
+    mean, lower, upper, y, weights, elpd, rival, guess = found.to_numpy().T
+    model = scores(family, y, mean, weights)
+    if family.response != "class":
+        model["coverage"] = coverage(family, y, lower, upper, weights)
+    return HeldOut(
+        method=f"{len(folds.splits):,}-fold cross-validation",
+        units=folds.units,
+        elpd=folds.by_row(elpd),
+        model=model,
+        rival=scores(family, y, rival, weights) if np.isfinite(rival).all() else {},
+        rival_name=max(names),
+        guess=scores(family, y, guess, weights),
+        beats_guess=_beats(folds.units, folds.held_out, weights, y - mean, y - guess, family),
+        outliers=_outliers(weights * (y - mean) ** 2, family),
+        notes=tuple(filter(None, notes)),
+    )
+
+
+def _beats(
+    units: Units, rows: Indices, weights: Floats, errors: Floats, guess_errors: Floats, family: Family
+) -> bool:
+    """One far row can swamp the standard error of a gain in squares, so absolute errors may show it too."""
+
+    def gain(power: int) -> Floats:
+        each = weights * (np.abs(guess_errors) ** power - np.abs(errors) ** power)
+        return np.bincount(rows, each, minlength=len(units.counts))
+
+    gains = [gain(2)] if family.response == "class" else [gain(2), gain(1)]
+    is_clear = any(each.sum() > _STANDARD_ERRORS * units.standard_error(each) for each in gains)
+    return bool(is_clear and gains[0].sum() > 0)
+
+
+def _outliers(squares: Floats, family: Family) -> int:
+    count = int(np.searchsorted(np.cumsum(np.sort(squares)[::-1]), squares.sum() / 2, side="right")) + 1
+    return count if family.response != "class" and count <= _VERY_FEW * len(squares) else 0
+
+
+def _rival(refit: Posterior) -> PenalizedEstimate | None:
+    """The penalised fit of the prior's kind or else the lasso, on least squares if the noise has a σ."""
+    from bayesreg.estimates.tuning.cross_validation import as_lasso, cross_validate
+
+    regression = refit.regression
+    try:
+        if regression.prior.unit_penalty(1.0) is None:
+            regression = as_lasso(regression)
+        if regression.family.has_sigma:
+            regression = replace(regression, family=Gaussian())
+        return cross_validate(regression, held=points.held(refit))
+    except BayesregError:
+        return None
+
+
+def _guess(refit: Posterior, new: Dataset) -> Floats:
+    """The training rows' mean, allowing for any offset."""
+    data, regression = refit.design.dataset, refit.regression
+    if data.link_offset is not None and new.offset is not None:
+        return refit.family.mean(regression.null_intercept() + new.offset)
+    return np.average(data.net_y, weights=data.weights) + new.y - new.net_y
+
+
+def _are_slow_to_refit(views: list[ReportView]) -> bool:
+    """And whether leave-one-out can stand in for the refits."""
+
+    def work(view: ReportView) -> float:
+        sampling, n, p = view.fit.sampling, view.design.n, len(view.design.names)
+        return sampling.chains * sampling.draws * sampling.thin * p * min(n, p)
+
+    def can_weigh(view: ReportView) -> bool:
+        if not view.family.is_least_squares or view.design.adaptive:
+            return False
+        return view.design.n * view.posterior.count <= _MOST_CELLS and not _unreliable(view)
+
+    return max(map(work, views)) > MOST_REFIT_WORK and all(map(can_weigh, views))
+
+
+def _unreliable(view: ReportView) -> int:
+    """How many rows have too high a Pareto k, if more than a few do."""
+    score = view.fit._loo()
+    high = int((score.pareto_k > score.good_k).sum())
+    return high if high > _MOST_UNRELIABLE * view.design.n else 0
+
+
+def _by_importance(view: ReportView) -> HeldOut:
+    """Leave-one-out from the fit's own draws. The rival's error is the one that chose its penalty."""
+    posterior, data = view.posterior, view.design.dataset
+    if len(data.y) * posterior.count > _MOST_CELLS:
+        raise BayesregError(f"With {len(data.y):,} rows, leave-one-out would be slow.")
+    doubts = [f"{FLATTERED}."] * view.design.adaptive
+    if high := _unreliable(view):
+        doubts.append(f"The approximation fails for {high:,} of the {len(data.y):,} rows (Pareto k is high).")
+    found = HeldOut(
+        method="approximate leave-one-out cross-validation",
+        units=Units.of_rows(data),
+        elpd=view.fit._loo().elpd_i.to_numpy(),
+        model={},
+        rival={},
+        rival_name="",
+        guess={},
+        beats_guess=None,
+        doubt=" ".join(doubts),
+    )
+    try:
+        mean = _left_out_means(posterior)
+    except BayesregError:  # a user's likelihood whose mean PyMC does not know
+        return found
+    y, weights = posterior.observed("Cross-validation"), posterior.regression.row_weights
+    net, own = y - (data.y - data.net_y), weights / found.units.counts
+    guess = y - net + (weights @ net - own * net) / (weights.sum() - own)
+    found = replace(
+        found,
+        model=scores(view.family, y, mean, weights),
+        guess=scores(view.family, y, guess, weights),
+        beats_guess=_beats(found.units, np.arange(len(y)), weights, y - mean, y - guess, view.family),
+        outliers=_outliers(weights * (y - mean) ** 2, view.family),
+    )
+    rival = view.cross_validated if view.family.is_least_squares else None
+    if rival is None or rival._held_out_loss is None:
+        return found
+    note = f"The {rival._label}'s error is from the five folds that chose its penalty, so it is only a guide."
+    return replace(found, rival={"rmse": rival._held_out_loss**0.5}, rival_name=rival._label, notes=(note,))
+
+
+def _left_out_means(posterior: Posterior) -> Floats:
+    """By importance sampling. Weights are cut at √draws times their mean, which bounds the variance."""
+    data = posterior.design.dataset
+
+    def weights_of(log_likelihood: Floats) -> Floats:
+        weights = np.exp(log_likelihood.min(axis=1, keepdims=True) - log_likelihood)
+        return np.minimum(weights, np.sqrt(posterior.count) * weights.mean(axis=1, keepdims=True))
+
+    means = posterior.map_mean(lambda _, mean: mean, "Cross-validation")
+    single = data if data.repeats is None else replace(data, weights=None)
+    chunks = zip(means, posterior.map_log_likelihood(weights_of, single), strict=True)
+    return np.concatenate([np.average(mean, axis=1, weights=weights) for mean, weights in chunks])

@@ -1,0 +1,160 @@
+"""A fit as the report reads it: in the reader's units, and in the one order that the whole page keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bayesreg._types import Floats, Indices, Mask
+from bayesreg.errors import BayesregError
+from bayesreg.plots._view import FitView
+from bayesreg.results.columns import increments, tally_rows
+from bayesreg.results.fit import Fit
+from bayesreg.results.ratios import Ratios
+from bayesreg.results.selection import excludes_zero
+from bayesreg.results.terms import contribution_sds, response_sd
+
+FEW_ROWS = 10  # an effect that rests on fewer is flagged
+
+_MOST_OF_A_TERM = 3  # columns, where only some can be shown
+_FAMILIES = {"gaussian": "", "bernoulli": "logistic ", "poisson": "Poisson ", "student-t": "Student-t "}
+
+
+class ReportView(FitView):
+    """Fits of the same columns are all ranked as their `leader`, the first of them, ranks its terms."""
+
+    def __init__(self, fit: Fit, name: str = "") -> None:
+        super().__init__(fit, name)
+        self.leader: ReportView = self
+        self.ratios: Ratios | None = None
+
+    @classmethod
+    def ranked(cls, fits: Fit | Mapping[str, Fit], scale: str | None = None) -> list[ReportView]:
+        views = cls.each(fits)
+        for view in views:
+            view.name = view.name or view.model_name
+            view.leader = next(each for each in views if each.columns == view.columns)
+            if scale is not None:
+                view.ratios = Ratios.of(view.posterior, scale)
+            else:
+                with suppress(BayesregError):
+                    view.ratios = Ratios.of(view.posterior, "response")
+        return views
+
+    @property
+    def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return self.design.names, self.design.encoder.term_names
+
+    @property
+    def noun(self) -> str:
+        """A reader knows a term of one variable as that variable."""
+        return "term" if any(len(term) > 1 for term in self.terms.variables) else "variable"
+
+    @cached_property
+    def model_name(self) -> str:
+        if len(self.design.penalized) == 0:
+            return "regression with no shrinkage" if self.design.names else "model with no predictors"
+        kinds = []
+        for block in self.posterior.regression.blocks:
+            penalty = block.prior.unit_penalty(1.0)
+            kinds.append(
+                f"{block.prior.label} regression" if penalty is None else penalty.kind.replace("-", " ")
+            )
+        kinds = ["ridge regression" if kind == "ridge" else kind for kind in dict.fromkeys(kinds)]
+        return f"Bayesian {' and '.join(kinds)}"
+
+    @property
+    def model_in_words(self) -> str:
+        if not self.family.is_built_in:
+            return f"{self.model_name}, with a likelihood of the analyst's own ({self.family.distribution})"  # type: ignore[attr-defined]
+        family = _FAMILIES.get(self.family.label, f"{self.family.label.replace('-', ' ')} ")
+        return self.model_name + f", with a {family}likelihood" * bool(family)
+
+    # The ranking.
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """`Fit.terms`. A constant response has no sd to measure against, so its units stay."""
+        with suppress(BayesregError):
+            return self.fit.terms()
+        sds = contribution_sds(self.design, self.terms, self.posterior.mean)
+        return pd.DataFrame({"importance": sds, "lower": np.nan, "upper": np.nan}, list(self.terms.names))
+
+    @cached_property
+    def column_sizes(self) -> Floats:
+        """Which order a term's own columns, in the units of `importance`."""
+        return np.abs(self.posterior.mean) * self.design.x_sd / (response_sd(self.posterior) or 1.0)
+
+    @cached_property
+    def term_order(self) -> Indices:
+        return np.argsort(-self.leader.importance["importance"].to_numpy(), kind="stable")
+
+    @cached_property
+    def term_of(self) -> Indices:
+        """Each column's."""
+        return np.repeat(np.arange(len(self.terms.names)), self.terms.widths)
+
+    @cached_property
+    def column_order(self) -> Indices:
+        return np.lexsort([-self.leader.column_sizes, np.argsort(self.term_order)[self.term_of]])
+
+    def ranked_columns(self, among: Mask) -> Indices:
+        return self.column_order[among[self.column_order]]
+
+    def ranked_terms(self, among: Mask) -> Indices:
+        return self.term_order[among[self.term_order]]
+
+    def leading(self, count: int) -> Indices:
+        """The first columns that vary. If not all fit, rare ones give way, as do a long term's later ones."""
+        order = self.ranked_columns(~self.design.constant)
+        if len(order) <= count:
+            return order
+        is_rare = self.is_rare[order]
+        places = pd.Series(order).groupby([self.term_of[order], is_rare]).cumcount().to_numpy()
+        return order[np.sort(np.lexsort([np.maximum(places, _MOST_OF_A_TERM - 1), is_rare])[:count])]
+
+    # The evidence for each effect.
+
+    @cached_property
+    def is_clear(self) -> Mask:
+        """By term: whether its 95% region excludes zero or, under a point mass, it is more likely in."""
+        if "inclusion" in self.importance:
+            return self.importance["inclusion"].to_numpy() >= 0.5
+        return excludes_zero(self.posterior, self.terms, 0.95) if self.design.names else np.zeros(0, bool)
+
+    @cached_property
+    def increments(self) -> Floats:
+        return increments(self.design)
+
+    @cached_property
+    def _tally(self) -> tuple[Floats, Floats]:
+        return tally_rows(self.design)
+
+    @property
+    def is_indicator(self) -> Mask:
+        return ~np.isnan(self._tally[0])
+
+    @cached_property
+    def is_rare(self) -> Mask:
+        """By column: whether its effect rests on a few rows."""
+        return self._tally[1] < FEW_ROWS
+
+    @cached_property
+    def rows(self) -> Floats:
+        """Of each level. For any other column that `is_rare`, those in which it has an unusual value."""
+        marked, apart = self._tally
+        return np.where(self.is_rare & np.isnan(marked), apart, marked)
+
+    @cached_property
+    def rests_on_few(self) -> Mask:
+        """By term: whether its rare columns make up most of its size."""
+        squares, count = self.column_sizes**2, len(self.terms.names)
+        rare, whole = (np.bincount(self.term_of, each, count) for each in (squares * self.is_rare, squares))
+        return rare > whole / 2
+
+    def rows_behind(self, column: int) -> int:
+        return int(self._tally[1][column])

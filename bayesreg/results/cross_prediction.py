@@ -1,0 +1,69 @@
+"""Each training row's prediction by a fit that did not see it, and how good those predictions are."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from bayesreg._types import Floats
+from bayesreg.encoding.dataset import Dataset
+from bayesreg.families.base import Family
+from bayesreg.results import response_scale
+from bayesreg.results.folds import Folds, purpose
+from bayesreg.results.posterior import Posterior, checked_prob
+from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.refits import map_refits
+from bayesreg.sampling import Sampling
+
+
+def cross_predict(
+    posterior: Posterior, sampling: Sampling, folds: Folds, prob: float, scale: str
+) -> pd.DataFrame:
+    inverse, prob = response_scale.inverse_of(posterior, scale), checked_prob(prob)
+
+    def of_fold(refit: Posterior, held_out: Dataset) -> pd.DataFrame:
+        table = response_scale.predict(PredictionRows.of_dataset(refit, held_out), None, prob, inverse)
+        observed = inverse(held_out.y) if inverse else held_out.y
+        return table.assign(observed=observed, weight=1.0 if held_out.weights is None else held_out.weights)
+
+    parts, unconverged = map_refits(of_fold, posterior, sampling, folds)
+    found, data = pd.concat(parts), posterior.design.dataset
+    y, weights = found.pop("observed").to_numpy(), found.pop("weight").to_numpy()
+    center, lower, upper = found.to_numpy().T
+    figures = scores(posterior.family, y, center, weights)
+    if posterior.family.response != "class":
+        figures["coverage"] = coverage(posterior.family, y, lower, upper, weights)
+
+    # A row that stands for several observations can be in several folds. It gets their average.
+    rows = folds.held_out
+    shares = weights / folds.by_row(weights)[rows]
+    table = found.mul(shares, axis=0).groupby(rows).sum().reindex(range(len(data.y)))
+    table.index = data.index.copy()
+    predicts, scope = purpose([posterior], folds.clusters).values()
+    notes = [*parts[0].attrs.get("notes", []), scope, folds.note()]
+    table.attrs = {
+        "scores": figures,
+        "predicts": predicts,
+        "converged": not unconverged,
+        "notes": list(filter(None, notes)),
+    }
+    return table
+
+
+def scores(family: Family, y: Floats, predicted: Floats, weights: Floats) -> dict[str, float]:
+    """The AUC and the Brier score for classes, and otherwise the RMSE and R²."""
+    error = float(np.average((y - predicted) ** 2, weights=weights))
+    if family.response == "class":
+        from sklearn.metrics import roc_auc_score
+
+        auc = roc_auc_score(y, predicted, sample_weight=weights) if np.ptp(y) else math.nan
+        return {"auc": float(auc), "brier": error}
+    spread = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+    return {"rmse": math.sqrt(error), "r2": 1 - error / spread if np.ptp(y) else math.nan}
+
+
+def coverage(family: Family, y: Floats, lower: Floats, upper: Floats, weights: Floats) -> float:
+    """A weight that divides a noise variance has narrowed its row's interval, and does not count again."""
+    return float(np.average((lower <= y) & (y <= upper), weights=None if family.has_sigma else weights))

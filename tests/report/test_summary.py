@@ -1,0 +1,112 @@
+"""The opening, the one ranking, and every coefficient."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesreg as br
+from tests.report.reading import chart_names, download, section, tables, text
+from tests.results.made_up import made_up
+
+
+def test_the_opening_is_plain_and_has_one_figure(homes_page):
+    opening = section(homes_page.read_text(encoding="utf-8"), "summary")
+    assert opening.count("<figure") == 1
+    assert "<table" not in opening
+    words = text(opening)
+    assert "For the <board>. A second paragraph." in words
+    assert "300 rows of homes.csv are used to predict log(price) from 6 variables" in words
+    assert "Clearly better than guessing the mean." in words
+    assert "Can it be trusted? Yes." in words
+    assert not re.search(r"ParkCasella|R2\(|\de[-−]\d|fit\.|br\.", words)
+
+
+def test_effects_are_in_the_reader_s_units(homes, homes_page):
+    words, median = text(section(homes_page.read_text(encoding="utf-8"), "summary")), homes.median().coef
+    percent = 100 * np.expm1(median * median.index.map({"area": 40}).fillna(1).to_numpy())
+    assert f"area: +{percent['area']:.0f}% for each 40 more" in words
+    assert f"lift: −{-percent['lift[yes]']:.0f}% for yes (100 rows), against no (200 rows)" in words
+    low, high = percent["district[west]"], percent["district[centre]"]
+    assert f"from −{-low:.0f}% for west (99 rows) to +{high:.0f}% for centre (99 rows)" in words
+
+
+def test_an_effect_of_a_few_rows_is_flagged_and_not_headlined(homes_page):
+    page = homes_page.read_text(encoding="utf-8")
+    opening = text(section(page, "summary"))
+    assert "pool:" not in opening
+    assert "castle" not in opening
+    assert "But pool rests on a few rows." in opening
+    (table,) = tables(page, "Every coefficient")
+    said = {name: (row["rows"], row["against"]) for name, row in table.items()}
+    assert said["district[castle]"] == ("3", "a typical level")
+    assert said["lift[yes]"] == ("100", "no (200 rows)")
+    assert said["pool"] == ("4", "")
+    flagged = re.findall('<tr class="few"><th>(.*?)</th>', section(page, "coefficients"))
+    assert set(flagged) == {"district[castle]", "pool"}
+    assert said["area"] == ("", "")
+
+
+def test_prose_figures_tables_and_the_file_share_one_ranking(homes, homes_page):
+    page = homes_page.read_text(encoding="utf-8")
+    ranking = homes.terms()["importance"].sort_values(ascending=False)
+    listed = [text(each) for each in re.findall("<li><b>(.*?)</b>", section(page, "summary"))]
+    orders = [
+        listed,
+        chart_names(section(page, "summary")),
+        chart_names(section(page, "map")),
+        download(page)["term"],
+        *(tables(page, label)[0] for label in ("Ranking", "Estimates", "Every coefficient")),
+    ]
+    for names in orders:
+        terms = list(dict.fromkeys(name.partition("[")[0] for name in names if name != "(intercept)"))
+        assert terms == [name for name in ranking.index if name in terms or names is not listed]
+    assert len(listed) >= 3
+    shown = [float(row["importance"]) for row in tables(page, "Ranking")[0].values()]
+    assert shown == pytest.approx(ranking.tolist(), rel=5e-3)
+
+
+def test_the_download_has_every_coefficient_as_numbers(pair, pair_page, homes, homes_page):
+    found = download(pair_page.read_text(encoding="utf-8")).set_index(["fit", "coefficient"])
+    for name, fit in pair.items():
+        expected = fit.compare().drop(columns=["difference", "distance", "mcse"])
+        np.testing.assert_allclose(found.loc[name].loc[expected.index, expected.columns], expected, rtol=1e-5)
+    found = download(homes_page.read_text(encoding="utf-8")).set_index("coefficient")
+    expected = homes.compare(scale="percent")["upper"]
+    np.testing.assert_allclose(found.loc[expected.index, "percent_upper"], expected, rtol=1e-4)
+
+
+def test_a_name_in_the_download_is_not_a_formula(awkward, awkward_page):
+    names = {"'=A1+1" if name == "=A1+1" else name for name in awkward.mean().coef.index}
+    assert set(download(awkward_page.read_text(encoding="utf-8"))["coefficient"]) == names
+
+
+@pytest.mark.parametrize("prior", [br.ParkCasella(), br.SpikeAndSlab()], ids=["lasso", "point-mass"])
+def test_no_table_has_a_lower_ess_than_the_verdict(prior, page_of):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(30, 600))
+    page = page_of(br.fit(X, 5 * X[:, 417] + rng.normal(size=30), prior=prior, seed=1), folds=False)
+    least = int(re.search(r"sample size at least ([\d,]+)", text(page))[1].replace(",", ""))
+    (every,), (others,) = tables(page, "Every coefficient"), tables(page, "Other parameters")
+    assert len(every) == 600
+    assert min(float(row["ESS"]) for row in (every | others).values() if row["ESS"]) >= least
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [1, 2])
+def test_ten_thousand_columns_take_under_five_megabytes(pair, count, tmp_path):
+    rng = np.random.default_rng(0)
+    names = [f"rs{k:09}_chr12_A" for k in range(10_000)]
+    table = pd.DataFrame(rng.integers(0, 3, (30, 10_000)), columns=names).assign(y=rng.lognormal(size=30))
+    fit = made_up("log(y) ~ .", table, pair["lasso"].sampling, draws=50)
+    path = br.write_report(dict.fromkeys(["lasso", "again"][:count], fit), tmp_path / "r.html", folds=False)
+    assert path.stat().st_size < 5e6
+    page = path.read_text(encoding="utf-8")
+    assert len(download(page)) == sum(map(len, tables(page, "Every coefficient"))) == count * 10_000
+
+
+def test_a_fit_that_did_not_converge_says_so_first(diabetes, page_of):
+    opening = text(section(page_of(br.fit(*diabetes, draws=30, check=False, seed=1)), "summary"))
+    assert opening.startswith("Bayesian regression of target Do not rely on this report yet.")
+    assert "Can it be trusted? No, not yet." in opening
