@@ -1,5 +1,7 @@
-"""Redraw the figures of the README and the manual: `python docs/images/draw.py`."""
+"""Redraw the figures of the README and the manual: `python docs/images/draw.py`. It needs Chromium."""
 
+import subprocess
+import tempfile
 from pathlib import Path
 
 from sklearn.datasets import load_diabetes
@@ -24,6 +26,15 @@ def main():
     train = train.assign(decade=train["age"] // 10)
     curved = br.fit("target ~ C(decade) + sex + bs(bmi, df=4) + bp + s2 + s3 + s5", train, seed=1)
     save(br.plots.terms(curved), "terms")
+
+    table = load_diabetes(as_frame=True, scaled=False).frame
+    with tempfile.TemporaryDirectory() as folder:
+        page = br.fit("log(target) ~ .", table, seed=1).report(
+            Path(folder, "report.html"), title="Diabetes progression", source="the diabetes data"
+        )
+        flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1150,640"]
+        target = f"--screenshot={FOLDER / 'report.png'}"
+        subprocess.run(["chromium", *flags, target, page.as_uri()], check=True, capture_output=True)
 
 
 if __name__ == "__main__":
