@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from bayesreg._names import find_column
 from bayesreg._resources import explains_memory_errors
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.baselines import warn_of_baselines, with_baselines
 from bayesreg.encoding.dask import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
-from bayesreg.encoding.folds import of_table, read_folds
+from bayesreg.encoding.folds import read_folds
 from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.suspicious import warn_of_single_rows
+from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.tuning.adaptive import adapted
@@ -473,8 +475,9 @@ class ModelOptions:
                 set_aside=self.folds if isinstance(self.folds, str) else None,
             )
         if (folds := self.folds) is not None:
-            if isinstance(folds, str) or data.usage.rows_used < data.usage.rows_given:
-                folds = folds if data is X else of_table(folds, Arguments.of(X, y))
+            if isinstance(folds, str) and data is not X:
+                table = as_table(Arguments.of(X, y).table)
+                folds = table[find_column(folds, table.columns.tolist())].array
             data = replace(data, folds=read_folds(folds, data))
         return Design.of(
             data,

@@ -22,11 +22,14 @@ from bayesreg.cli.messages import note, say
 from bayesreg.cli.model import choose_priors, fit_options
 from bayesreg.cli.parser import given
 from bayesreg.encoding.categories import are_words
+from bayesreg.encoding.expressions import Expression
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.files.source import source_of
 from bayesreg.files.write import to_csv
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.overdispersion import overdispersion
+from bayesreg.results.ratios import Ratios
+from bayesreg.results.response_scale import inverse_of
 
 _LASSO_AND_RIDGE = {"lasso": "park-casella", "ridge": "conjugate-normal"}
 
@@ -95,6 +98,9 @@ def cross_predict(arguments: Namespace) -> None:
         )
     result = bayesreg.load(arguments.fit)
     table = result.cross_predict(**given(arguments, "folds", "seed", "clusters", "prob", "scale"))
+    posterior = posterior_of(result)
+    y, inverse = posterior.design.dataset.y, inverse_of(posterior, arguments.scale or "model")
+    table["observed"] = inverse(y) if inverse else y
     table.index = table.index.to_flat_index().rename("row")
     _say_what_is_predicted(result, table)
     output.write(output.held_out_text(table, arguments.format), arguments.format)
@@ -150,6 +156,8 @@ def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesre
     if arguments.scheduler is not None and not files.is_folder(arguments.data):
         raise BayesregError("--scheduler applies only where DATA is a folder of Parquet files.")
     data, excluded = files.read_regression(arguments)
+    if arguments.effects not in (None, "model") and options["family"].is_additive:
+        Ratios.of_outcome(_outcome(*data), arguments.effects)
     fits: dict[str, bayesreg.Fit] = {}
     with files.cluster(arguments.scheduler):
         for name, prior in zip(labels, priors, strict=True):
@@ -160,6 +168,13 @@ def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesre
                 if excluded:
                     say(f"Left out {listing(map(repr, excluded))}, as --exclude asks.")
     return fits
+
+
+def _outcome(X: Any, y: Any) -> Expression:
+    """From a formula and a table, or a table and a name."""
+    from bayesreg.encoding.formula import parse_formula
+
+    return parse_formula(X, list(map(str, y.columns))).response if isinstance(X, str) else Expression(y, y)
 
 
 def _say_notes(fits: dict[str, bayesreg.Fit], scale: Any) -> None:

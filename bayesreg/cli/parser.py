@@ -273,7 +273,7 @@ def _add_format(group: Any) -> None:
 
 
 def _count_or_name(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text  # the library explains a bad one
+    return int(text) if text.removeprefix("-").isdecimal() else text  # the library explains a bad one
 
 
 def _line_range(text: str) -> tuple[int, int | None]:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayesreg._names import suggests_id
-from bayesreg._types import Floats, Indices
+from bayesreg._types import Floats, Indices, Mask
 from bayesreg.encoding import offsets
 from bayesreg.encoding.account import give_account
 from bayesreg.encoding.categories import level_order
@@ -54,6 +54,7 @@ class Dataset:
     clusters: Indices | None = None  # by row and clustering, the position among its levels
     is_additive: bool = True  # whether y is the linear predictor plus noise, so that an offset can leave y
     folds: int | Roles | None = None  # the user's choice, for every cross-validation
+    kept: Mask | None = None  # which of the table's rows these are, if some were dropped and that is known
 
     @cached_property
     def net_y(self) -> Floats:
@@ -98,7 +99,7 @@ class Dataset:
         taken |= {} if weights is None else {"weights": weights.astype(float)}
         usage = Usage(len(y), len(y), self.usage.columns, left_out=self.usage.left_out)
         part = replace(self, y=y, index=self.index[positions], usage=usage, **taken)
-        part = replace(part, folds=among(self.folds, positions))
+        part = replace(part, folds=among(self.folds, positions), kept=None)
         if self.unfilled is None:
             return replace(part, X=self.X[positions])
         cells = self.unfilled.keep(positions)
@@ -189,7 +190,16 @@ def _of_table(
     usage = give_account(schema, rows.tallies, encoder, clusters)
     index = rows.predictors.index.copy()
     return Dataset(
-        _narrowed(matrix), response, rows.weights, index, encoder, usage, unfilled, known, clusters
+        _narrowed(matrix),
+        response,
+        rows.weights,
+        index,
+        encoder,
+        usage,
+        unfilled,
+        known,
+        clusters,
+        kept=rows.kept,
     )
 
 

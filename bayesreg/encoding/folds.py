@@ -11,13 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayesreg._checks import whole
-from bayesreg._names import find_column
 from bayesreg._resources import require_memory
-from bayesreg._types import Indices
+from bayesreg._types import Indices, Mask
 from bayesreg.encoding.cells import where
-from bayesreg.encoding.inputs import Arguments, Inputs
 from bayesreg.encoding.tables import as_series
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, warn
 
 if TYPE_CHECKING:
     from bayesreg.encoding.dataset import Dataset
@@ -38,20 +36,12 @@ def read_folds(given: Any, data: Dataset, groups: Indices | None = None) -> int 
     if isinstance(given, Integral) and not isinstance(given, bool):
         return _count(given, data)
     if hasattr(given, "get_n_splits"):
-        return _of_pairs(_split(given, data, groups), len(data.y))
+        roles = _of_pairs(_split(given, data, groups), len(data.y))
+        return _warned_if_parted(roles, data) if groups is None else roles
     if not isinstance(given, Iterable):
         raise BayesregError(f"folds must be {_FORMS}, not {given!r}.")
     given = list(given) if isinstance(given, Iterator) else given
-    return _of_pairs(given, len(data.y)) if _are_pairs(given) else _of_labels(given, data)
-
-
-def of_table(given: Any, arguments: Arguments) -> Any:
-    """Labels with the table's index, so that they can follow its rows when some are dropped."""
-    table = Inputs.of(arguments.table, arguments.y, None).table
-    if isinstance(given, str):
-        return table[find_column(given, table.columns.tolist())]
-    is_plain = isinstance(given, np.ndarray | list | pd.Categorical) and not _are_pairs(given)
-    return as_series(given, "folds").set_axis(table.index) if is_plain and len(given) == len(table) else given
+    return _of_table_pairs(given, data) if _are_pairs(given) else _of_labels(given, data)
 
 
 def among(folds: int | Roles | None, rows: Indices) -> int | Roles | None:
@@ -59,7 +49,7 @@ def among(folds: int | Roles | None, rows: Indices) -> int | Roles | None:
     if not isinstance(folds, np.ndarray):
         return folds
     roles = folds[rows]
-    usable = (roles == TRAINING).any(axis=0) & (roles == HELD_OUT).any(axis=0)
+    usable = _are_usable(roles)
     return roles[:, usable] if usable.sum() >= 2 else None
 
 
@@ -92,6 +82,36 @@ def _are_pairs(given: Any) -> bool:
     return isinstance(first, list | tuple) and len(first) == 2 and np.ndim(first[0]) == 1
 
 
+def _warned_if_parted(roles: Roles, data: Dataset) -> Roles:
+    if data.repeats is not None and len(np.unique(data.X, axis=0)) < len(data.X):
+        warn(
+            "A splitter holds out whole rows, and here a row stands for several observations. To hold out a "
+            "row of events, and keep the non-events beside it, makes every model look wrong. Give folds a "
+            "count, which shares out the observations, or labels that keep such rows together."
+        )
+    return roles
+
+
+def _of_table_pairs(pairs: Any, data: Dataset) -> Roles:
+    """Positions in the table as it was given. With rows dropped, only its last row can show that they are."""
+    roles = _of_pairs(pairs, data.usage.rows_given)
+    if len(roles) == len(data.y):
+        return roles
+    if data.kept is None or not roles[-1].any():
+        raise BayesregError(
+            "Some rows were dropped, so it is unclear whether these folds count them. Give the splitter "
+            "itself, or a label for each row."
+        )
+    roles = roles[data.kept]
+    if not _are_usable(roles).all():
+        raise BayesregError("Without the rows that were dropped, a fold is empty. Choose other folds.")
+    return roles
+
+
+def _are_usable(roles: Roles) -> Mask:
+    return np.logical_and((roles == TRAINING).any(axis=0), (roles == HELD_OUT).any(axis=0))
+
+
 def _of_pairs(pairs: Iterable[Any], rows: int) -> Roles:
     columns: list[Roles] = []
     for pair in pairs:
@@ -117,8 +137,8 @@ def _positions(given: Any, rows: int) -> Indices:
         raise BayesregError("Every fold needs rows to train on, and rows to hold out.")
     if positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= rows:
         raise BayesregError(
-            f"A fold must list positions from 0 to {rows - 1:,}, among the rows that the fit used. If rows "
-            "were dropped, give a label for each row instead."
+            f"A fold must list positions from 0 to {rows - 1:,}. A splitter sees only the rows that the "
+            "fit used."
         )
     return positions
 
@@ -126,7 +146,11 @@ def _positions(given: Any, rows: int) -> Indices:
 def _of_labels(given: Any, data: Dataset) -> Roles:
     if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
         given = given.iloc[:, 0]
-    labels = _aligned(given, data.index) if isinstance(given, pd.Series) else as_series(given, "folds")
+    labels = given if isinstance(given, pd.Series) else as_series(given, "folds")
+    if data.kept is not None and len(labels) == len(data.kept):
+        labels = labels[data.kept]
+    if isinstance(given, pd.Series):
+        labels = _aligned(labels, data.index)
     if len(labels) != len(data.y):
         cure = " Pass a Series with the table's index." * (len(labels) == data.usage.rows_given)
         raise BayesregError(f"folds has {len(labels):,} labels, and the fit used {len(data.y):,} rows.{cure}")
@@ -141,7 +165,7 @@ def _of_labels(given: Any, data: Dataset) -> Roles:
 
 
 def _aligned(labels: pd.Series, index: pd.Index) -> pd.Series:
-    """Without the rows that the fit dropped. A saved fit has the labels of its rows as text."""
+    """Without any rows that the fit lacks. A saved fit has the labels of its rows as text."""
     own, wanted = (pd.Index(map(str, each.to_flat_index())) for each in (labels.index, index))
     used = own.isin(wanted)
     if not own[used].equals(wanted):

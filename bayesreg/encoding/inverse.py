@@ -51,8 +51,8 @@ class Inverse:
                 return inverse
         raise BayesregError(
             f'scale="response" (--scale response) cannot undo {outcome.text}. It undoes logarithms, roots, '
-            "powers, reciprocals of positive numbers, logits and arithmetic with constants, of one column "
-            "and where no two values give the same result."
+            "powers that are not even, reciprocals of positive numbers, logits and arithmetic with "
+            "constants, of one column."
         )
 
     @np.errstate(all="ignore")

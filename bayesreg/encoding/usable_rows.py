@@ -45,6 +45,7 @@ class UsableRows:
     tallies: Tallies
     offset: Cells  # what it is made from
     clusters: Cells
+    kept: Mask | None  # which of the table's rows these are, unless they are all
 
 
 def read_rows(
@@ -77,9 +78,8 @@ def read_rows(
         weights = None if weights is None else weights[keep]
     levels = {column: _level_counts(labels) for column, labels in predictors.labels.items()}
     orders = {column: declared_order(inputs.table[column]) for column in categorical}
-    return UsableRows(
-        predictors, outcome, weights, Tallies(counts, counters, levels, orders), offset, clusters
-    )
+    tallies, kept = Tallies(counts, counters, levels, orders), keep if counts.used < counts.rows else None
+    return UsableRows(predictors, outcome, weights, tallies, offset, clusters, kept)
 
 
 def _either(*masks: dict[str, Mask]) -> dict[str, Mask]:

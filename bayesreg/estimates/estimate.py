@@ -14,6 +14,7 @@ from bayesreg._types import Floats
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import NO_EFFECTS, Coefficients
+from bayesreg.estimates.response import inverse_for
 from bayesreg.model import Regression
 from bayesreg.penalty import Kind, Penalty
 from bayesreg.priors.base import Prior
@@ -92,7 +93,9 @@ class Estimate:
         index = pd.Index(self._regression.coords.get("cluster", []), name="cluster")
         return pd.Series(self._coefficients.effects, index=index, name=self._label, copy=True)
 
-    def predict(self, new: Any, *, unseen: str = "raise", offset: Any = None) -> pd.Series:
+    def predict(
+        self, new: Any, *, unseen: str = "raise", offset: Any = None, scale: str = "model"
+    ) -> pd.Series:
         """The mean of y for each new row. For a binary response, the probability of the event.
 
         A row gets its cluster's effect, or an effect of 0 if the cluster is new.
@@ -106,14 +109,18 @@ class Estimate:
         offset
             The new rows' offset: a number, one for each row, or the name of their column. By default it is
             worked out as it was in training.
+        scale : {"model", "response"}
+            "response" undoes the left side of the formula, such as log(y). A point estimate has no noise to
+            allow for, so that gives the median of y. `Fit.predict` gives its mean.
         """
-        design = self._regression.design
+        design, inverse = self._regression.design, inverse_for(self._regression, scale)
         table = design.encoder._table(new)
         labeled = isinstance(new, pd.DataFrame | pd.Series) and len(new) == len(table)
         offset = design.encoder.new_offset(offset, table, table.index, labeled=labeled)
         pieces = design.encoder.predictors_in_pieces(table, unseen=unseen, offset=offset)
         mean = np.concatenate([self._mean(rows) for _, rows in pieces])
-        return pd.Series(mean, index=new.index if labeled else None, name=design.encoder.response)
+        values, name = (inverse(mean), inverse.column) if inverse else (mean, design.encoder.response)
+        return pd.Series(values, index=new.index if labeled else None, name=name)
 
     def _mean(self, rows: Predictors) -> Floats:
         regression, effects = self._regression, self._coefficients.effects

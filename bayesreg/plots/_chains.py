@@ -13,7 +13,7 @@ from bayesreg.errors import BayesregError
 from bayesreg.plots._arviz import SAMPLE_DIMS, arviz, as_tree, collection
 from bayesreg.plots._density import require_draws
 from bayesreg.plots._figure import Figure, checked_width, few_ticks, finish, panels
-from bayesreg.plots._labels import label, symbol
+from bayesreg.plots._labels import TITLE_LINES, label, room_for_titles, symbol
 from bayesreg.plots._marginals import draw_posterior
 from bayesreg.plots._point_mass import STEMS
 from bayesreg.plots._style import BLUE, COLORS, DASHES, FAINT, INK, mark, styled
@@ -40,7 +40,7 @@ def trace(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
     """
     view = FitView(fit)
     values, titles, note = _series(view, coefs)
-    figure, axes = panels(len(titles), width, least=2.0, height=1.4)
+    figure, axes = panels(len(titles), width, least=2.0, height=1.4 + room_for_titles(titles))
     tree = as_tree(values)
     divergent = _add_divergences(tree, view)
     with arviz() as plots:
@@ -78,7 +78,7 @@ def rank(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
         raise BayesregError(
             "A rank plot compares chains, and this fit has one. Fit with chains=4 (--chains 4), or use trace."
         )
-    figure, axes = panels(len(titles), width, least=2.0, height=1.4)
+    figure, axes = panels(len(titles), width, least=2.0, height=1.4 + room_for_titles(titles))
     # Not ArviZ's plot_rank, whose test takes the draws as independent and so fails good chains.
     for panel, series, limit in zip(axes, np.moveaxis(values, 2, 0), rank_limits(values), strict=True):
         panel.axhspan(-limit, limit, color="#F0F0F0", lw=0)
@@ -186,7 +186,7 @@ def _series(view: FitView, coefs: Coefs) -> tuple[Floats, list[str], str]:
         titles += [label(name, 22) for name in worst]
     if not view.design.names and view.design.intercept:
         scalars, titles = [*scalars, chains["intercept"]], [*titles, "intercept"]
-    return np.dstack([*scalars, beta[..., chosen]]), titles + view.labels(chosen, 18, lines=3), note
+    return np.dstack([*scalars, beta[..., chosen]]), titles + view.labels(chosen, 18, TITLE_LINES), note
 
 
 def rank_gaps(series: Floats) -> Floats:

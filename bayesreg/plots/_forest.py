@@ -54,9 +54,9 @@ def forest(
     for view in views:
         ratios = Ratios.of(view.posterior, scale)
         trees.append(Trees(view, chosen, ratios, sizes if ratios else view.design.x_sd[chosen]))
-    if len({tree.ratios and tree.ratios.name for tree in trees}) > 1:
+    if len({tree.ratios and tree.ratios.meaning for tree in trees}) > 1:
         raise BayesregError(
-            "These fits give different kinds of ratio, so they share no axis. Plot each alone."
+            "These fits give ratios of different things, so they share no axis. Plot each alone."
         )
     if trees[0].ratios:
         names = [

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from bayesreg._text import name_pieces
 
+TITLE_LINES = 6  # that a name may take above its panel
+
 _GREEK = {"sigma": "σ", "lam": "λ"}
 
 
@@ -38,3 +40,8 @@ def labels(names: Iterable[str], positions: Iterable[int], most: int = 28, lines
     return [
         f"{text} #{j + 1}" if counts[text] > 1 else text for text, j in zip(texts, positions, strict=True)
     ]
+
+
+def room_for_titles(titles: Iterable[str]) -> float:
+    """The inches that a panel needs for any lines after the first."""
+    return 0.15 * max((title.count("\n") for title in titles), default=0)

@@ -13,7 +13,7 @@ from bayesreg.design.groups import Groups
 from bayesreg.model import Block
 from bayesreg.plots._density import density
 from bayesreg.plots._figure import Figure, few_ticks, finish, panels
-from bayesreg.plots._labels import label, symbol
+from bayesreg.plots._labels import TITLE_LINES, label, room_for_titles, symbol
 from bayesreg.plots._point_mass import STEMS, draw_stem, slab_density
 from bayesreg.plots._style import BLUE, GRAY, mark, styled
 from bayesreg.plots._view import FitView
@@ -41,9 +41,11 @@ def marginals(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
     """
     view = FitView(fit)
     chosen, note = view.choose(coefs, usual=12, most=36)
-    figure, axes = panels(len(chosen), width, least=1.7, height=1.45 if len(chosen) > 2 else 2.2, gap=0.1)
+    names = view.labels(chosen, 18, TITLE_LINES)
+    height = (1.45 if len(chosen) > 2 else 2.2) + room_for_titles(names)
+    figure, axes = panels(len(chosen), width, least=1.7, height=height, gap=0.1)
     beyond = [_draw(panel, view, j) for panel, j in zip(axes, chosen, strict=True)]
-    for panel, name in zip(axes, view.labels(chosen, 18, lines=3), strict=True):
+    for panel, name in zip(axes, names, strict=True):
         panel.set_title(name, fontsize=9)
     held = [label(symbol(name)) for name in _learned_in_priors(view.posterior, chosen)]
     return finish(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from bayesreg._names import counted, listing
@@ -14,7 +15,18 @@ from bayesreg.results.compare_models import is_close, require_same_response
 from bayesreg.results.folds import Folds, purpose
 
 _SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
-_HEADINGS = {"rmse": "RMSE", "r2": "R²", "coverage": "coverage", "brier": "Brier", "auc": "AUC"}
+_GUESS = "predicting the mean"
+_COLUMNS: dict[str, tuple[str, Callable[[float, int], str], int]] = {
+    "rmse": ("RMSE", cell, 4),
+    "r2": ("R²", fixed, 3),
+    "coverage": ("coverage", fixed, 3),
+    "brier": ("Brier", cell, 4),
+    "auc": ("AUC", fixed, 3),
+    "elpd": ("elpd", fixed, 1),
+    "se": ("its s.e.", fixed, 1),
+    "gap": ("gap to best", fixed, 1),
+    "dse": ("s.e. of gap", cell, 2),
+}
 _MEANINGS = {
     "rmse": "RMSE is the root of the mean squared error, and lower is better.",
     "r2": "R² is the share of the response's variance that the predictions account for.",
@@ -53,21 +65,18 @@ class PredictiveAccuracy:
             return Answer("It has no held-out error.", f"{detail} {_r2(view)}".strip())
         key, guess = ("brier", "the overall rate") if "brier" in found.model else ("rmse", "the mean")
         what = "error (Brier score)" if key == "brier" else "typical error (RMSE)"
-        others = (
-            [f"{signed(found.rival[key], 3)} for its classical counterpart, the {found.rival_name},"]
-            if found.rival
-            else []
-        )
-        others.append(f"{signed(found.guess[key], 3)} for always predicting {guess}")
-        said = [
-            f"On {_unseen(found)}, its {what} is {signed(found.model[key], 3)}{_units(view, found)}, against "
-            f"{listing(others)}."
-        ]
+        response, error = view.posterior.response_name, signed(found.model[key], 3)
+        others = [f"{signed(found.guess[key], 3)} for always predicting {guess}"]
+        if found.rival:
+            others.insert(0, f"{signed(found.rival[key], 3)} for a classical fit, the {found.rival_name},")
+        units = f" in {response}" * (key == "rmse")
+        said = [f"On {_unseen(view, found)}, its {what}{units} is {error}, against {listing(others)}."]
+        said += _as_factor(view, found)
         if key == "brier" and math.isfinite(auc := found.model["auc"]):
             said.append(f"It ranks a row with the event above one without {auc:.0%} of the time (AUC).")
         elif found.model.get("r2", 0) >= 0.005:
             share = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
-            said.append(f"It accounts for {share} of the variance.")
+            said.append(f"It accounts for {share} of the variance of {response}.")
         if found.outliers:
             said.append(f"Over half of its squared error comes from {counted(found.outliers, 'row')}.")
         if found.doubt:
@@ -102,8 +111,7 @@ class PredictiveAccuracy:
         tied = [view.name for view, gap in gaps.items() if is_close(*gap)]
         worse = [view.name for view in gaps if view.name not in tied]
         useless = all(self.beats_the_mean(view) is False for view in self.views)
-        verb = "give" if worse[1:] else "gives"
-        detail = f"{listing(worse)} {verb} the held-out rows a clearly lower probability." if worse else ""
+        detail = "That is by the probability that each gave to the held-out rows." * bool(worse)
         if useless:
             detail += f" {'None' if self.views[2:] else 'Neither'} is clearly better than guessing the mean."
         if len({view.family.has_atoms for view in self.views}) > 1:
@@ -112,42 +120,30 @@ class PredictiveAccuracy:
             return Answer(
                 f"{listing(tied)} predict equally {'badly' if useless else 'well'}.", detail.strip()
             )
-        return Answer(f"{tied[0]} {'does least badly' if useless else 'predicts best'}.", detail.strip())
+        return Answer(f"{tied[0]} {'describes the data' if useless else 'predicts'} best.", detail.strip())
 
     def table(self) -> Table | None:
         if not self.found:
             return None
         gaps = self._gaps() if self.views[1:] and not self.unranked else {}
         rows: list[tuple[str, dict[str, float]]] = []
+        others: list[tuple[str, dict[str, float], str]] = []
         for view, found in self.found.items():
             density = {"elpd": found.elpd.sum(), "se": found.units.standard_error(found.elpd)}
-            rows.append(
-                (
-                    view.name,
-                    found.model | density | dict(zip(("gap", "dse"), gaps.get(view, ()), strict=False)),
-                )
-            )
-        for view, found in self.found.items():
+            gap = dict(zip(("gap", "dse"), gaps.get(view, ()), strict=False))
+            rows.append((view.name, found.model | density | gap))
             guess = {key: value for key, value in found.guess.items() if key != "auc"}  # of the folds alone
-            for name, figures in ((found.rival_name, found.rival), ("predicting the mean", guess)):
-                if figures and (name, figures) not in rows:
-                    is_taken = self.unranked or any(name == other for other, _ in rows)
-                    rows.append((f"{name} ({view.name})" if is_taken else name, figures))
-
-        def column(key: str, digits: int = 4) -> list[str]:
-            values = [figures.get(key, math.nan) for _, figures in rows]
-            return [
-                cell(each, digits) if key in ("rmse", "brier", "dse") else fixed(each, digits)
-                for each in values
-            ]
+            for name, figures in ((found.rival_name, found.rival), (_GUESS, guess)):
+                if figures and not any((name, figures) == each[:2] for each in others):
+                    others.append((name, figures, view.name))
+        names = [name for name, *_ in others]
+        for name, figures, whose in sorted(others, key=lambda each: each[0] == _GUESS):
+            rows.append((f"{name} ({whose})" if names.count(name) > 1 else name, figures))
 
         columns = {"predictor": [name for name, _ in rows]}
-        columns |= {
-            heading: column(key, 4 if key in ("rmse", "brier") else 3) for key, heading in _HEADINGS.items()
-        }
-        columns |= {"elpd": column("elpd", 1), "its s.e.": column("se", 1)}
-        columns |= {"gap to best": column("gap", 1), "s.e. of gap": column("dse", 2)}
-        notes = [meaning for key, meaning in _MEANINGS.items() if any(columns[_HEADINGS[key]])]
+        for key, (heading, write, digits) in _COLUMNS.items():
+            columns[heading] = [write(figures.get(key, math.nan), digits) for _, figures in rows]
+        notes = [meaning for key, meaning in _MEANINGS.items() if any(columns[_COLUMNS[key][0]])]
         notes.append(
             "elpd adds up the log of the probability that a fit gave to what was observed. Higher is better, "
             "and it serves only to compare fits of the same rows. s.e. is a standard error."
@@ -179,23 +175,28 @@ class PredictiveAccuracy:
 def _reason(view: ReportView, error: BayesregError) -> str:
     if view.design.data is None:
         return "The fit keeps only sums of the rows."
-    return " ".join(
-        first_sentence(each) for each in str(error).split(". ")[: 1 + ("Without fold" in str(error))]
-    )
+    causes = (each for each in (error, error.__cause__) if isinstance(each, BayesregError))
+    return " ".join(first_sentence(str(each)) for each in causes)
 
 
-def _unseen(found: HeldOut) -> str:
-    whole = found.units.clusters
-    return f"each {whole.name} held out from fitting" if whole else "rows held out from fitting"
+def _unseen(view: ReportView, found: HeldOut) -> str:
+    if whole := found.units.clusters:
+        return f"each {whole.name} held out from fitting"
+    known = listing(each.name for each in view.design.encoder.clusterings)
+    return f"held-out rows of a known {known}" if known else "rows held out from fitting"
 
 
-def _units(view: ReportView, found: HeldOut) -> str:
+def _as_factor(view: ReportView, found: HeldOut) -> list[str]:
     """An error in a logarithm is a factor."""
     if not (view.ratios and view.family.is_additive):
-        return ""
+        return []
     factor = math.exp(min(abs(view.ratios.exponent) * found.model["rmse"], 300))
-    size = f"about {signed(100 * (factor - 1), 2)}%" if factor < 1.5 else f"a factor of {signed(factor, 2)}"
-    return f" on the log scale, or {size}"
+    size = (
+        f"about {signed(100 * (factor - 1), 2)}% of"
+        if factor < 1.5
+        else f"a factor of {signed(factor, 2)} in"
+    )
+    return [f"Its error amounts to {size} {view.ratios.subject}."]
 
 
 def _r2(view: ReportView) -> str:

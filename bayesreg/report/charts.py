@@ -39,7 +39,8 @@ class Chart:
 def importance(view: ReportView) -> Chart | None:
     if not view.design.names:
         return None
-    shown = view.term_order[:_MOST_TERMS]
+    is_named = np.isin(view.term_order, view.headlined)
+    shown = view.term_order[np.sort(np.argsort(~is_named, kind="stable")[:_MOST_TERMS])]
     found = view.importance.iloc[shown][["importance", "lower", "upper"]].to_numpy()
     found = np.where(np.isnan(found), found[:, :1], found)
     end = 1.04 * found.max() or 1.0
@@ -59,9 +60,13 @@ def importance(view: ReportView) -> Chart | None:
     unit = "as a share of the response's own spread" if view.family.is_additive else f"in {view.scale}"
     count = len(view.term_order)
     said = [
-        f"The {len(shown)} most important of {count:,} {view.noun}s." * (len(shown) < count),
+        f"{len(shown)} of the {count:,} {view.noun}s: those named here, and the most important others."
+        * (len(shown) < count),
         f"Importance is how far a {view.noun} typically moves the predictions, {unit}.",
         "A line is a 95% interval, which holds the true value with that probability if the model is right.",
+        "With no clear effect, much of this order is chance."
+        if not view.is_clear.any()
+        else "An effect is clear if chance is unlikely to explain it." * (not view.posterior.has_point_mass),
         f"† rests on fewer than {FEW_ROWS} rows." * any(row.aside for row in rows),
     ]
     ticks = linear_ticks(0.0, end)

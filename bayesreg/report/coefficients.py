@@ -45,8 +45,8 @@ def frame(view: ReportView) -> pd.DataFrame:
     about = {
         "term": np.array(view.terms.names, dtype=object)[view.term_of],
         "coefficient": table.index,
-        "importance": view.leader.importance["importance"].to_numpy()[view.term_of],
-        "size": view.leader.column_sizes,
+        "importance": view.importance["importance"].to_numpy()[view.term_of],
+        "size": view.column_sizes,
         "rows": pd.array(view.rows, dtype="Int64"),
         "few_rows": view.is_rare,
         "against": baselines[view.term_of],
@@ -100,17 +100,18 @@ def table(view: ReportView, found: pd.DataFrame, *, brief: bool) -> Table:
             "its 95% interval."
         ]
     columns |= {"rows": decimals(found["rows"]), "against": found["against"].tolist()}
-    columns |= {"importance": cells("importance", 3)}
+    order, importance = view.column_order, view.leader.importance["importance"].to_numpy()[view.term_of]
+    columns[view.ranked_by("importance")] = [cell(each, 3) for each in importance[order]]
     has_wide = len(view.terms.wide) > 0
-    columns |= {"size": cells("size", 2)} if has_wide else {}
+    columns[view.ranked_by("size")] = [cell(each, 2) for each in view.leader.column_sizes[order] if has_wide]
     columns |= {"probability": decimals(found["inclusion"], 3)} if "inclusion" in found else {}
-    columns |= {"mean": cells("mean"), "MAP": cells("map")}
+    columns |= {"mean": cells("mean")} if ratios else {}
+    columns["MAP"] = cells("map")
     if not brief:
         columns |= {"ESS": decimals(np.floor(found["ess"])), "R-hat": decimals(found["r_hat"], 3)}
 
-    whose = f", in {view.leader.name}" * (view.leader is not view)
     within = ", and within it by size, which is the importance of one coefficient at its mean" * has_wide
-    notes.append(f"They are ranked by the importance of their {view.noun}{within}{whose}.")
+    notes.append(f"They are ranked by the importance of their {view.noun}{within}.")
     if any(columns["rows"]):
         notes.append("Rows is how many have the level, and against is what it is compared with.")
     if (found["against"] == TYPICAL).any():

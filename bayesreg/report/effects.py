@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from bayesreg._names import counted, listing
 from bayesreg._types import Indices
 from bayesreg.encoding.categories import Category
+from bayesreg.encoding.inverse import logarithm
 from bayesreg.report.parts import ratio_digits, signed
 from bayesreg.report.view import ReportView
 
@@ -23,27 +25,57 @@ class Effect(NamedTuple):
 
 
 def effect(view: ReportView, term: int) -> Effect:
-    variables, columns = view.terms.variables[term], view.terms.columns(term, ~view.design.constant)
+    first, *others = view.terms.variables[term]
+    columns = view.terms.columns(term, ~view.design.constant)
     if len(columns) == 0:
         return Effect("mixed", "constant in these rows")
-    if len(variables) > 1:
-        return Effect("mixed", f"the effect of {variables[0]} depends on {listing(variables[1:])}")
-    partners = (name for each in view.terms.variables if variables[0] in each for name in each)
-    others = listing(name for name in dict.fromkeys(partners) if name != variables[0])
-    aside = f", before its interaction with {others}" if others else ""
-    category = _category(view, term)
+    if others:
+        return Effect("mixed", f"the effect of {first} depends on {listing(others)}")
+    alone = _alone(view, term, columns)
+    partners = [name for each in view.terms.variables if first in each for name in each if name != first]
+    if not partners:
+        return alone
+    partners = list(dict.fromkeys(partners))
+    origin = listing(_origin(view, name) for name in partners)
+    return Effect("mixed", f"depends on {listing(partners)}; where {origin}, it is {alone.text}")
+
+
+def _alone(view: ReportView, term: int, columns: Indices) -> Effect:
+    """Of a variable, but for any interactions."""
+    category, j = view.category(term), columns[0]
+    against = (
+        f", against {baseline(view, term)}" if view.design.intercept else ", which includes the overall level"
+    )
     if view.terms.widths[term] > 1:
-        return Effect("mixed", (_range(view, term, columns, category) if category else "a curve") + aside)
-    (j,) = columns
+        return Effect("mixed", _range(view, term, columns, category) + against if category else "a curve")
+    increment = view.increments[j]
     if category:
-        against = baseline(view, term)
-        change = f"for {_level(view, term, j, category)}{f', against {against}' if against else ''}"
+        change = f"for {_level(view, term, j, category)}{against}"
     elif view.is_indicator[j]:
         change = f"where it is 1 ({counted(int(view.rows[j]), 'row')})"
+    elif growth := _growth(view, term):
+        increment, change = growth
     else:
-        change = "for each unit" if view.increments[j] == 1 else f"for each {view.increments[j]:,.12g} more"
+        change = "for each unit" if increment == 1 else f"for each {increment:,.12g} more"
     rises = view.posterior.mean[j] * (view.ratios.exponent if view.ratios else 1.0) > 0
-    return Effect("up" if rises else "down", f"{_amount(view, j)} {change}{aside}")
+    return Effect("up" if rises else "down", f"{_amount(view, j, increment)} {change}")
+
+
+def _growth(view: ReportView, term: int) -> tuple[float, str] | None:
+    """For the logarithm of a column: a change in that, and the growth of the column that it stands for."""
+    expression = view.design.encoder.expressions.get(view.terms.variables[term][0])
+    found = expression and logarithm(expression)
+    if not found or found[0] < 0 or not isinstance(column := found[1], str):
+        return None
+    if found[0] * view.design.x_sd[view.terms.edges[term]] > math.log(2) / 2:
+        return math.log(2) / found[0], f"for each doubling of {column}"
+    return math.log(1.1) / found[0], f"for each 10% more {column}"
+
+
+def _origin(view: ReportView, variable: str) -> str:
+    """Where a variable's part in an interaction vanishes."""
+    category = view.design.encoder.categories.get(variable)
+    return f"{variable} is {0 if category is None else category.reference or f'at {TYPICAL}'}"
 
 
 def subject(view: ReportView, *, as_ratio: bool = True) -> str:
@@ -59,20 +91,12 @@ def subject(view: ReportView, *, as_ratio: bool = True) -> str:
 
 def baseline(view: ReportView, term: int) -> str:
     """What the levels of a category are compared with, if anything."""
-    category = _category(view, term)
+    category = view.category(term)
     if category is None or not view.design.intercept:
         return ""
     if category.reference is None:
         return TYPICAL
-    counts = view.rows[view.terms.columns(term)]
-    data = view.design.data
-    total = view.design.n if data is None or data.repeats is None else data.repeats.sum()
-    return _with_count(category.reference, total - counts.sum())
-
-
-def _category(view: ReportView, term: int) -> Category | None:
-    first, *others = view.terms.variables[term]
-    return None if others else view.design.encoder.categories.get(first)
+    return _with_count(category.reference, view.observations - view.rows[view.terms.columns(term)].sum())
 
 
 def _range(view: ReportView, term: int, columns: Indices, category: Category) -> str:
@@ -80,9 +104,8 @@ def _range(view: ReportView, term: int, columns: Indices, category: Category) ->
     common = columns[~view.is_rare[columns]]
     among = common if len(common) > 1 and not view.rests_on_few[term] else columns
     ends = among[np.argsort(view.posterior.mean[among] * (view.ratios.exponent if view.ratios else 1.0))]
-    low, high = (f"{_amount(view, j)} for {_level(view, term, j, category)}" for j in ends[[0, -1]])
-    against = baseline(view, term)
-    return f"from {low} to {high}{f', against {against}' if against else ''}"
+    low, high = (f"{_amount(view, j, 1.0)} for {_level(view, term, j, category)}" for j in ends[[0, -1]])
+    return f"from {low} to {high}"
 
 
 def _level(view: ReportView, term: int, column: int, category: Category) -> str:
@@ -94,10 +117,12 @@ def _with_count(level: str, rows: float) -> str:
     return level if np.isnan(rows) else f"{level} ({counted(int(rows), 'row')})"
 
 
-def _amount(view: ReportView, column: int) -> str:
-    """The posterior mean for one increment or, as a ratio, the median."""
-    draws = view.posterior["beta"][:, column] * view.increments[column]
-    value = float(view.ratios(np.median(draws)) if view.ratios else draws.mean())
+def _amount(view: ReportView, column: int, increment: float) -> str:
+    """The posterior mean or, for a ratio, the median. A point mass would often make that exactly zero."""
+    draws = view.posterior["beta"][:, column] * increment
+    is_median = view.ratios and not view.posterior.has_point_mass
+    center = np.asarray(np.median(draws) if is_median else draws.mean())
+    value = float(view.ratios(center) if view.ratios else center)
     if view.ratios and not view.ratios.as_percent:
         return f"×{signed(value, ratio_digits(value, 2))}"
     return f"{'+' * (value > 0)}{signed(value, 2)}{'%' * bool(view.ratios)}"

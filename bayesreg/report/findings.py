@@ -61,7 +61,10 @@ def chains(view: ReportView) -> Answer:
 
 def spread_of_counts(view: ReportView) -> Answer | None:
     message = overdispersion(view.posterior)
-    return Answer("No.", message, True) if message else None
+    if message is None:
+        return None
+    fault = first_sentence(message).replace("Poisson()", "a Poisson model")
+    return Answer("No.", f"{fault} A negative binomial model would allow for that.", True)
 
 
 def clusters(view: ReportView) -> Answer | None:
@@ -101,7 +104,8 @@ def effects(view: ReportView) -> Answer | None:
     if close := _borderline(view):
         detail += f" For {listing(close)} it is a close call, which another run could reverse."
     if classes := view.design.encoder.classes:
-        detail += f" A positive coefficient makes {classes[1]!r} more likely, and {classes[0]!r} less."
+        event = f"{view.posterior.response_name} is {classes[1]!r}"
+        detail += f" A positive coefficient makes it more likely that {event}."
     return Answer(lead, detail)
 
 
@@ -207,9 +211,9 @@ def zeros(view: ReportView) -> Answer | None:
     else:
         lower, upper = view.posterior.interval
         clear = zero[(lower[zero] > 0) | (upper[zero] < 0)]
+        first = zero[np.argmin(view.rests_on_few[view.term_of[zero]] | view.is_rare[zero])]
         said += [
-            f"Of those it zeroes, {names(zero[:1])[0]} ranks highest, with a posterior mean of "
-            f"{_estimate(view, zero[0])}.",
+            f"One is {view.design.names[first]}, whose posterior mean is {_estimate(view, first)}.",
             f"The 95% interval even excludes zero for {listing(names(clear))}."
             if len(clear)
             else "All their 95% intervals include zero.",

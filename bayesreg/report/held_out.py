@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from bayesreg._types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
@@ -22,11 +23,12 @@ from bayesreg.results.folds import Folds, Units, own_folds
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import PredictionRows
 from bayesreg.results.refits import map_refits
+from bayesreg.sampling.gibbs.kernels import has_kernel
 
 MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds for each fold
 
 _FOLDS, _REFIT_DRAWS = 5, 250  # a chain's; an error over many rows needs far fewer than an interval does
-_STANDARD_ERRORS = 2.0  # by which a fit must beat the mean
+_LEAST_GAIN = 0.005  # of the squared error; a smaller one can be Monte Carlo error
 _VERY_FEW = 0.01  # of the rows
 _MOST_SCORED = 20_000  # rows
 _MOST_CELLS = 1e8  # rows times draws, for leave-one-out
@@ -77,24 +79,25 @@ def held_out(views: list[ReportView], folds: Folds | None) -> list[HeldOut]:
 
 def _by_refits(view: ReportView, folds: Folds) -> HeldOut:
     posterior, family, sampling = view.posterior, view.family, view.fit.sampling
-    notes, is_repeated, names = [folds.note()], folds.data.repeats is not None, set()
+    notes, is_repeated = [folds.note()], folds.data.repeats is not None
     if (step := -(-len(folds.held_out) // _MOST_SCORED)) > 1:
         folds = folds.thinned(step)
         notes.append(f"The scores are of {np.count_nonzero(folds.units.counts):,} evenly spaced rows.")
 
     def of_fold(refit: Posterior, new: Dataset) -> pd.DataFrame:
         rival = _rival(refit)
-        names.add(rival._label if rival else "")
         return prediction.predict(PredictionRows.of_dataset(refit, new), None, 0.95).assign(
             y=new.y,
             weight=1.0 if new.weights is None else new.weights,
             elpd=log_predictive_density(refit, new, is_repeated),
             rival=rival._mean(new.predictors) if rival else np.nan,
             guess=_guess(refit, new),
+            rival_name=rival._label if rival else "",
         )
 
     short = replace(sampling, engine="auto", draws=min(sampling.draws, _REFIT_DRAWS))
     found = pd.concat(map_refits(of_fold, posterior, short, folds, check=False)[0])
+    rival_name = found.pop("rival_name").iloc[0]
     mean, lower, upper, y, weights, elpd, rival, guess = found.to_numpy().T
     model = scores(family, y, mean, weights)
     if family.response != "class":
@@ -105,26 +108,29 @@ def _by_refits(view: ReportView, folds: Folds) -> HeldOut:
         elpd=folds.by_row(elpd),
         model=model,
         rival=scores(family, y, rival, weights) if np.isfinite(rival).all() else {},
-        rival_name=max(names),
+        rival_name=rival_name,
         guess=scores(family, y, guess, weights),
-        beats_guess=_beats(folds.units, folds.held_out, weights, y - mean, y - guess, family),
+        beats_guess=_beats(folds.units, folds.held_out, weights, y, mean, guess, family),
         outliers=_outliers(weights * (y - mean) ** 2, family),
         notes=tuple(filter(None, notes)),
     )
 
 
 def _beats(
-    units: Units, rows: Indices, weights: Floats, errors: Floats, guess_errors: Floats, family: Family
+    units: Units, rows: Indices, weights: Floats, y: Floats, mean: Floats, guess: Floats, family: Family
 ) -> bool:
     """One far row can swamp the standard error of a gain in squares, so absolute errors may show it too."""
+    errors, guess_errors = y - mean, y - guess
 
     def gain(power: int) -> Floats:
         each = weights * (np.abs(guess_errors) ** power - np.abs(errors) ** power)
         return np.bincount(rows, each, minlength=len(units.counts))
 
     gains = [gain(2)] if family.response == "class" else [gain(2), gain(1)]
-    is_clear = any(each.sum() > _STANDARD_ERRORS * units.standard_error(each) for each in gains)
-    return bool(is_clear and gains[0].sum() > 0)
+    critical = stdtrit(units.total - 1, 0.975)
+    is_clear = any(each.sum() > critical * units.standard_error(each) for each in gains)
+    spread = weights @ (y - np.average(y, weights=weights)) ** 2
+    return bool(is_clear and weights @ errors**2 < (1 - _LEAST_GAIN) * min(spread, weights @ guess_errors**2))
 
 
 def _outliers(squares: Floats, family: Family) -> int:
@@ -167,6 +173,9 @@ def _are_slow_to_refit(views: list[ReportView]) -> bool:
             return False
         return view.design.n * view.posterior.count <= _MOST_CELLS and not _unreliable(view)
 
+    shrunk = [view.posterior.regression for view in views if len(view.design.penalized)]
+    if not all(map(has_kernel, shrunk)):  # NUTS would compile for each fold
+        return True
     return max(map(work, views)) > MOST_REFIT_WORK and all(map(can_weigh, views))
 
 
@@ -207,7 +216,7 @@ def _by_importance(view: ReportView) -> HeldOut:
         found,
         model=scores(view.family, y, mean, weights),
         guess=scores(view.family, y, guess, weights),
-        beats_guess=_beats(found.units, np.arange(len(y)), weights, y - mean, y - guess, view.family),
+        beats_guess=_beats(found.units, np.arange(len(y)), weights, y, mean, guess, view.family),
         outliers=_outliers(weights * (y - mean) ** 2, view.family),
     )
     rival = view.cross_validated if view.family.is_least_squares else None

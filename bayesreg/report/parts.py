@@ -99,7 +99,8 @@ def signed(value: float, digits: int = 4) -> str:
 def ratio_digits(ratio: float, digits: int) -> int:
     """Enough to show so many digits of its distance from 1."""
     gap = abs(ratio - 1)
-    return digits + min(math.ceil(-math.log10(gap)), 8) if 0 < gap < 0.1 else digits + (1 < ratio < 2)
+    zeros = min(math.floor(-math.log10(gap)), 8) if 0 < gap < 1 else 0
+    return digits + zeros + (1 < ratio < 2)
 
 
 def first_sentence(message: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from bayesreg._names import counted, listing
 from bayesreg._text import probability
 from bayesreg.report import findings
@@ -12,7 +14,7 @@ from bayesreg.report.view import ReportView
 from bayesreg.results.display import without_predictors
 from bayesreg.results.overdispersion import overdispersion
 
-_MOST_EFFECTS, _MOST_HINTS = 5, 3
+_MOST_RARE = 3
 
 
 def leading_view(views: list[ReportView]) -> ReportView:
@@ -45,8 +47,11 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
     said = f"{rows}{f' of {source}' if source else ''}{f', in {clusters},' if clusters else ''}"
     model = f"The model is a {view.model_in_words}."
     if views[1:]:
-        kinds = listing(f"{each.name} is a {each.model_in_words}" for each in views)
-        model = f"Of the {len(views)} fits, {kinds}."
+        kinds = (
+            f"a {each.model_in_words}" + f" (“{each.name}”)" * (each.name not in each.model_in_words)
+            for each in views
+        )
+        model = f"There are {len(views)} fits: {listing(kinds)}."
     if any(len(each.design.penalized) for each in views):
         model += " Such a model shrinks weakly supported effects towards zero."
     verb = "is" if usage.rows_used == 1 else "are"
@@ -56,25 +61,30 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
 def what_matters(view: ReportView) -> Answer:
     if not view.design.names:
         return Answer("", f"{without_predictors(view.design)}.")
-    total, clear = counted(len(view.terms.names), view.noun), int(view.is_clear.sum())
-    shown = view.ranked_terms(view.is_clear & ~view.rests_on_few)[:_MOST_EFFECTS]
+    count, clear, shown = len(view.terms.names), int(view.is_clear.sum()), view.headlined
+    one, many = ("has a clear effect", "have a clear effect")
     if view.posterior.has_point_mass:
-        lead = f"{clear:,} of {total} probably {'matters' if clear == 1 else 'matter'}."
-        lead = lead if clear else f"No one {view.noun} probably matters by itself."
-    else:
-        lead = f"{clear:,} of {total} {'has' if clear == 1 else 'have'} a clear effect."
-        lead = lead if clear else f"No one {view.noun} has a clear effect by itself."
-    if len(view.terms.names) == 1 and clear and not view.posterior.has_point_mass:
-        lead = "Its effect is clear."
-    changes = f"{subject(view)} changes" if not view.design.encoder.classes else f"{subject(view)} change"
-    detail = f"With the others held fixed, {changes} like this, from the most important down:"
-    if len(view.terms.names) == 1:
+        one, many = "probably matters", "probably matter"
+    lead = f"{clear:,} of {count:,} {view.noun}s {one if clear == 1 else many}."
+    if clear == 0:
+        lead = f"No one {view.noun} {one} by itself."
+    elif count == 1:
+        lead = f"The one {view.noun} {one}."
+
+    is_multiplied = view.ratios and not view.ratios.as_percent
+    verbs = ("is multiplied", "are multiplied") if is_multiplied else ("changes", "change")
+    changes = f"{subject(view)} {verbs[view.family.sklearn_twin == 'logistic']}"
+    if not view.is_clear[shown].any():
+        lead = f"{lead[:-1]}, on the evidence of a few rows." if clear else lead
+        detail = f"By the strongest hints, which are too uncertain to rely on, {changes} like this:"
+    elif count == 1:
         detail = f"This is how {changes}:"
-    if len(shown) == 0:
-        shown = view.ranked_terms(view.terms.having(~view.design.constant) & ~view.rests_on_few)[:_MOST_HINTS]
-        detail = f"The strongest hints of how {changes} are too uncertain to rely on:"
-    if clear and not (view.is_clear & ~view.rests_on_few).any():
-        lead = f"{lead[:-1]}, on the evidence of a few rows."
+    else:
+        above = view.term_order[: np.argsort(view.term_order)[shown[-1]]]
+        skipped = ", leaving out those that rest on a few rows" * bool(
+            (view.is_clear & view.rests_on_few)[above].any()
+        )
+        detail = f"With the others held fixed, {changes} like this, from the most important down{skipped}:"
 
     def said(term: int) -> str:
         chance = view.importance["inclusion"].iloc[term] if "inclusion" in view.importance else None
@@ -106,12 +116,19 @@ def trust(view: ReportView, accuracy: PredictiveAccuracy) -> Answer:
         )
     if (agreement := findings.agreement(view)) and agreement.caution:
         faults.append("A second, independent calculation did not confirm the fit's peak (the MAP, below).")
-    remarks = [] if faults else ["The computation converged, and its checks found no fault."]
+    lead, remarks = "Yes.", ["The computation converged, and its checks found no fault."]
+    if faults:
+        lead, remarks = "Only with care.", faults
+    elif view.design.names and accuracy.beats_the_mean(view) is None:
+        lead = "As far as it was checked."
+        remarks = ["The computation converged, but there is no sure test of its predictions on new rows."]
+    if view.design.names and not view.design.intercept:
+        remarks.append("The model has no intercept, so its effects also carry the response's overall level.")
     if len(rare := view.ranked_terms(view.is_clear & view.rests_on_few)):
-        names = listing((view.terms.names[k] for k in rare), _MOST_HINTS)
+        names = listing((view.terms.names[k] for k in rare), _MOST_RARE)
         remarks.append(f"But {names} {'rest' if len(rare) > 1 else 'rests'} on a few rows.")
     if len(view.design.penalized) > view.design.dof:
         remarks.append("With more coefficients than rows, each one is poorly known.")
     if view.design.names:
         remarks.append("Effects are associations, and need not be causes.")
-    return Answer("Only with care." if faults else "Yes.", " ".join([*faults, *remarks]), bool(faults))
+    return Answer(lead, " ".join(remarks), bool(faults))

@@ -47,10 +47,9 @@ def estimates(view: ReportView) -> dict[str, Table]:
     if view.least_squares is not None:
         columns["least squares"] = list(map(cell, values(view.least_squares)))
         notes.append("Least squares has no penalty.")
-    columns["importance"] = [""] * intercept + [
+    columns[view.ranked_by("importance")] = [""] * intercept + [
         cell(each, 3) for each in view.leader.importance["importance"].to_numpy()[view.term_of[shown]]
     ]
-    notes += [f"Importance is that in {view.leader.name}."] * (view.leader is not view)
     flagged = (np.flatnonzero(view.is_rare[shown]) + intercept).tolist()
     return {"Estimates": Table.of_columns(columns, notes, flagged=flagged)}
 
@@ -74,8 +73,8 @@ def terms(view: ReportView) -> dict[str, Table]:
     columns["effect"] = [effect(view, k).text for k in shown]
     notes = [f"The first {len(shown)} of {len(view.term_order):,}."] * (len(shown) < len(view.term_order))
     notes.append(
-        f"An effect is the change in {subject(view)}. Importance is never negative, so its interval is above "
-        "zero even where there is no effect."
+        f"An effect is the change in {subject(view)}. Importance cannot be negative, so an interval above "
+        "zero is no evidence of an effect."
     )
     if view.rests_on_few[shown].any():
         notes.append(
@@ -105,7 +104,9 @@ def parameters(view: ReportView) -> dict[str, Table]:
     if not names:
         return {}
     found = renamed(posterior.summary.table(np.zeros(0, np.intp), names))
-    notes = ["The intercept is the prediction where every column is zero."] * view.design.intercept
+    notes = [
+        f"The intercept is {subject(view, as_ratio=False)} where every column is zero."
+    ] * view.design.intercept
     if strengths := [name for name in posterior.learned if name != "sigma"]:
         found.loc[strengths, ["mean", "sd"]] = np.nan
         what = ["the prior's parameters"] * (strengths != ["dispersion"])

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._types import Floats, Indices, Mask
+from bayesreg.encoding.categories import Category
 from bayesreg.errors import BayesregError
+from bayesreg.families.user import UserLikelihood
 from bayesreg.plots._view import FitView
 from bayesreg.results.columns import increments, tally_rows
 from bayesreg.results.fit import Fit
@@ -20,8 +22,15 @@ from bayesreg.results.terms import contribution_sds, response_sd
 
 FEW_ROWS = 10  # an effect that rests on fewer is flagged
 
+_MOST_EFFECTS, _MOST_HINTS = 5, 3
 _MOST_OF_A_TERM = 3  # columns, where only some can be shown
-_FAMILIES = {"gaussian": "", "bernoulli": "logistic ", "poisson": "Poisson ", "student-t": "Student-t "}
+_FAMILIES = {
+    "gaussian": "",
+    "bernoulli": " for two classes (logistic)",
+    "poisson": " for counts (Poisson)",
+    "negative-binomial": " for counts (negative binomial)",
+    "student-t": " that resists outliers (Student-t)",
+}
 
 
 class ReportView(FitView):
@@ -57,7 +66,7 @@ class ReportView(FitView):
     @cached_property
     def model_name(self) -> str:
         if len(self.design.penalized) == 0:
-            return "regression with no shrinkage" if self.design.names else "model with no predictors"
+            return "regression with no shrinkage" if self.design.names else "baseline with no predictors"
         kinds = []
         for block in self.posterior.regression.blocks:
             penalty = block.prior.unit_penalty(1.0)
@@ -69,10 +78,9 @@ class ReportView(FitView):
 
     @property
     def model_in_words(self) -> str:
-        if not self.family.is_built_in:
-            return f"{self.model_name}, with a likelihood of the analyst's own ({self.family.distribution})"  # type: ignore[attr-defined]
-        family = _FAMILIES.get(self.family.label, f"{self.family.label.replace('-', ' ')} ")
-        return self.model_name + f", with a {family}likelihood" * bool(family)
+        if isinstance(self.family, UserLikelihood):
+            return f"{self.model_name} with the analyst's own kind of noise ({self.family.distribution})"
+        return self.model_name + _FAMILIES.get(self.family.label, f" with {self.family.label} noise")
 
     # The ranking.
 
@@ -102,6 +110,10 @@ class ReportView(FitView):
     def column_order(self) -> Indices:
         return np.lexsort([-self.leader.column_sizes, np.argsort(self.term_order)[self.term_of]])
 
+    def ranked_by(self, measure: str) -> str:
+        """The heading of a column of the leader's numbers."""
+        return measure if self.leader is self else f"{measure} in {self.leader.name}"
+
     def ranked_columns(self, among: Mask) -> Indices:
         return self.column_order[among[self.column_order]]
 
@@ -113,7 +125,7 @@ class ReportView(FitView):
         order = self.ranked_columns(~self.design.constant)
         if len(order) <= count:
             return order
-        is_rare = self.is_rare[order]
+        is_rare = (self.is_rare | self.rests_on_few[self.term_of])[order]
         places = pd.Series(order).groupby([self.term_of[order], is_rare]).cumcount().to_numpy()
         return order[np.sort(np.lexsort([np.maximum(places, _MOST_OF_A_TERM - 1), is_rare])[:count])]
 
@@ -132,7 +144,23 @@ class ReportView(FitView):
 
     @cached_property
     def _tally(self) -> tuple[Floats, Floats]:
-        return tally_rows(self.design)
+        """A level's contrast with a baseline is known no better than that baseline."""
+        marked, apart = tally_rows(self.design)
+        for term in self.terms.wide:
+            if (category := self.category(term)) and category.reference is not None and self.design.intercept:
+                columns = self.terms.columns(term)
+                apart[columns] = np.minimum(apart[columns], self.observations - marked[columns].sum())
+        return marked, apart
+
+    @property
+    def observations(self) -> int:
+        data = self.design.data
+        return self.design.n if data is None or data.repeats is None else int(data.repeats.sum())
+
+    def category(self, term: int) -> Category | None:
+        """If the term is one alone."""
+        first, *others = self.terms.variables[term]
+        return None if others else self.design.encoder.categories.get(first)
 
     @property
     def is_indicator(self) -> Mask:
@@ -155,6 +183,16 @@ class ReportView(FitView):
         squares, count = self.column_sizes**2, len(self.terms.names)
         rare, whole = (np.bincount(self.term_of, each, count) for each in (squares * self.is_rare, squares))
         return rare > whole / 2
+
+    @cached_property
+    def headlined(self) -> Indices:
+        """The terms that the summary names: the first clear ones or, with none, the largest at the mean."""
+        is_sound = self.terms.having(~self.design.constant) & ~self.rests_on_few
+        if (self.is_clear & is_sound).any():
+            return self.ranked_terms(self.is_clear & is_sound)[:_MOST_EFFECTS]
+        sizes = np.where(is_sound, contribution_sds(self.design, self.terms, self.posterior.mean), -1.0)
+        largest = np.argsort(-sizes, kind="stable")[:_MOST_HINTS]
+        return self.ranked_terms(is_sound & np.isin(np.arange(len(sizes)), largest))
 
     def rows_behind(self, column: int) -> int:
         return int(self._tally[1][column])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -41,7 +42,8 @@ def compare_models(
         Two or more, by name. Their priors and predictors may differ; their responses, row by row, may not.
     method
         `Fit.loo`, `Fit.kfold`, or the first unless a Pareto k is too high for it or a fit has adaptive
-        penalty factors, which it would flatter. By default "loo", or "kfold" with `clusters`.
+        penalty factors, which it would flatter. By default "loo", or "kfold" with `clusters`, or with
+        `folds` that are not a count.
     folds, seed, clusters
         As in `Fit.kfold`. A fit that lacks that random intercept gets the folds of those that have it.
         By default all share the folds of the first that was fitted with any.
@@ -60,9 +62,11 @@ def compare_models(
     adaptive = [name for name, fit in fits.items() if posterior_of(fit).design.adaptive]
     posteriors = [posterior_of(fit) for fit in fits.values()]
     whole = WholeClusters.of(posteriors, clusters)
-    if whole and method == "loo":
-        raise BayesregError('Leave-one-out cannot leave out whole clusters. Use method="kfold".')
-    if whole or (method == "auto" and adaptive):
+    are_given = not isinstance(folds, Integral | None)
+    if (whole or are_given) and method == "loo":
+        what = "whole clusters" if whole else "your folds"
+        raise BayesregError(f'Leave-one-out cannot leave out {what}. Use method="kfold".')
+    if whole or are_given or (method == "auto" and adaptive):
         method = "kfold"
     results: dict[str, ELPDData] = {name: fit._loo() for name, fit in fits.items() if method != "kfold"}
     unreliable = [name for name, result in results.items() if result.warning]

@@ -67,6 +67,10 @@ class Units(NamedTuple):
     def of_rows(cls, data: Dataset) -> Units:
         return cls(np.ones(len(data.y), np.intp) if data.repeats is None else data.repeats)
 
+    @property
+    def total(self) -> int:
+        return int(self._tallied(np.zeros(len(self.counts)))[1].sum())
+
     def scores(self, of_rows: Floats) -> Floats:
         """Of each unit, which are independent."""
         each, counts = self._tallied(of_rows)
@@ -99,10 +103,10 @@ class Folds:
         """From the arguments of `Fit.kfold`, for fits of the same rows."""
         data, seed = posteriors[0].design.rows("K-fold cross-validation"), whole("seed", seed, 0)
         asked = WholeClusters.of(posteriors, clusters)
-        if folds is None and not asked and (own := own_folds(posteriors)) is not None:
-            folds = own
+        if folds is None:
+            folds = _default(own_folds(posteriors), Units(Units.of_rows(data).counts, asked))
         else:
-            folds = read_folds(_USUAL_FOLDS if folds is None else folds, data, asked and asked.of_rows)
+            folds = read_folds(folds, data, asked and asked.of_rows)
         if isinstance(folds, int):
             return cls(data, _dealt(posteriors[0], folds, seed, asked), asked)
 
@@ -160,6 +164,14 @@ def own_folds(posteriors: Iterable[Posterior]) -> Any:
     """The first that any of these was fitted with, or None."""
     every = (each.design.data.folds for each in posteriors if each.design.data is not None)
     return next((folds for folds in every if folds is not None), None)
+
+
+def _default(own: Any, units: Units) -> Any:
+    """A fit's own folds, unless they part the clusters that are to be left out whole."""
+    asked = units.clusters
+    if own is not None and (asked is None or isinstance(own, int) or asked.are_new_in(split_roles(own))):
+        return own
+    return min(_USUAL_FOLDS, units.total)
 
 
 def _clusterings(posteriors: Iterable[Posterior]) -> dict[str, list[Indices]]:

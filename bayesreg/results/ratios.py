@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesreg._types import Floats, Indices
-from bayesreg.encoding.expressions import Call, Node
+from bayesreg.encoding.expressions import Call, Expression, Node
 from bayesreg.encoding.inverse import Inverse, logarithm
 from bayesreg.errors import BayesregError
 from bayesreg.families.counts import Counts
@@ -20,6 +20,10 @@ from bayesreg.results.summary import Summary
 SCALES = ("model", "response", "ratio", "percent")
 LARGEST_LOG = 300.0  # whose square is still a number
 
+_NO_BASELINE = (
+    "Where every level of a category has one, each is against a typical level. For contrasts with a "
+    "baseline, whose intervals are narrower, write C(column, reference='level')."
+)
 _SIGNS = {"Add": "+", "Sub": "−", "Mult": "×", "Div": "/", "Pow": "^"}
 
 
@@ -31,6 +35,7 @@ class Ratios:
     subject: str
     exponent: float = 1.0
     as_percent: bool = False
+    lacks_baseline: bool = False  # some category has a coefficient for every level
 
     @classmethod
     def of(cls, posterior: Posterior, scale: Any) -> Ratios | None:
@@ -40,27 +45,32 @@ class Ratios:
         family, encoder, as_percent = posterior.family, posterior.design.encoder, scale == "percent"
         if scale == "model":
             return None
+        is_formula_s = family.response == "real" and posterior.response_name == encoder.response
+        found: Ratios | None
         if encoder.classes and family.sklearn_twin == "logistic":
-            return cls(
-                "odds ratio",
-                f"the odds that {encoder.response} is {encoder.classes[1]!r}",
-                as_percent=as_percent,
+            found = cls(
+                "odds ratio", f"the odds that {encoder.response} is {encoder.classes[1]!r}", 1.0, as_percent
             )
-        if isinstance(family, Counts):
+        elif isinstance(family, Counts):
             subject = f"the {'rate of' if encoder.has_offset else 'expected'} {encoder.response}"
-            return cls("rate ratio", subject, as_percent=as_percent)
-        found = logarithm(encoder.outcome)
-        if family.is_additive and found:
+            found = cls("rate ratio", subject, 1.0, as_percent)
+        elif family.is_additive or (is_formula_s and logarithm(encoder.outcome)):
+            found = cls.of_outcome(encoder.outcome, scale)
+        elif not family.is_built_in and scale != "response":  # its author knows its link
+            found = cls("ratio", "exp(mu)", 1.0, as_percent)
+        else:
+            raise _no_ratios(encoder.response)
+        lacks_baseline = not all(map(encoder.omits_baseline, encoder.categories))
+        return found and replace(found, lacks_baseline=lacks_baseline)
+
+    @classmethod
+    def of_outcome(cls, outcome: Expression, scale: str) -> Ratios | None:
+        """Where the left side of the formula is the linear predictor plus noise."""
+        if found := logarithm(outcome):
             return cls("ratio", _spelled(found[1]), found[0], scale != "ratio")
-        if not family.is_built_in and scale != "response":  # its author knows its link
-            return cls("ratio", "exp(mu)", as_percent=as_percent)
-        if scale == "response" and family.is_additive and _is_own_column(posterior):
+        if scale == "response" and _is_own_column(outcome):
             return None
-        raise BayesregError(
-            f"The coefficients of {encoder.response} are not constant ratios or percentage changes. Those "
-            'need a logistic or count model, or a logarithm on the left of the formula. Use scale="model" '
-            "(--effects model)."
-        )
+        raise _no_ratios(outcome.text)
 
     @property
     def name(self) -> str:
@@ -86,7 +96,8 @@ class Ratios:
 
     @property
     def note(self) -> str:
-        return f"Coefficients are given as {self.meaning}, for each unit of their columns."
+        note = f"Coefficients are given as {self.meaning}, for each unit of their columns."
+        return f"{note} {_NO_BASELINE}" if self.lacks_baseline else note
 
     def __call__(self, beta: Floats) -> Floats:
         return self.of_log(self.exponent * beta)
@@ -115,10 +126,18 @@ class Ratios:
         return pd.concat(in_threads(of_chunk, parts or [columns]))
 
 
-def _is_own_column(posterior: Posterior) -> bool:
+def _no_ratios(response: str) -> BayesregError:
+    return BayesregError(
+        f"The coefficients of {response} are not constant ratios or percentage changes. Those need a "
+        'logistic or count model, or a logarithm on the left of the formula. Use scale="model" '
+        "(--effects model)."
+    )
+
+
+def _is_own_column(outcome: Expression) -> bool:
     """Whether the formula leaves the response in its column's units."""
     try:
-        inverse = Inverse.of(posterior.design.encoder.outcome, np.zeros(0))
+        inverse = Inverse.of(outcome, np.zeros(0))
     except BayesregError:
         return False
     return all(step.degree == step.slope == 1 for step in inverse.steps)
@@ -128,6 +147,7 @@ def _spelled(node: Node, *, nested: bool = False) -> str:
     if not isinstance(node, Call):
         return node if isinstance(node, str) else f"{node:g}"
     if node.function not in _SIGNS:
-        return f"{node.function.removeprefix('I')}({', '.join(map(_spelled, node.arguments))})"
+        function = {"I": "", "UAdd": "", "USub": "−"}.get(node.function, node.function)
+        return f"{function}({', '.join(map(_spelled, node.arguments))})"
     text = f" {_SIGNS[node.function]} ".join(_spelled(each, nested=True) for each in node.arguments)
     return f"({text})" if nested else text

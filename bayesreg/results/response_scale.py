@@ -13,6 +13,7 @@ import pandas as pd
 from bayesreg._types import Floats, Indices
 from bayesreg.encoding.inverse import Inverse
 from bayesreg.errors import BayesregError
+from bayesreg.estimates.response import cannot_undo, inverse_for
 from bayesreg.families.base import Family
 from bayesreg.results import prediction
 from bayesreg.results.posterior import Posterior, tails
@@ -27,19 +28,10 @@ _NODE_STEP, _LAST_NODE = 0.1, 5.5  # of t, where the noise is sinh(sinh(t))
 
 
 def inverse_of(posterior: Posterior, scale: Any) -> Inverse | None:
-    """What `scale` asks to have undone, if anything. A probability is on the response's scale already."""
-    if not isinstance(scale, str) or scale not in ("model", "response"):
-        raise BayesregError(f'scale must be "model" or "response", not {scale!r}.')
-    design, family = posterior.design, posterior.family
-    outcome = design.encoder.outcome
-    if scale == "model" or family.response == "class" or isinstance(outcome.node, str):
-        return None
-    inverse = Inverse.of(outcome, design.statistics.mean[-1:] if design.data is None else design.data.y)
-    if posterior.response_name != outcome.text or (family.response == "count" and inverse.degree != 1):
-        raise BayesregError(
-            f'scale="response" (--scale response) cannot undo {outcome.text} under this likelihood. '
-            "Transform the result of predict_draws."
-        )
+    """A user's likelihood may be of something other than the formula's left side."""
+    inverse, outcome = inverse_for(posterior.regression, scale), posterior.design.encoder.response
+    if inverse and posterior.response_name != outcome:
+        raise cannot_undo(outcome)
     return inverse
 
 

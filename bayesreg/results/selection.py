@@ -78,9 +78,11 @@ class Selection:
     def intercept(self) -> float:
         return self.estimate.intercept
 
-    def predict(self, new: Any, *, unseen: str = "raise", offset: Any = None) -> pd.Series:
+    def predict(
+        self, new: Any, *, unseen: str = "raise", offset: Any = None, scale: str = "model"
+    ) -> pd.Series:
         """The sparse estimate's prediction for each row."""
-        return self.estimate.predict(new, unseen=unseen, offset=offset)
+        return self.estimate.predict(new, unseen=unseen, offset=offset, scale=scale)
 
     def __repr__(self) -> str:
         return "\n".join([self._title(), *([text_table(["", "coef"], self._rows())] if self.names else [])])

@@ -70,6 +70,8 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
             arrays["row_offset"] = ("obs", data.offset)
         if data.clusters is not None:
             arrays["clusters"] = (("obs", "clustering"), data.clusters)
+        if data.kept is not None:
+            arrays["kept"] = ("table_row", data.kept.astype(np.int8))
         if isinstance(data.folds, np.ndarray):
             arrays["folds"] = (("obs", "fold"), data.folds)
         elif data.folds is not None:
@@ -148,8 +150,10 @@ def _dataset(
     if family.is_built_in and family.response == "count":
         require_counts(y, encoder.response, index)
     is_additive = family.is_additive if family.is_built_in else bool(settings.get("additive", True))
-    folds = _folds(settings, arrays, n)
-    return Dataset(X, y, weights, index, encoder, usage, unfilled, offset, clusters, is_additive, folds)
+    folds, kept = _folds(settings, arrays, n), arrays["kept"].to_numpy() != 0 if "kept" in arrays else None
+    if kept is not None and (kept.shape != (usage.rows_given,) or kept.sum() != n):
+        raise ValueError("the rows that were kept are not those of the account")
+    return Dataset(X, y, weights, index, encoder, usage, unfilled, offset, clusters, is_additive, folds, kept)
 
 
 def _folds(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> int | Roles | None:

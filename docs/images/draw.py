@@ -18,8 +18,7 @@ def save(figure, name):
 def main():
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     lasso = br.fit(X, y, seed=1)
-    ridge = br.fit(X, y, prior=br.ConjugateNormal(), seed=1)
-    save(br.plots.forest({"Bayesian lasso": lasso, "Bayesian ridge": ridge}, width=8), "forest")
+    save(br.plots.forest(lasso), "forest")
     save(br.plots.paths(lasso, width=8), "paths")
 
     train = load_diabetes(as_frame=True, scaled=False).frame[:400]

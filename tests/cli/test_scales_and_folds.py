@@ -29,7 +29,7 @@ def test_cross_predict_uses_the_folds_that_the_fit_saved(run, table):
     assert run(f"{FIT} --lam cv --folds group").status == 0
     expected = br.load("fit.nc").cross_predict(folds=table["group"], scale="response")
     result = run("cross-predict fit.nc --scale response --format csv")
-    np.testing.assert_allclose(result.frame(), expected)
+    np.testing.assert_allclose(result.frame(), expected.assign(observed=table["w"]))
     assert f"rmse {expected.attrs['scores']['rmse']:.4f}" in result.err
     record = run("cross-predict fit.nc --folds 3 --seed 2 --format json").json()
     assert record["scores"] == br.load("fit.nc").cross_predict(folds=3, seed=2).attrs["scores"]
@@ -44,6 +44,8 @@ def test_the_report_names_its_file_and_takes_a_note(run, table):
     assert [each for each in ("60 rows of data.csv", "For &lt;you&gt;.", "3-fold") if each not in page] == []
 
 
-def test_effects_that_do_not_apply_are_refused(run, table):
+def test_effects_that_do_not_apply_are_refused_before_sampling(run, table, monkeypatch):
+    monkeypatch.setattr(br, "fit", None)
+    assert "ratios" in run("fit data.csv --formula 'sqrt(w) ~ a' --effects response").refusal()
     assert "not constant ratios" in run("fit data.csv --target y --effects ratio").refusal()
     assert "not constant ratios" in run("report data.csv --target y --effects ratio --out r.html").refusal()

@@ -118,4 +118,4 @@ def test_leave_one_out_says_what_it_cannot_allow_for(on_noise):
 def test_the_report_is_not_flattered_either(on_noise, tmp_path):
     page = on_noise["adaptive"].report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert "No better than guessing the mean." in page
-    assert "overstates the largest" in page
+    assert "overstate the evidence" in page

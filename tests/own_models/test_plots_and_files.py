@@ -60,7 +60,7 @@ def test_the_predictive_check_of_classes(logistic_twins):
     ("kind", "said"),
     [
         ("varying", ["Predictive check", "held at their posterior medians"]),
-        ("bare", ["There is no leave-one-out score", "There is no MAP"]),
+        ("bare", ["It was not tested on held-out rows", "There is no MAP"]),
         pytest.param("with_groups", ["Predictive check", "There is no MAP"], marks=pytest.mark.exhaustive),
     ],
 )

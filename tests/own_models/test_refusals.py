@@ -197,7 +197,7 @@ def test_a_likelihood_that_is_not_one_variable_has_no_scores(adopt, likelihood):
 def test_a_potential_still_has_a_mode_and_a_report(adopt, gaussian_twins, tmp_path):
     fit = adopt(as_potential)
     np.testing.assert_allclose(fit.map().coef, gaussian_twins[0].map().coef, rtol=1e-6)
-    assert "There is no leave-one-out score" in fit.report(tmp_path / "report.html").read_text("utf-8")
+    assert "It was not tested on held-out rows" in fit.report(tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_likelihood_with_corners_has_no_certified_mode(adopt):

@@ -72,7 +72,7 @@ def test_zeros_are_set_beside_their_posteriors(pair):
     strongest = table.index[0]
     answer = findings.zeros(ReportView(pair["lasso"]))
     assert answer.lead == f"The MAP zeroes 2 of 10 coefficients: {' and '.join(table.index)}."
-    assert f"{strongest} ranks highest" in answer.detail
+    assert f"One is {strongest}," in answer.detail
     assert numbers(answer.detail) == pytest.approx(
         list(table.loc[strongest, ["mean", "lower", "upper"]]), 6e-3
     )

@@ -49,7 +49,7 @@ def test_a_tie_of_good_fits_reads_differently_from_one_of_useless_fits(pair_page
 def test_the_better_fit_is_named(pair, diabetes, page_of):
     X, y = diabetes
     page = page_of({"age": br.fit(X[["age"]], y, seed=1), "all": pair["lasso"]})
-    assert "all predicts best. age gives the held-out rows a clearly lower probability." in text(page)
+    assert "all predicts best." in text(page)
 
 
 def test_the_mean_of_counts_allows_for_their_exposure(page_of):

@@ -122,7 +122,7 @@ def test_a_binary_fit_says_which_class_the_signs_favour(diabetes, page_of):
     labels = pd.Series(np.where(y > 140, "high", "low"), name="progress")
     page = page_of(br.fit(X, labels, family=br.Bernoulli(), draws=200, check=False, seed=1))
     assert "bmi (−)" in text(page)
-    assert "A positive coefficient makes 'low' more likely" in text(page)
+    assert "A positive coefficient makes it more likely that progress is 'low'" in text(page)
     assert "odds ratios, which multiply the odds that progress is 'low'" in text(page)
     assert "(Brier score)" in text(page)
     assert "σ =" not in text(page)
@@ -147,7 +147,7 @@ def test_a_wide_fit_shows_the_largest(page_of):
     assert "30 of 600 are shown" in text(page)
     assert list(tables(page, "Estimates")[0])[:2] == ["(intercept)", "x417"]
     assert "It keeps x417" in text(page)
-    assert "counterpart, the cross-validated lasso" in text(page)
+    assert "fit, the cross-validated lasso" in text(page)
     assert "too few rows to determine every coefficient" in text(page)
 
 

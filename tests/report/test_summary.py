@@ -110,3 +110,51 @@ def test_a_fit_that_did_not_converge_says_so_first(diabetes, page_of):
     opening = text(section(page_of(br.fit(*diabetes, draws=30, check=False, seed=1)), "summary"))
     assert opening.startswith("Bayesian regression of target Do not rely on this report yet.")
     assert "Can it be trusted? No, not yet." in opening
+
+
+@pytest.fixture
+def opening(page_of):
+    """The summary of a made-up table's fit, whose response is noise plus what is given."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.uniform(20, 60, 100), "treated": np.arange(100) % 2})
+    table = table.assign(site=["base", *["a", "b", "a"] * 33], area=rng.lognormal(0, 1, 100))
+    noise = rng.normal(size=100)
+
+    def opening(formula, signal="0 * age", folds=None, **options):
+        fit = br.fit(formula, table.assign(y=table.eval(signal) + noise), seed=1, **options)
+        return text(section(page_of(fit, folds=folds), "summary"))
+
+    return opening
+
+
+def test_an_effect_that_interacts_says_where_it_holds(opening):
+    words = opening("y ~ treated * age", "0.3 * treated * (age - 20)")
+    assert "treated: depends on age; where age is 0, it is −" in words
+    assert "lower with it" not in words
+
+
+def test_the_logarithm_of_a_column_is_read_as_its_growth(opening):
+    assert "log(area): +69 for each doubling of area" in opening("y ~ log(area)", "100 * log(area)")
+
+
+def test_a_rare_baseline_is_flagged(opening):
+    words = opening("y ~ age + C(site, reference='base')", "0.1 * age + 14 * (site == 'base')")
+    assert "But C(site) rests on a few rows." in words
+    assert "C(site):" not in words
+
+
+def test_no_verdict_outruns_its_evidence(opening):
+    assert "No better than guessing the mean." in opening("y ~ 1")
+    assert "Can it be trusted? As far as it was checked." in opening("y ~ age", folds=False)
+    assert "includes the overall level" in opening("y ~ 0 + site", "5 + 0 * age")
+
+
+def test_a_hint_under_a_point_mass_is_not_exactly_nothing(opening):
+    words = opening("log(y) ~ age + area", "9 + 0 * age", prior=br.SpikeAndSlab(inclusion=0.05))
+    assert "hints" in words
+    assert ": 0%" not in words
+
+
+def test_each_fit_has_its_own_importance_in_the_download(pair, pair_page):
+    found = download(pair_page.read_text(encoding="utf-8")).set_index(["fit", "coefficient"])["importance"]
+    assert found["ridge"].to_dict() == pytest.approx(pair["ridge"].terms()["importance"].to_dict(), rel=1e-5)

@@ -109,7 +109,7 @@ def test_rows_that_no_fold_holds_out_are_not_scored(ridge):
     assert found.attrs["scores"]["r2"] == pytest.approx(metrics.r2_score(TABLE["y"][30:], found["mean"][30:]))
     assert score.se == pytest.approx(np.sqrt(60) * score.elpd_i[30:].std(ddof=1))
     other = br.fit("y ~ b", TABLE, **QUICK)
-    ranking = br.compare_models({"ridge": ridge, "other": other}, method="kfold", folds=splitter)
+    ranking = br.compare_models({"ridge": ridge, "other": other}, folds=splitter)
     gaps = (score.elpd_i - other.kfold(folds=splitter).elpd_i).to_numpy()[30:]
     assert ranking["dse"].max() == pytest.approx(np.sqrt(60) * gaps.std(), rel=0.02)
 
@@ -154,14 +154,32 @@ def test_a_fit_keeps_its_folds_when_it_is_saved(folds, tmp_path):
     assert again.kfold(folds=TABLE["rater"]).elpd == fit.kfold(folds=TABLE["rater"]).elpd
 
 
-def test_labels_follow_their_rows_when_some_are_dropped():
-    gappy = TABLE.assign(a=TABLE["a"].mask(TABLE["b"] > 1))
+def test_folds_follow_their_rows_when_some_are_dropped(tmp_path):
+    gappy = TABLE.assign(a=TABLE["a"].mask(TABLE["b"] > 1)).set_axis(list(range(45)) * 2)
     expected = br.fit("y ~ a", gappy.dropna(), folds="rater", **QUICK).cross_predict()
-    fit = br.fit("y ~ a", gappy, missing="drop", folds=gappy["rater"].to_numpy(), **QUICK)
-    assert fit.cross_predict().equals(expected)
-    assert fit.cross_predict(folds=gappy["rater"]).equals(expected)
-    with pytest.raises(br.BayesregError, match="Pass a Series"):
-        fit.cross_predict(folds=gappy["rater"].to_numpy())
+    fit = br.fit("y ~ a", gappy, missing="drop", folds="rater", **QUICK)
+    again, labels = br.load(fit.save(tmp_path / "fit.nc")), gappy["rater"]
+    pairs = list(selection.LeaveOneGroupOut().split(gappy, groups=labels))
+    for folds in (None, labels, labels.array, tuple(labels), gappy.dropna()["rater"], pairs):
+        assert again.cross_predict(folds=folds).equals(expected)
+    with pytest.raises(br.BayesregError, match="unclear whether these folds count them"):
+        fit.cross_predict(folds=[(np.arange(30), np.arange(30, 50))])
+    estimator = br.BayesianRegressor(folds=TABLE["rater"], draws=50, check=False)
+    estimator.fit(TABLE[["a"]], TABLE["y"], weights=TABLE["w"].to_numpy() - 1)
+    assert estimator.fit_.kfold().n_folds == 3
+
+
+def test_whole_clusters_keep_the_fit_s_own_folds_if_they_can():
+    halves = TABLE["site"] < "x"
+    for own, count in ((3, 3), (halves, 2), ("rater", 6), (None, 6)):
+        assert br.fit("y ~ a + (1 | site)", TABLE, folds=own, **QUICK).kfold(clusters=True).n_folds == count
+
+
+def test_a_splitter_of_events_and_trials_is_warned_of():
+    table = {"dose": [1, 2, 3, 4] * 2, "died": [1] * 4 + [0] * 4, "n": [2, 9, 22, 36, 38, 31, 18, 4]}
+    fit = br.fit("died ~ dose", table, family=br.Bernoulli(), weights="n", **QUICK)
+    with pytest.warns(br.BayesregWarning, match="holds out whole rows"):
+        fit.cross_validated(folds=selection.LeaveOneOut())
 
 
 @pytest.mark.parametrize(

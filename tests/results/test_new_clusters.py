@@ -77,7 +77,7 @@ def test_what_cannot_leave_out_clusters_says_why(sites, clustered, fit):
         (lambda: fit.kfold(clusters=True), "there is none"),
         (lambda: other.kfold(clusters=True), "must be 'site' or 'ward', not True"),
         (lambda: clustered.kfold(clusters=["site"]), "must be 'site'"),
-        (lambda: other.kfold(clusters="ward"), "clusters of 'ward', 5, not 10"),
+        (lambda: other.kfold(folds=10, clusters="ward"), "clusters of 'ward', 5, not 10"),
         (lambda: br.compare_models({"a": clustered, "b": other}, clusters="site"), "different clusters"),
         (
             lambda: br.compare_models({"a": clustered, "b": other}, clusters="ward", method="loo"),

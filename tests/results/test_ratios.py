@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import bayesreg as br
+from bayesreg.plots._ratio_axis import ratio_ticks
+from bayesreg.results.ratios import Ratios
 from tests.results.made_up import clustered_table, draws_of, made_up
 
 TABLE = clustered_table().assign(y=lambda rows: np.exp(rows["y"]), age=lambda rows: 50 + 11 * rows["b"])
@@ -30,6 +32,7 @@ def test_a_summary_is_of_the_converted_draws(of, left, family, scale, label, con
     fit = of(left, family=family)
     found, draws = fit.summary(scale=scale), convert(draws_of(fit, "beta"))
     assert found.index[0] == f"{label}[a]"
+    assert "against a typical level" in found.attrs["notes"][0]
     assert subject in found.attrs["notes"][0]
     expected = [draws.mean(axis=0), draws.std(axis=0, ddof=1), *np.quantile(draws, [0.025, 0.975], axis=0)]
     np.testing.assert_allclose(found[["mean", "sd", "eti95_lb", "eti95_ub"]][:5].T, expected, rtol=1e-9)
@@ -52,6 +55,13 @@ def test_the_forest_plot_is_for_a_level_or_a_round_increase(of):
     half, one, two = axes.transData.transform([(0.5, 0), (1, 0), (2, 0)])[:, 0]
     assert two - one == pytest.approx(one - half)
     assert axes.get_xlabel() == "Odds ratio"
+
+
+@pytest.mark.parametrize("ends", [(0.99, 1.02), (0.58, 1.25), (0.6, 2.1), (0.2, 15), (0.01, 3), (1e-9, 1e7)])
+def test_an_axis_has_a_few_ticks_on_each_side_of_no_change(ends):
+    ticks, _ = ratio_ticks(Ratios("ratio", "y"), *np.log(ends))
+    assert 3 <= len(ticks) <= 6
+    assert ticks.min() < 1 < ticks.max()
 
 
 def test_where_there_are_no_ratios(of):

@@ -136,3 +136,8 @@ def test_a_saved_fit_undoes_the_same(of, tmp_path):
     fit = of("scale(sqrt(y))")
     again = br.load(fit.save(tmp_path / "fit.nc"))
     assert again.predict(NEW, scale="response").equals(fit.predict(NEW, scale="response"))
+
+
+def test_a_point_estimate_gives_the_median(of):
+    mode = of("log(y)").map()
+    assert mode.predict(NEW, scale="response").equals(np.exp(mode.predict(NEW)).rename("y"))
