@@ -61,6 +61,7 @@ def report(arguments: Namespace) -> None:
         _say_notes(fits, scale)
     finally:
         options = given(arguments, "title", "note")
+        options["progress"] = not arguments.no_progress
         options["folds"] = False if arguments.no_held_out else None
         bayesreg.write_report(fits, path, source=source, scale=arguments.effects, **options)
         say(f"Wrote the report to {path}.")
@@ -97,7 +98,8 @@ def cross_predict(arguments: Namespace) -> None:
             "column, give it to 'fit --folds', which saves them."
         )
     result = bayesreg.load(arguments.fit)
-    table = result.cross_predict(**given(arguments, "folds", "seed", "clusters", "prob", "scale"))
+    options = given(arguments, "folds", "seed", "clusters", "prob", "scale")
+    table = result.cross_predict(**options, progress=not arguments.no_progress)
     posterior = posterior_of(result)
     y, inverse = posterior.design.dataset.y, inverse_of(posterior, arguments.scale or "model")
     table["observed"] = inverse(y) if inverse else y

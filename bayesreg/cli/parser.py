@@ -129,7 +129,7 @@ def _cross_predict(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="fixes the folds (0)")
     add("--clusters", metavar="NAME", help="a random intercept, whose clusters are left out whole")
     _add_prediction(add)
-    _add_format(parser.add_argument_group("output"))
+    _add_output(parser)
 
 
 def _add_prediction(add: Any) -> None:

@@ -39,7 +39,7 @@ _MEANINGS = {
 class PredictiveAccuracy:
     """Each fit's held-out scores, or the reason that it has none. `folds` of False skips them."""
 
-    def __init__(self, views: list[ReportView], folds: Any = None) -> None:
+    def __init__(self, views: list[ReportView], folds: Any, progress: bool) -> None:
         self.views, self.unranked = views, ""
         self.found: dict[ReportView, HeldOut] = {}
         self.refusals = dict.fromkeys(views, "The author left out the test on held-out rows.")
@@ -51,7 +51,7 @@ class PredictiveAccuracy:
         for group in [] if folds is False else [[view] for view in views] if self.unranked else [views]:
             parts = None if folds is None else Folds.of([view.posterior for view in group], folds)
             try:
-                self.found |= zip(group, held_out(group, parts), strict=True)
+                self.found |= zip(group, held_out(group, parts, progress), strict=True)
             except BayesregError as error:
                 self.refusals |= dict.fromkeys(group, _reason(group[0], error))
 

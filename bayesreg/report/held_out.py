@@ -65,7 +65,7 @@ class HeldOut:
     doubt: str = ""
 
 
-def held_out(views: list[ReportView], folds: Folds | None) -> list[HeldOut]:
+def held_out(views: list[ReportView], folds: Folds | None, progress: bool) -> list[HeldOut]:
     """For fits of the same rows, by one method."""
     posteriors, rows = [view.posterior for view in views], len(views[0].design.rows("Cross-validation").y)
     if folds is None and own_folds(posteriors) is not None:
@@ -74,10 +74,10 @@ def held_out(views: list[ReportView], folds: Folds | None) -> list[HeldOut]:
     if not all(view.family.is_built_in for view in views) or (not folds and _are_slow_to_refit(views)):
         return [_by_importance(view) for view in views]
     folds = folds or Folds.of(posteriors, min(_FOLDS, rows))
-    return [_by_refits(view, folds) for view in views]
+    return [_by_refits(view, folds, progress) for view in views]
 
 
-def _by_refits(view: ReportView, folds: Folds) -> HeldOut:
+def _by_refits(view: ReportView, folds: Folds, progress: bool) -> HeldOut:
     posterior, family, sampling = view.posterior, view.family, view.fit.sampling
     notes, is_repeated = [folds.note()], folds.data.repeats is not None
     if (step := -(-len(folds.held_out) // _MOST_SCORED)) > 1:
@@ -96,7 +96,7 @@ def _by_refits(view: ReportView, folds: Folds) -> HeldOut:
         )
 
     short = replace(sampling, engine="auto", draws=min(sampling.draws, _REFIT_DRAWS))
-    found = pd.concat(map_refits(of_fold, posterior, short, folds, check=False)[0])
+    found = pd.concat(map_refits(of_fold, posterior, short, folds, check=False, progress=progress)[0])
     rival_name = found.pop("rival_name").iloc[0]
     mean, lower, upper, y, weights, elpd, rival, guess = found.to_numpy().T
     model = scores(family, y, mean, weights)

@@ -41,6 +41,7 @@ def write_report(
     source: str | None = None,
     scale: EffectScale | None = None,
     folds: Any = None,
+    progress: bool = True,
 ) -> Path:
     """Write a self-contained HTML report of one fit, or of several side by side.
 
@@ -67,6 +68,8 @@ def write_report(
     folds
         As in `Fit.kfold`, for the held-out error. By default the fit's own, or else 5. False leaves it out,
         which saves the time of the refits.
+    progress
+        Whether slow refits show a progress bar on standard error.
 
     Returns
     -------
@@ -84,11 +87,12 @@ def write_report(
     responses = " and ".join(dict.fromkeys(view.posterior.response_name for view in views))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", BayesregWarning)  # the page says what matters of them
+        accuracy = PredictiveAccuracy(views, folds, progress)
         page = render(
             "report.html",
             title=f"Bayesian regression of {responses}" if title is None else str(title),
             paragraphs=[" ".join(each.split()) for each in re.split(r"\n\s*\n", note or "") if each.strip()],
-            **_contents(views, PredictiveAccuracy(views, folds), None if source is None else str(source)),
+            **_contents(views, accuracy, None if source is None else str(source)),
         )
     write_whole(target, page.encode(errors="replace"))
     return target

@@ -19,7 +19,7 @@ from bayesreg.sampling import Sampling
 
 
 def cross_predict(
-    posterior: Posterior, sampling: Sampling, folds: Folds, prob: float, scale: str
+    posterior: Posterior, sampling: Sampling, folds: Folds, prob: float, scale: str, progress: bool
 ) -> pd.DataFrame:
     inverse, prob = response_scale.inverse_of(posterior, scale), checked_prob(prob)
 
@@ -28,7 +28,7 @@ def cross_predict(
         observed = inverse(held_out.y) if inverse else held_out.y
         return table.assign(observed=observed, weight=1.0 if held_out.weights is None else held_out.weights)
 
-    parts, unconverged = map_refits(of_fold, posterior, sampling, folds)
+    parts, unconverged = map_refits(of_fold, posterior, sampling, folds, progress=progress)
     found, data = pd.concat(parts), posterior.design.dataset
     y, weights = found.pop("observed").to_numpy(), found.pop("weight").to_numpy()
     center, lower, upper = found.to_numpy().T

@@ -434,6 +434,7 @@ class Fit:
         clusters: str | bool | None = None,
         prob: float = 0.95,
         scale: Scale = "model",
+        progress: bool = True,
     ) -> pd.DataFrame:
         """Each training row's prediction by a fit of the other folds.
 
@@ -443,6 +444,8 @@ class Fit:
             As in `kfold`.
         prob, scale
             As in `predict`.
+        progress
+            Whether slow refits show a progress bar on standard error.
 
         Returns
         -------
@@ -455,7 +458,7 @@ class Fit:
         parts = Folds.of([self._posterior], folds, seed, clusters)
         key = ("cross_predict", parts.key, str(prob), str(scale))
         return self._once(
-            key, lambda: cross_predict(self._posterior, self._sampling, parts, prob, scale)
+            key, lambda: cross_predict(self._posterior, self._sampling, parts, prob, scale, progress)
         ).copy()
 
     # Groups for ArviZ. Each is added to `idata`, which is returned.
@@ -559,11 +562,14 @@ class Fit:
         source: str | None = None,
         scale: EffectScale | None = None,
         folds: Any = None,
+        progress: bool = True,
     ) -> Path:
         """Write a self-contained HTML report. The options are those of `write_report`."""
         from bayesreg.report import write_report
 
-        return write_report(self, path, title=title, note=note, source=source, scale=scale, folds=folds)
+        return write_report(
+            self, path, title=title, note=note, source=source, scale=scale, folds=folds, progress=progress
+        )
 
     def __repr__(self) -> str:
         return display.text(self, self._posterior)

@@ -26,6 +26,7 @@ def map_refits[T](
     folds: Folds,
     *,
     check: bool = True,
+    progress: bool = True,
 ) -> tuple[list[T], bool]:
     """`task(refit, held_out)` for each fold, and whether a `check` found that any refit did not converge.
 
@@ -36,7 +37,7 @@ def map_refits[T](
         regression = regression.with_strength(posterior.choice.rule)
     seeds = generator(sampling.seed).integers(2**31, size=count).tolist()
     results, unconverged = [], []
-    with progress_bar(True, total=count, desc="Refitting", unit="fold") as bar:
+    with progress_bar(progress, total=count, desc="Refitting", unit="fold") as bar:
         for fold, (split, seed) in enumerate(zip(folds.splits, seeds, strict=True)):
             try:
                 refit, fault = _refit(regression, split, Settings.like(sampling, seed), check)
