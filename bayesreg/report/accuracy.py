@@ -64,6 +64,8 @@ class PredictiveAccuracy:
             detail = "Its likelihood has no formula for a mean, so there is only a score for comparing fits."
             return Answer("It has no held-out error.", f"{detail} {_r2(view)}".strip())
         key, guess = ("brier", "the overall rate") if "brier" in found.model else ("rmse", "the mean")
+        has_offset = view.design.encoder.has_offset
+        guess = "from the offset alone" if has_offset else guess
         what = "error (Brier score)" if key == "brier" else "typical error (RMSE)"
         response, error = view.posterior.response_name, signed(found.model[key], 3)
         others = [f"{signed(found.guess[key], 3)} for always predicting {guess}"]
@@ -76,7 +78,9 @@ class PredictiveAccuracy:
             said.append(f"It ranks a row with the event above one without {auc:.0%} of the time (AUC).")
         elif found.model.get("r2", 0) >= 0.005:
             share = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
-            said.append(f"It accounts for {share} of the variance of {response}.")
+            said.append(
+                f"It accounts for {share} of the variance of {response}{', with the offset' * has_offset}."
+            )
         if found.outliers:
             said.append(f"Over half of its squared error comes from {counted(found.outliers, 'row')}.")
         if found.doubt:
@@ -148,6 +152,10 @@ class PredictiveAccuracy:
             "elpd adds up the log of the probability that a fit gave to what was observed. Higher is better, "
             "and it serves only to compare fits of the same rows. s.e. is a standard error."
         )
+        if any(view.design.encoder.has_offset for view in self.found):
+            notes.append(
+                "Predicting the mean allows for the offset: a known part of each row, such as its exposure."
+            )
         notes += dict.fromkeys(note for found in self.found.values() for note in (*found.notes, found.doubt))
         return Table.of_columns(columns, list(filter(None, notes)))
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayesreg._names import counted, listing
-from bayesreg._types import Indices
+from bayesreg._names import listing
+from bayesreg._types import Floats, Indices
 from bayesreg.encoding.categories import Category
 from bayesreg.encoding.inverse import logarithm
 from bayesreg.report.parts import ratio_digits, signed
@@ -30,35 +30,50 @@ def effect(view: ReportView, term: int) -> Effect:
     if len(columns) == 0:
         return Effect("mixed", "constant in these rows")
     if others:
-        return Effect("mixed", f"the effect of {first} depends on {listing(others)}")
-    alone = _alone(view, term, columns)
-    partners = [name for each in view.terms.variables if first in each for name in each if name != first]
-    if not partners:
-        return alone
-    partners = list(dict.fromkeys(partners))
-    origin = listing(_origin(view, name) for name in partners)
-    return Effect("mixed", f"depends on {listing(partners)}; where {origin}, it is {alone.text}")
+        has_main_effects = all((name,) in view.terms.variables for name in (first, *others))
+        varies = f"how the effect of {first} varies with {listing(others)}"
+        return Effect(
+            "mixed", varies if has_main_effects else f"the joint effect of {listing([first, *others])}"
+        )
+    for source in view.design.encoder.sources[columns[0]]:
+        if twins := [view.terms.names[k] for k in view.made_from[source] if k != term]:
+            return Effect("mixed", f"one part of the effect of {source}, with {listing(twins)}")
 
-
-def _alone(view: ReportView, term: int, columns: Indices) -> Effect:
-    """Of a variable, but for any interactions."""
-    category, j = view.category(term), columns[0]
-    against = (
-        f", against {baseline(view, term)}" if view.design.intercept else ", which includes the overall level"
+    products = (view.terms.variables[k] for k in view.interactions.get(first, ()))
+    partners = listing(dict.fromkeys(name for each in products for name in each if name != first))
+    if term in view.average_effects:
+        direction, text = _single(view, term, view.average_effects[term])
+        return Effect(direction, f"{text}, on average; it may vary with {partners}")
+    if partners:
+        return Effect("mixed", f"it may vary with {partners}")
+    if view.terms.widths[term] == 1:
+        return _single(view, term, view.posterior["beta"][:, columns[0]])
+    category = view.category(term)
+    return Effect(
+        "mixed", _range(view, term, columns, category) + _against(view, term) if category else "a curve"
     )
-    if view.terms.widths[term] > 1:
-        return Effect("mixed", _range(view, term, columns, category) + against if category else "a curve")
+
+
+def _single(view: ReportView, term: int, draws: Floats) -> Effect:
+    """Of a term of one column."""
+    category, j = view.category(term), int(view.terms.edges[term])
     increment = view.increments[j]
     if category:
-        change = f"for {_level(view, term, j, category)}{against}"
+        change = f"for {_level(view, term, j, category)}{_against(view, term)}"
     elif view.is_indicator[j]:
-        change = f"where it is 1 ({counted(int(view.rows[j]), 'row')})"
+        change = f"where it is 1 ({view.count_rows(view.rows[j])})"
     elif growth := _growth(view, term):
         increment, change = growth
     else:
         change = "for each unit" if increment == 1 else f"for each {increment:,.12g} more"
-    rises = view.posterior.mean[j] * (view.ratios.exponent if view.ratios else 1.0) > 0
-    return Effect("up" if rises else "down", f"{_amount(view, j, increment)} {change}")
+    rises = draws.mean() * (view.ratios.exponent if view.ratios else 1.0) > 0
+    return Effect("up" if rises else "down", f"{_amount(view, draws * increment)} {change}")
+
+
+def _against(view: ReportView, term: int) -> str:
+    if view.design.intercept:
+        return f", against {baseline(view, term)}"
+    return "; with no intercept, only the differences between levels count"
 
 
 def _growth(view: ReportView, term: int) -> tuple[float, str] | None:
@@ -70,12 +85,6 @@ def _growth(view: ReportView, term: int) -> tuple[float, str] | None:
     if found[0] * view.design.x_sd[view.terms.edges[term]] > math.log(2) / 2:
         return math.log(2) / found[0], f"for each doubling of {column}"
     return math.log(1.1) / found[0], f"for each 10% more {column}"
-
-
-def _origin(view: ReportView, variable: str) -> str:
-    """Where a variable's part in an interaction vanishes."""
-    category = view.design.encoder.categories.get(variable)
-    return f"{variable} is {0 if category is None else category.reference or f'at {TYPICAL}'}"
 
 
 def subject(view: ReportView, *, as_ratio: bool = True) -> str:
@@ -96,7 +105,9 @@ def baseline(view: ReportView, term: int) -> str:
         return ""
     if category.reference is None:
         return TYPICAL
-    return _with_count(category.reference, view.observations - view.rows[view.terms.columns(term)].sum())
+    return _with_count(
+        view, category.reference, view.observations - view.rows[view.terms.columns(term)].sum()
+    )
 
 
 def _range(view: ReportView, term: int, columns: Indices, category: Category) -> str:
@@ -104,22 +115,24 @@ def _range(view: ReportView, term: int, columns: Indices, category: Category) ->
     common = columns[~view.is_rare[columns]]
     among = common if len(common) > 1 and not view.rests_on_few[term] else columns
     ends = among[np.argsort(view.posterior.mean[among] * (view.ratios.exponent if view.ratios else 1.0))]
-    low, high = (f"{_amount(view, j, 1.0)} for {_level(view, term, j, category)}" for j in ends[[0, -1]])
+    low, high = (
+        f"{_amount(view, view.posterior['beta'][:, j])} for {_level(view, term, j, category)}"
+        for j in ends[[0, -1]]
+    )
     return f"from {low} to {high}"
 
 
 def _level(view: ReportView, term: int, column: int, category: Category) -> str:
     levels = category.coded_levels(relative=view.design.intercept)
-    return _with_count(levels[column - view.terms.edges[term]], view.rows[column])
+    return _with_count(view, levels[column - view.terms.edges[term]], view.rows[column])
 
 
-def _with_count(level: str, rows: float) -> str:
-    return level if np.isnan(rows) else f"{level} ({counted(int(rows), 'row')})"
+def _with_count(view: ReportView, level: str, rows: float) -> str:
+    return level if np.isnan(rows) else f"{level} ({view.count_rows(rows)})"
 
 
-def _amount(view: ReportView, column: int, increment: float) -> str:
+def _amount(view: ReportView, draws: Floats) -> str:
     """The posterior mean or, for a ratio, the median. A point mass would often make that exactly zero."""
-    draws = view.posterior["beta"][:, column] * increment
     is_median = view.ratios and not view.posterior.has_point_mass
     center = np.asarray(np.median(draws) if is_median else draws.mean())
     value = float(view.ratios(center) if view.ratios else center)

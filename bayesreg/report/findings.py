@@ -113,7 +113,7 @@ def rare(view: ReportView) -> Answer | None:
     columns = view.ranked_columns(view.is_rare)
     if len(columns) == 0:
         return None
-    named = (f"{view.design.names[j]} ({counted(view.rows_behind(j), 'row')})" for j in columns)
+    named = (f"{view.design.names[j]} ({view.count_rows(view.rows_behind(j))})" for j in columns)
     return Answer(
         f"Yes, {counted(len(columns), 'coefficient')}.",
         f"Fewer than {FEW_ROWS} rows decide {listing(named, 5)}. Such an effect may be a quirk of those "

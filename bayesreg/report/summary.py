@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from bayesreg._names import counted, listing
@@ -43,12 +45,14 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
     if usage.rows_used < usage.rows_given:
         rows = f"{usage.rows_used:,} of the {usage.rows_given:,} rows"
     clusters = listing(f"{len(each.levels):,} clusters of {each.name}" for each in encoder.clusterings)
-    predictors = f" from {counted(len(encoder.columns), 'variable')}" * bool(encoder.columns)
+    counts = {len(each.design.encoder.columns) for each in views}
+    predictors = f" from {'up to ' * (len(counts) > 1)}{counted(max(counts), 'variable')}" * any(counts)
     said = f"{rows}{f' of {source}' if source else ''}{f', in {clusters},' if clusters else ''}"
     model = f"The model is a {view.model_in_words}."
     if views[1:]:
         kinds = (
-            f"a {each.model_in_words}" + f" (“{each.name}”)" * (each.name not in each.model_in_words)
+            f"a {each.model_in_words}"
+            + f" (“{each.name}”)" * (not re.search(rf"\b{re.escape(each.name)}\b", each.model_in_words))
             for each in views
         )
         model = f"There are {len(views)} fits: {listing(kinds)}."

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from bayesreg._names import counted
 from bayesreg._types import Floats, Indices, Mask
 from bayesreg.encoding.categories import Category
 from bayesreg.errors import BayesregError
@@ -136,7 +137,41 @@ class ReportView(FitView):
         """By term: whether its 95% region excludes zero or, under a point mass, it is more likely in."""
         if "inclusion" in self.importance:
             return self.importance["inclusion"].to_numpy() >= 0.5
-        return excludes_zero(self.posterior, self.terms, 0.95) if self.design.names else np.zeros(0, bool)
+        if not self.design.names:
+            return np.zeros(0, bool)
+        is_clear = excludes_zero(self.posterior, self.terms, 0.95, centered=True)
+        for term, draws in self.average_effects.items():
+            is_clear[term] = np.quantile(draws, [0.025, 0.975]).prod() > 0
+        return is_clear
+
+    @cached_property
+    def interactions(self) -> dict[str, list[int]]:
+        """By variable, the terms that multiply it by others."""
+        found: dict[str, list[int]] = {}
+        for term, variables in enumerate(self.terms.variables):
+            for name in variables if variables[1:] else ():
+                found.setdefault(name, []).append(term)
+        return found
+
+    @cached_property
+    def average_effects(self) -> dict[int, Floats]:
+        """Draws of the effect of each single column that interacts, with its partners at their means.
+
+        Its own coefficient holds only where they are zero, or is an arbitrary share of the levels' slopes.
+        """
+        terms, beta, found = self.terms, self.posterior["beta"], {}
+        alone = {variables[0]: k for k, variables in enumerate(terms.variables) if not variables[1:]}
+        for name in (name for name in self.interactions if name in alone and terms.widths[alone[name]] == 1):
+            draws = beta[:, terms.edges[alone[name]]]
+            for term in self.interactions[name]:
+                partner, *more = (alone.get(each) for each in terms.variables[term] if each != name)
+                if more or partner is None or terms.widths[partner] != terms.widths[term]:
+                    break
+                means = self.design.statistics.mean[terms.columns(partner)]
+                draws = draws + beta[:, terms.columns(term)] @ means
+            else:
+                found[alone[name]] = draws
+        return found
 
     @cached_property
     def increments(self) -> Floats:
@@ -179,10 +214,25 @@ class ReportView(FitView):
 
     @cached_property
     def rests_on_few(self) -> Mask:
-        """By term: whether its rare columns make up most of its size."""
+        """By term: whether its rare columns, or a category's rare levels, make up most of its size."""
         squares, count = self.column_sizes**2, len(self.terms.names)
         rare, whole = (np.bincount(self.term_of, each, count) for each in (squares * self.is_rare, squares))
+        for term in (term for term in self.terms.wide if self.category(term)):
+            columns = self.terms.columns(term)
+            rows = np.append(self._tally[0][columns], self.observations - self._tally[0][columns].sum())
+            levels = np.append(self.posterior.mean[columns], 0.0)  # with any baseline
+            parts = rows * (levels - rows @ levels / rows.sum()) ** 2
+            rare[term], whole[term] = parts[rows < FEW_ROWS].sum(), parts.sum()
         return rare > whole / 2
+
+    @cached_property
+    def made_from(self) -> dict[str, list[int]]:
+        """By column of the table, the terms of one variable that are made from it, such as x and log(x)."""
+        found: dict[str, list[int]] = {}
+        for term, variables in enumerate(self.terms.variables):
+            for source in () if variables[1:] else self.design.encoder.sources[self.terms.edges[term]]:
+                found.setdefault(source, []).append(term)
+        return found
 
     @cached_property
     def headlined(self) -> Indices:
@@ -193,6 +243,10 @@ class ReportView(FitView):
         sizes = np.where(is_sound, contribution_sds(self.design, self.terms, self.posterior.mean), -1.0)
         largest = np.argsort(-sizes, kind="stable")[:_MOST_HINTS]
         return self.ranked_terms(is_sound & np.isin(np.arange(len(sizes)), largest))
+
+    def count_rows(self, rows: float) -> str:
+        """In words. Where weights count observations, the tallies are of those."""
+        return counted(int(rows), "row" if self.observations == self.design.n else "observation")
 
     def rows_behind(self, column: int) -> int:
         return int(self._tally[1][column])

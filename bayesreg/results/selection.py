@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -161,16 +161,19 @@ def _warn_of_lost_effects(posterior: Posterior, kept: Mask, least: float) -> Non
             return
 
 
-def excludes_zero(posterior: Posterior, terms: Terms, prob: float) -> Mask:
+def excludes_zero(posterior: Posterior, terms: Terms, prob: float, *, centered: bool = False) -> Mask:
     """Whether each term's credible region does: an interval for one column, and a ball for several.
 
     The ball is about the posterior mean, and measures distance by the sd of a difference in contribution.
-    Unlike the levels' own intervals, it does not depend on how the term is coded.
+    Unlike the levels' own intervals, it does not depend on how the term is coded. `centered` takes an sd
+    even if there is no intercept, and so judges only the differences between levels.
     """
     lower, upper = posterior.quantiles(tails(prob))
     excludes = ((lower > 0) | (upper < 0))[terms.first_columns]
     for term in terms.wide:
         contribution = Contribution.of(posterior.design, terms, term)
+        if centered and not posterior.design.intercept:
+            contribution = replace(contribution, root=contribution.root[:-1])  # the last row holds the means
         radius = np.quantile(contribution.sds(posterior["beta"], about=posterior.mean), float(prob))
         # Under a point mass, draws of zero can lie on the ball's edge. Rounding must not put zero outside.
         (excludes[term],) = contribution.sds(posterior.mean[None]) > radius * (1 + 1e-9)

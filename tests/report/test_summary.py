@@ -127,10 +127,24 @@ def opening(page_of):
     return opening
 
 
-def test_an_effect_that_interacts_says_where_it_holds(opening):
-    words = opening("y ~ treated * age", "0.3 * treated * (age - 20)")
-    assert "treated: depends on age; where age is 0, it is −" in words
-    assert "lower with it" not in words
+def test_an_effect_that_interacts_is_averaged(opening):
+    words = opening("y ~ treated * age", "3 * treated * (age - 30)")
+    ages = np.random.default_rng(0).uniform(20, 60, 100)
+    assert (
+        f"treated: +{3 * (ages.mean() - 30):.0f} where it is 1 (50 rows), on average; it may vary with age"
+        in words
+    )
+    assert "age: +20 for each 10 more, on average" in opening("y ~ age * site", "2 * age")
+
+
+def test_what_cannot_change_alone_gets_no_number(opening):
+    words = opening("y ~ age + I(age ** 2)", "(age - 30) ** 2")
+    assert "age: one part of the effect of age, with I(age ** 2)" in words
+    assert "the joint effect of age and site" in opening("y ~ age:site", "age")
+
+
+def test_the_guess_says_that_it_knows_the_offset(opening):
+    assert "No better than guessing from the offset alone." in opening("y ~ area + offset(age)", "age")
 
 
 def test_the_logarithm_of_a_column_is_read_as_its_growth(opening):
@@ -141,12 +155,16 @@ def test_a_rare_baseline_is_flagged(opening):
     words = opening("y ~ age + C(site, reference='base')", "0.1 * age + 14 * (site == 'base')")
     assert "But C(site) rests on a few rows." in words
     assert "C(site):" not in words
+    assert "C(site): from" in opening("y ~ C(site, reference='base')", "5 * (site == 'b')")
 
 
 def test_no_verdict_outruns_its_evidence(opening):
     assert "No better than guessing the mean." in opening("y ~ 1")
     assert "Can it be trusted? As far as it was checked." in opening("y ~ age", folds=False)
-    assert "includes the overall level" in opening("y ~ 0 + site", "5 + 0 * age")
+    assert "No one variable has a clear effect" in opening("y ~ 0 + site", "5 + 0 * age")
+    assert "2 of 2 variables have" in opening(
+        "y ~ 0 + site + C(treated)", "5 + 2 * treated + 3 * (site == 'b')"
+    )
 
 
 def test_a_hint_under_a_point_mass_is_not_exactly_nothing(opening):
