@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
+from bayesreg._names import listing
 from bayesreg.files.write import to_csv
 from bayesreg.report.effects import TYPICAL, baseline, subject
 from bayesreg.report.parts import Table, cell, fixed, ratio_digits
@@ -73,7 +75,28 @@ def download(frames: dict[ReportView, pd.DataFrame], *, brief: bool) -> str:
     return "data:text/csv;charset=utf-8," + quote(mark + text, safe=",+:()[]=*/", errors="replace")
 
 
-def table(view: ReportView, found: pd.DataFrame, *, brief: bool) -> Table:
+def tables(frames: dict[ReportView, pd.DataFrame], *, brief: bool) -> list[tuple[str, Table]]:
+    """Each with the names of its fits. If `brief`, fits of the same columns share one, and so its names."""
+    groups: dict[ReportView, dict[str, Table]] = {}
+    for view, found in frames.items():
+        groups.setdefault(view.leader if brief else view, {})[view.name] = _table(view, found, brief=brief)
+    return [(listing(group), _side_by_side(group)) for group in groups.values()]
+
+
+def _side_by_side(by_fit: dict[str, Table]) -> Table:
+    (leader, first), *others = by_fit.items()
+    header, rows, notes = list(first.header), [list(row) for row in first.rows], list(first.notes)
+    shared = ("coefficient", "rows", "against", f"importance in {leader}", f"size in {leader}")
+    for name, table in others:
+        own = [k for k, heading in enumerate(table.header) if heading not in shared]
+        header += [f"{name}: {table.header[k]}" for k in own]
+        for row, more in zip(rows, table.rows, strict=True):
+            row += [more[k] for k in own]
+    notes += [f"A column that names no fit is of {leader}."] * bool(others)
+    return replace(first, header=header, rows=rows, notes=notes)
+
+
+def _table(view: ReportView, found: pd.DataFrame, *, brief: bool) -> Table:
     """The estimate and its interval come first, where a phone shows them."""
 
     def cells(name: str, digits: int = 4) -> list[str]:

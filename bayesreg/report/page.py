@@ -119,7 +119,7 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
         "prediction": accuracy.table(),
         "each_predicts": Finding.of("How well does each predict?", accuracy.answer, views),
         "parameters": titled(tables.parameters),
-        "coefficients": [(view, coefficients.table(view, it, brief=brief)) for view, it in frames.items()],
+        "coefficients": coefficients.tables(frames, brief=brief),
         "download": coefficients.download(frames, brief=brief) if frames else "",
         "recipes": [
             (view, conventions.penalty(view), recipes.recipes(view.mode)) for view in views if view.mode

@@ -145,3 +145,12 @@ def test_a_built_likelihood_with_something_added_is_the_user_s():
     assert own.map().coef["d"] == pytest.approx(1, abs=1e-3)
     with pytest.raises(br.BayesregError, match="likelihood=False"):
         own.predict(NEW)
+
+
+def test_a_logarithm_on_the_left_is_undone_for_the_user_s_model_too():
+    table = TABLE.assign(y=10 ** (TABLE["y"] / 10))
+    built_in, own = twins(normal, "log10(y) ~ a + c", table)
+    expected, found = (fit.summary(coefs="a", scale="response")["median"] for fit in (built_in, own))
+    assert found.to_dict() == pytest.approx(expected.to_dict())
+    medians = own.predict(table[:3], scale="response")["median"]
+    np.testing.assert_allclose(medians, 10 ** built_in.predict(table[:3])["mean"], rtol=0.02)

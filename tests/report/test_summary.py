@@ -97,13 +97,15 @@ def test_no_table_has_a_lower_ess_than_the_verdict(prior, page_of):
 @pytest.mark.parametrize("count", [1, 2])
 def test_ten_thousand_columns_take_under_five_megabytes(pair, count, tmp_path):
     rng = np.random.default_rng(0)
-    names = [f"rs{k:09}_chr12_A" for k in range(10_000)]
+    names = [f"gene_{k:05}_expression_in_tissue_A" for k in range(10_000)]
     table = pd.DataFrame(rng.integers(0, 3, (30, 10_000)), columns=names).assign(y=rng.lognormal(size=30))
     fit = made_up("log(y) ~ .", table, pair["lasso"].sampling, draws=50)
     path = br.write_report(dict.fromkeys(["lasso", "again"][:count], fit), tmp_path / "r.html", folds=False)
     assert path.stat().st_size < 5e6
     page = path.read_text(encoding="utf-8")
-    assert len(download(page)) == sum(map(len, tables(page, "Every coefficient"))) == count * 10_000
+    (shown,) = tables(page, "Every coefficient")
+    assert (len(download(page)), set(shown)) == (count * 10_000, set(names))
+    assert shown[names[0]].get("again: 97.5%") == [None, shown[names[0]]["97.5%"]][count - 1]
 
 
 def test_a_fit_that_did_not_converge_says_so_first(diabetes, page_of):

@@ -82,3 +82,8 @@ def test_a_ratio_that_overflows_names_its_column(fit):
     with pytest.raises(br.BayesregError, match="whole unit of 'a' overflows"):
         tiny.summary(scale="ratio")
     assert br.plots.forest(tiny, scale="ratio").axes
+
+
+def test_ratios_of_different_things_share_no_axis(of):
+    with pytest.raises(br.BayesregError, match="ratios of different things"):
+        br.plots.forest({"log": of("log(y)"), "log1p": of("log1p(y)")}, scale="percent")

@@ -141,3 +141,11 @@ def test_a_saved_fit_undoes_the_same(of, tmp_path):
 def test_a_point_estimate_gives_the_median(of):
     mode = of("log(y)").map()
     assert mode.predict(NEW, scale="response").equals(np.exp(mode.predict(NEW)).rename("y"))
+
+
+def test_with_no_rows_a_reciprocal_s_sign_is_unknown():
+    dd = pytest.importorskip("dask.dataframe")
+    table = dd.from_pandas(TABLE[["a", "y"]], npartitions=2)
+    assert br.fit("log(y) ~ a", table, seed=1).predict(NEW, scale="response")["lower"].min() > 0
+    with pytest.raises(br.BayesregError, match="needs the rows"):
+        br.fit("I(1 / y) ~ a", table, seed=1).predict(NEW, scale="response")
