@@ -98,8 +98,15 @@ class Dataset:
         taken = {name: values[positions] for name, values in by_row.items() if values is not None}
         taken |= {} if weights is None else {"weights": weights.astype(float)}
         usage = Usage(len(y), len(y), self.usage.columns, left_out=self.usage.left_out)
-        part = replace(self, y=y, index=self.index[positions], usage=usage, **taken)
-        part = replace(part, folds=among(self.folds, positions), kept=None)
+        part = replace(
+            self,
+            y=y,
+            index=self.index[positions],
+            usage=usage,
+            folds=among(self.folds, positions),
+            kept=None,
+            **taken,
+        )
         if self.unfilled is None:
             return replace(part, X=self.X[positions])
         cells = self.unfilled.keep(positions)

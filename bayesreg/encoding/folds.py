@@ -49,7 +49,7 @@ def among(folds: int | Roles | None, rows: Indices) -> int | Roles | None:
     if not isinstance(folds, np.ndarray):
         return folds
     roles = folds[rows]
-    usable = _are_usable(roles)
+    usable = are_usable(roles)
     return roles[:, usable] if usable.sum() >= 2 else None
 
 
@@ -103,12 +103,13 @@ def _of_table_pairs(pairs: Any, data: Dataset) -> Roles:
             "itself, or a label for each row."
         )
     roles = roles[data.kept]
-    if not _are_usable(roles).all():
+    if not are_usable(roles).all():
         raise BayesregError("Without the rows that were dropped, a fold is empty. Choose other folds.")
     return roles
 
 
-def _are_usable(roles: Roles) -> Mask:
+def are_usable(roles: Roles) -> Mask:
+    """Whether each fold has rows to train on, and rows to hold out."""
     return np.logical_and((roles == TRAINING).any(axis=0), (roles == HELD_OUT).any(axis=0))
 
 

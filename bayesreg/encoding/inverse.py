@@ -44,7 +44,10 @@ class Inverse:
     @classmethod
     def of(cls, outcome: Expression, observed: Floats) -> Inverse:
         """It must give back the `observed` values, which a reciprocal of negative numbers does not."""
-        steps, node = _peeled(outcome.node)
+        steps, node = [], outcome.node
+        while found := _peel(node):
+            step, node = found
+            steps.append(step)
         if isinstance(node, str):
             inverse = cls(node, tuple(steps))
             if np.isfinite(inverse(observed)).all():
@@ -74,38 +77,22 @@ class Inverse:
     @property
     def exponent(self) -> float:
         """If the `degree` is infinite, the a for which this is linear in exp(a·z)."""
-        return _exponent(self.steps)[0]
+        curve = [step.degree for step in self.steps].index(math.inf)
+        return math.prod(step.slope for step in self.steps[: curve + 1])
 
 
 def logarithm(outcome: Expression) -> tuple[float, Node] | None:
     """If the response is linear in log(u): the change in that for each unit of the response, and u."""
-    steps, _ = _peeled(outcome.node)
-    exponent, count = _exponent(tuple(steps))
-    if count == 0:
-        return None
-    node = outcome.node
-    for _ in range(count - 1):
-        node = _peel(node)[1]  # type: ignore[index]
-    assert isinstance(node, Call)
-    (argument,) = node.arguments
-    return exponent, Call("Add", (1.0, argument)) if node.function == "log1p" else argument
-
-
-def _exponent(steps: tuple[Step, ...]) -> tuple[float, int]:
-    """If the first curved step is an exponential: its whole exponent, and how many steps that takes."""
-    count = next((k + 1 for k, step in enumerate(steps) if step.degree != 1), 0)
-    if count == 0 or steps[count - 1].degree != math.inf:
-        return math.nan, 0
-    return math.prod(step.slope for step in steps[:count]), count
-
-
-def _peeled(node: Node) -> tuple[list[Step], Node]:
-    """The steps that can be undone, and what is left inside them."""
-    steps = []
-    while found := _peel(node):
-        step, node = found
-        steps.append(step)
-    return steps, node
+    node, exponent = outcome.node, 1.0
+    while isinstance(node, Call) and (found := _peel(node)):
+        step, inner = found
+        exponent *= step.slope
+        if step.degree == math.inf:
+            return exponent, Call("Add", (1.0, inner)) if node.function == "log1p" else inner
+        if step.degree != 1:
+            break
+        node = inner
+    return None
 
 
 def _peel(node: Node) -> tuple[Step, Node] | None:

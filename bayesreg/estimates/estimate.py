@@ -126,7 +126,7 @@ class Estimate:
         regression, effects = self._regression, self._coefficients.effects
         linear = self._centered_intercept + (rows.X - regression.design.center) @ self._beta
         if rows.clusters is not None:
-            places = rows.clusters.clip(0) + regression.clusters.edges[:-1]
+            places = regression.clusters.places_of(rows.clusters.clip(0))
             linear += np.sum(effects[places] * (rows.clusters >= 0), axis=1)
         return regression.family.mean(linear if rows.offset is None else linear + rows.offset)
 

@@ -38,6 +38,10 @@ class Clusters:
     def count(self) -> int:
         return int(self.edges[-1])
 
+    def places_of(self, levels: Indices) -> Indices:
+        """The effects' places, from positions among the levels. Both are by row and clustering."""
+        return levels + self.edges[:-1]
+
     def by_effect(self, of_clusterings: Any) -> Floats:
         return np.repeat(of_clusterings, np.diff(self.edges), axis=-1)
 

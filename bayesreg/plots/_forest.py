@@ -47,18 +47,18 @@ def forest(
         In inches.
     """
     views = FitView.each(fits)
-    chosen, note = choose_common(views, coefs)
+    chosen, note = _choose_common(views, coefs)
     names = views[0].labels(chosen, 32 if checked_width(width) >= 6 else 18, lines=2)
-    sizes = increments(views[0].design)[chosen]
-    trees = []
-    for view in views:
-        ratios = Ratios.of(view.posterior, scale)
-        trees.append(Trees(view, chosen, ratios, sizes if ratios else view.design.x_sd[chosen]))
-    if len({tree.ratios and tree.ratios.meaning for tree in trees}) > 1:
+    every = [Ratios.of(view.posterior, scale) for view in views]
+    if len({ratios and ratios.meaning for ratios in every}) > 1:
         raise BayesregError(
             "These fits give ratios of different things, so they share no axis. Plot each alone."
         )
-    if trees[0].ratios:
+    if every[0] is None:
+        trees = [Trees(view, chosen, None, view.design.x_sd[chosen]) for view in views]
+    else:
+        sizes = increments(views[0].design)[chosen]
+        trees = [Trees(view, chosen, ratios, sizes) for view, ratios in zip(views, every, strict=True)]
         names = [
             name + f" (+{size:g})" * (size != 1) for name, size in zip(names, sizes.tolist(), strict=True)
         ]
@@ -109,7 +109,7 @@ class Trees:
         return self.ratios.exponent * self.increments if self.ratios else self.increments
 
 
-def choose_common(views: list[FitView], coefs: Coefs) -> tuple[Indices, str]:
+def _choose_common(views: list[FitView], coefs: Coefs) -> tuple[Indices, str]:
     if any(view.design.names != views[0].design.names for view in views):
         raise BayesregError("These fits have different coefficients, so they share no rows. Plot each alone.")
     size = np.max([view.size for view in views], axis=0).clip(0)

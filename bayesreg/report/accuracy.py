@@ -13,6 +13,7 @@ from bayesreg.report.parts import Answer, Table, cell, first_sentence, fixed, si
 from bayesreg.report.view import ReportView
 from bayesreg.results.compare_models import is_close, require_same_response
 from bayesreg.results.folds import Folds, purpose
+from bayesreg.results.ratios import LARGEST_LOG
 
 _SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
 _GUESS = "predicting the mean"
@@ -198,7 +199,7 @@ def _as_factor(view: ReportView, found: HeldOut) -> list[str]:
     """An error in a logarithm is a factor."""
     if not (view.ratios and view.family.is_additive):
         return []
-    factor = math.exp(min(abs(view.ratios.exponent) * found.model["rmse"], 300))
+    factor = math.exp(min(abs(view.ratios.exponent) * found.model["rmse"], LARGEST_LOG))
     size = (
         f"about {signed(100 * (factor - 1), 2)}% of"
         if factor < 1.5

@@ -15,7 +15,6 @@ from bayesreg.report.inclusion import against_lasso, which_matter, which_share
 from bayesreg.report.parts import MOST_NAMED, Answer, Finding, first_sentence, signed
 from bayesreg.report.view import FEW_ROWS, ReportView
 from bayesreg.results import points
-from bayesreg.results.overdispersion import overdispersion
 
 AGREEMENT = 1e-6  # of the largest coefficient
 
@@ -51,7 +50,7 @@ def findings(views: list[ReportView]) -> dict[str, list[Finding]]:
 
 
 def chains(view: ReportView) -> Answer:
-    diagnostics = view.fit.diagnostics()
+    diagnostics = view.diagnostics
     if not diagnostics.converged:
         return Answer(
             "No.", f"{diagnostics.message} Until then, read every posterior figure here as rough.", True
@@ -60,7 +59,7 @@ def chains(view: ReportView) -> Answer:
 
 
 def spread_of_counts(view: ReportView) -> Answer | None:
-    message = overdispersion(view.posterior)
+    message = view.overdispersion
     if message is None:
         return None
     fault = first_sentence(message).replace("Poisson()", "a Poisson model")
@@ -262,7 +261,7 @@ def data(view: ReportView) -> Answer | None:
 
 def _borderline(view: ReportView) -> list[str]:
     """The terms of one column whose share of draws beyond zero is within two Monte Carlo errors of 2.5%."""
-    diagnostics, draws = view.fit.diagnostics(), view.posterior["beta"]
+    diagnostics, draws = view.diagnostics, view.posterior["beta"]
     if not diagnostics.converged:  # which the report says of everything
         return []
     tail = np.minimum(np.mean(draws >= 0, axis=0), np.mean(draws <= 0, axis=0))

@@ -17,8 +17,8 @@ from bayesreg.families.base import Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.report.view import ReportView
 from bayesreg.results import points, prediction
-from bayesreg.results.cross_prediction import coverage, scores
-from bayesreg.results.elpd import FLATTERED, log_predictive_density
+from bayesreg.results.cross_prediction import scores
+from bayesreg.results.elpd import FLATTERED, log_predictive_density, single_observations
 from bayesreg.results.folds import Folds, Units, own_folds
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import PredictionRows
@@ -99,14 +99,11 @@ def _by_refits(view: ReportView, folds: Folds, progress: bool) -> HeldOut:
     found = pd.concat(map_refits(of_fold, posterior, short, folds, check=False, progress=progress)[0])
     rival_name = found.pop("rival_name").iloc[0]
     mean, lower, upper, y, weights, elpd, rival, guess = found.to_numpy().T
-    model = scores(family, y, mean, weights)
-    if family.response != "class":
-        model["coverage"] = coverage(family, y, lower, upper, weights)
     return HeldOut(
         method=f"{len(folds.splits):,}-fold cross-validation",
         units=folds.units,
         elpd=folds.by_row(elpd),
-        model=model,
+        model=scores(family, y, mean, weights, (lower, upper)),
         rival=scores(family, y, rival, weights) if np.isfinite(rival).all() else {},
         rival_name=rival_name,
         guess=scores(family, y, guess, weights),
@@ -235,6 +232,6 @@ def _left_out_means(posterior: Posterior) -> Floats:
         return np.minimum(weights, np.sqrt(posterior.count) * weights.mean(axis=1, keepdims=True))
 
     means = posterior.map_mean(lambda _, mean: mean, "Cross-validation")
-    single = data if data.repeats is None else replace(data, weights=None)
+    single, _ = single_observations(data, data.repeats is not None)
     chunks = zip(means, posterior.map_log_likelihood(weights_of, single), strict=True)
     return np.concatenate([np.average(mean, axis=1, weights=weights) for mean, weights in chunks])

@@ -107,7 +107,7 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
     return {
         "views": views,
         "lead": lead,
-        "unsettled": [view.name for view in views if not view.fit.diagnostics().converged],
+        "unsettled": [view.name for view in views if not view.diagnostics.converged],
         "summary": summary(views, accuracy, source),
         "importance": charts.importance(lead),
         "findings": findings(views),

@@ -14,7 +14,6 @@ from bayesreg.report.effects import effect, subject
 from bayesreg.report.parts import Answer, Finding
 from bayesreg.report.view import ReportView
 from bayesreg.results.display import without_predictors
-from bayesreg.results.overdispersion import overdispersion
 
 _MOST_RARE = 3
 
@@ -100,7 +99,7 @@ def what_matters(view: ReportView) -> Answer:
 
 
 def trust(view: ReportView, accuracy: PredictiveAccuracy) -> Answer:
-    if not view.fit.diagnostics().converged:
+    if not view.diagnostics.converged:
         return Answer(
             "No, not yet.",
             "The computation has not settled (its chains did not converge), so every figure on this page is "
@@ -108,7 +107,7 @@ def trust(view: ReportView, accuracy: PredictiveAccuracy) -> Answer:
             True,
         )
     faults = []
-    if overdispersion(view.posterior):
+    if view.overdispersion:
         faults.append("The counts vary more than this model allows, so its effects look surer than they are.")
     elif (share := accuracy.poor_coverage(view)) is not None:
         faults.append(f"Only {share:.0%} of held-out rows fell inside their 95% prediction intervals.")

@@ -16,7 +16,9 @@ from bayesreg.errors import BayesregError
 from bayesreg.families.user import UserLikelihood
 from bayesreg.plots._view import FitView
 from bayesreg.results.columns import increments, tally_rows
+from bayesreg.results.diagnostics import Diagnostics
 from bayesreg.results.fit import Fit
+from bayesreg.results.overdispersion import overdispersion
 from bayesreg.results.ratios import Ratios
 from bayesreg.results.selection import excludes_zero
 from bayesreg.results.terms import contribution_sds, response_sd
@@ -82,6 +84,16 @@ class ReportView(FitView):
         if isinstance(self.family, UserLikelihood):
             return f"{self.model_name} with the analyst's own kind of noise ({self.family.distribution})"
         return self.model_name + _FAMILIES.get(self.family.label, f" with {self.family.label} noise")
+
+    # The checks, which the summary and the findings both cite.
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return self.fit.diagnostics()
+
+    @cached_property
+    def overdispersion(self) -> str | None:
+        return overdispersion(self.posterior)
 
     # The ranking.
 
@@ -197,7 +209,7 @@ class ReportView(FitView):
         first, *others = self.terms.variables[term]
         return None if others else self.design.encoder.categories.get(first)
 
-    @property
+    @cached_property
     def is_indicator(self) -> Mask:
         return ~np.isnan(self._tally[0])
 

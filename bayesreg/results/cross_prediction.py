@@ -32,9 +32,7 @@ def cross_predict(
     found, data = pd.concat(parts), posterior.design.dataset
     y, weights = found.pop("observed").to_numpy(), found.pop("weight").to_numpy()
     center, lower, upper = found.to_numpy().T
-    figures = scores(posterior.family, y, center, weights)
-    if posterior.family.response != "class":
-        figures["coverage"] = coverage(posterior.family, y, lower, upper, weights)
+    figures = scores(posterior.family, y, center, weights, (lower, upper))
 
     # A row that stands for several observations can be in several folds. It gets their average.
     rows = folds.held_out
@@ -52,8 +50,14 @@ def cross_predict(
     return table
 
 
-def scores(family: Family, y: Floats, predicted: Floats, weights: Floats) -> dict[str, float]:
-    """The AUC and the Brier score for classes, and otherwise the RMSE and R²."""
+def scores(
+    family: Family,
+    y: Floats,
+    predicted: Floats,
+    weights: Floats,
+    interval: tuple[Floats, Floats] | None = None,
+) -> dict[str, float]:
+    """The AUC and the Brier score for classes, and otherwise the RMSE, R² and any `interval`'s coverage."""
     error = float(np.average((y - predicted) ** 2, weights=weights))
     if family.response == "class":
         from sklearn.metrics import roc_auc_score
@@ -61,9 +65,9 @@ def scores(family: Family, y: Floats, predicted: Floats, weights: Floats) -> dic
         auc = roc_auc_score(y, predicted, sample_weight=weights) if np.ptp(y) else math.nan
         return {"auc": float(auc), "brier": error}
     spread = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
-    return {"rmse": math.sqrt(error), "r2": 1 - error / spread if np.ptp(y) else math.nan}
-
-
-def coverage(family: Family, y: Floats, lower: Floats, upper: Floats, weights: Floats) -> float:
-    """A weight that divides a noise variance has narrowed its row's interval, and does not count again."""
-    return float(np.average((lower <= y) & (y <= upper), weights=None if family.has_sigma else weights))
+    found = {"rmse": math.sqrt(error), "r2": 1 - error / spread if np.ptp(y) else math.nan}
+    if interval:
+        inside = (interval[0] <= y) & (y <= interval[1])
+        # A weight that divides a noise variance has narrowed its row's interval, and does not count again.
+        found["coverage"] = float(np.average(inside, weights=None if family.has_sigma else weights))
+    return found

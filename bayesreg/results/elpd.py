@@ -38,7 +38,10 @@ def loo(posterior: Posterior) -> LooScore:
             f"loo needs at least {_FEWEST_FOR_SMOOTHING} draws, and there are {posterior.count}. "
             "Fit with more."
         )
-    efficiency, (single, repeats) = _relative_efficiency(posterior), _single(data, data.repeats is not None)
+    efficiency, (single, repeats) = (
+        _relative_efficiency(posterior),
+        single_observations(data, data.repeats is not None),
+    )
     parts = posterior.map_log_likelihood(lambda chunk: leave_one_out(chunk, efficiency), single)
     elpd, pareto_k, effective = np.concatenate(list(parts), axis=1)
     elpd, effective = repeats * elpd, repeats * effective
@@ -81,7 +84,7 @@ def kfold(posterior: Posterior, sampling: Sampling, folds: Folds) -> KFoldScore:
     )
 
 
-def _single(data: Dataset, is_repeated: bool) -> tuple[Dataset, Floats | float]:
+def single_observations(data: Dataset, is_repeated: bool) -> tuple[Dataset, Floats | float]:
     """The rows as single observations, and how many each stands for."""
     if not is_repeated or data.weights is None:
         return data, 1.0
@@ -90,7 +93,7 @@ def _single(data: Dataset, is_repeated: bool) -> tuple[Dataset, Floats | float]:
 
 def log_predictive_density(posterior: Posterior, data: Dataset, is_repeated: bool = False) -> Floats:
     """Of each row. `is_repeated` says that the weights of all the rows, and not just these, are counts."""
-    data, repeats = _single(data, is_repeated)
+    data, repeats = single_observations(data, is_repeated)
     weights = np.ones(len(data.y)) if data.weights is None else data.weights
     levels = np.empty((len(data.y), 0), np.intp) if data.clusters is None else data.clusters
 

@@ -65,7 +65,7 @@ class UserRows:
         if rows.clusters is not None and rows.clusters.size:
             if np.any(rows.clusters < 0):
                 raise BayesregError("Your own model can predict only the clusters that it was fitted to.")
-            data["cluster_index"] = rows.clusters + self.posterior.regression.clusters.edges[:-1]
+            data["cluster_index"] = self.posterior.regression.clusters.places_of(rows.clusters)
         return data
 
     def simulate(self, rng: np.random.Generator, data: Values, draws: Any) -> Floats:

@@ -17,7 +17,7 @@ from bayesreg.design.moments import Moments
 from bayesreg.encoding.cells import Cells
 from bayesreg.encoding.counts import require_counts
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage
-from bayesreg.encoding.folds import HELD_OUT, TRAINING, Roles
+from bayesreg.encoding.folds import Roles, are_usable
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import BlockPrior, Regression
@@ -161,7 +161,7 @@ def _folds(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> int | Roles 
         return whole("folds", settings["folds"], 2) if "folds" in settings else None
     roles = arrays["folds"].to_numpy()
     fits = roles.dtype == np.int8 and roles.ndim == 2 and len(roles) == n and roles.size
-    if not (fits and all((roles == role).any(axis=0).all() for role in (TRAINING, HELD_OUT))):
+    if not (fits and are_usable(roles).all()):
         raise ValueError("a fold has no rows to train on, or none to hold out")
     return roles
 
