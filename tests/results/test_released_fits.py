@@ -8,6 +8,8 @@ import pytest
 import xarray as xr
 
 import bayesreg as br
+from bayesreg.families import FAMILIES
+from bayesreg.priors import PRIORS
 from tests.fixtures.recording import record
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*/*.nc"))
@@ -37,10 +39,11 @@ def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
             assert group.to_dataset().identical(fit.idata[name].to_dataset().drop_vars(restored))
 
 
-def test_every_released_prior_and_family_has_a_fixture():
-    fits = [br.load(path) for path in FIXTURES]
-    assert len({fit.prior.label for fit in fits}) >= 7
-    assert len({fit.family.label for fit in fits}) >= 5
+@pytest.mark.parametrize("number", [2])
+def test_every_prior_and_family_has_a_fixture(number):
+    fits = [br.load(path) for path in FIXTURES if path.parent.name == f"format-{number}"]
+    assert {fit.prior.label for fit in fits} == PRIORS.keys()
+    assert {fit.family.label for fit in fits} == {*FAMILIES, "pymc"}
 
 
 def test_what_format_2_added_is_loaded():
