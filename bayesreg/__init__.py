@@ -6,4 +6,4 @@ The public interface is the list of names in `__init__.pyi`. Each loads on first
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.2.0"
+__version__ = "0.3.0"

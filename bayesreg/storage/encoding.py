@@ -15,7 +15,7 @@ from bayesreg.encoding.limits import MAX_BASIS, MAX_LEVELS, MAX_NESTING
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 
-_FORMAT = 1  # of the encoder's own entry, which is the same in formats 1 and 2 of the file
+_FORMAT = 1  # of the encoder's own entry, which is the same in every format of the file
 
 
 def encoder_to_dict(encoder: Encoder) -> dict[str, Any]:
@@ -50,8 +50,8 @@ def encoder_from_dict(saved: Any) -> Encoder:
             expressions={fields[0]: _expression(*fields) for fields in saved["expressions"]},
             dates=frozenset(_texts(saved["dates"])),
             fills=None if fills is None else {name: _finite(value) for name, value in fills.items()},
-            clusterings=tuple(_clustering(*fields) for fields in saved.get("clusterings", ())),
-            offsets=tuple(_expression(*fields) for fields in saved.get("offsets", ())),
+            clusterings=tuple(_clustering(*fields) for fields in saved["clusterings"]),
+            offsets=tuple(_expression(*fields) for fields in saved["offsets"]),
         )
         variables = {name for term in encoder.terms for name in term}
         _check(all(encoder.terms), "a term is empty")
@@ -82,8 +82,8 @@ def usage_from_dict(saved: Any) -> Usage:
             left_out={str(name): str(reason) for name, reason in saved["left_out"].items()},
             notes=tuple(map(str, saved["notes"])),
             zero_weight=int(saved["zero_weight"]),
-            clusters={str(name): int(count) for name, count in saved.get("clusters", {}).items()},
-            offset=None if saved.get("offset") is None else str(saved["offset"]),
+            clusters={str(name): int(count) for name, count in saved["clusters"].items()},
+            offset=None if saved["offset"] is None else str(saved["offset"]),
         )
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise BayesregError(f"The saved account of the data is damaged ({error}). Fit again.") from error

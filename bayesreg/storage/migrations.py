@@ -5,7 +5,7 @@ To change the format, raise `FORMAT`, add the step from the last format to `_STE
 
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 
 
 def migrate(settings: dict[str, Any], written_in: int) -> dict[str, Any]:
@@ -24,4 +24,16 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_STEPS = {1: _from_format_1}
+def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 could leave out the entries for clusters and offsets."""
+    return (
+        {"cluster_scales": [], "additive": True}
+        | settings
+        | {
+            "encoder": {"clusterings": [], "offsets": []} | settings["encoder"],
+            "usage": {"clusters": {}, "offset": None} | settings["usage"],
+        }
+    )
+
+
+_STEPS = {1: _from_format_1, 2: _from_format_2}

@@ -93,7 +93,7 @@ def from_record(settings: dict[str, Any], arrays: xr.Dataset) -> Regression:
     prior = description_from_dict(settings["prior"], PRIORS)
     if isinstance(prior.strength, str) or (design.is_shrunk.any() and prior.strength is None):
         raise ValueError(f"the prior's {prior.strength_name} is neither a number nor a hyperprior")
-    scales = _cluster_scales(value_from_json(settings.get("cluster_scales", [])), design, family)
+    scales = _cluster_scales(value_from_json(settings["cluster_scales"]), design, family)
     design = design.grouped(prior.group_labels(design.encoder))
     return Regression(design, (BlockPrior(prior),), sigma, family, scales)
 
@@ -149,7 +149,7 @@ def _dataset(
     clusters = _clusters(arrays["clusters"].to_numpy(), n, encoder) if encoder.clusterings else None
     if family.is_built_in and family.response == "count":
         require_counts(y, encoder.response, index)
-    is_additive = family.is_additive if family.is_built_in else bool(settings.get("additive", True))
+    is_additive = family.is_additive if family.is_built_in else bool(settings["additive"])
     folds, kept = _folds(settings, arrays, n), arrays["kept"].to_numpy() != 0 if "kept" in arrays else None
     if kept is not None and (kept.shape != (usage.rows_given,) or kept.sum() != n):
         raise ValueError("the rows that were kept are not those of the account")
