@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 import bayesreg as br
-from studies import importance
+from studies import importance, marginal, reference
 from studies.reference import Problem
 
 LARGEST_GAP = 0.1  # between distribution functions; chance gives about 0.05 at the least effective sizes
@@ -76,14 +76,84 @@ def two_lines(rng):
     return _outlying(rng, spoil)
 
 
-DESIGNS = (close_pair, close_triple, two_close_pairs, missing_value_codes, far_cluster, two_lines)
+def _opposed_slopes(rng, family, layout, columns=1):
+    """The slope within clusters is −1, and between them it is +1. Either may be the better explanation."""
+    clusters, spread = layout(rng), rng.uniform(2, 5)
+    n, levels = len(clusters[0]), sum(each.max() + 1 for each in clusters)
+    has_sigma = isinstance(family, br.Gaussian | br.StudentT)
+    information = {br.Bernoulli: 0.12, br.NegativeBinomial: 1.0, br.Poisson: 2.0}.get(type(family), 1.0)
+    sizes = np.sqrt(rng.uniform(1, 2.5, columns) * levels / (n * information * columns))
+    between = spread * sum(rng.standard_normal((each.max() + 1, columns))[each] for each in clusters)
+    between *= np.array([1, 6])[:columns] if has_sigma else 0.35
+    within = sizes * rng.standard_normal((n, columns))
+    noise = rng.standard_normal((n, rng.integers(0, 2)))
+    linear = (between - within).sum(axis=1) + 0.15 * rng.standard_normal(n)[clusters[0]]
+    is_spread = isinstance(family, br.NegativeBinomial)
+    y = reference.draw_response(family, rng, linear, 1.0, 4.0 if is_spread else None)
+
+    X = np.hstack([between + within, noise])
+    priors = [br.ParkCasella(br.R2()), br.ConjugateNormal(br.R2()), br.Horseshoe(br.HalfCauchy(0.5))]
+    problem = Problem(
+        X,
+        priors[rng.integers(3)],
+        br.Jeffreys() if has_sigma else None,
+        family,
+        penalty_factor=np.append(float(rng.random() < 0.75), np.ones(X.shape[1] - 1)),
+        clusters=clusters,
+        cluster_scales=(br.HalfCauchy(1) if has_sigma else br.HalfNormal(2.5),) * len(clusters),
+    )
+    return problem, y, marginal.clustered(problem, y, rng)
+
+
+def _sites(rng):
+    """Of unequal sizes."""
+    count = rng.choice([12, 30])
+    return (np.repeat(np.arange(count), rng.integers(10, 60, count)),)
+
+
+def _two_factors(rng):
+    """Crossed, or nested."""
+    first, second = np.indices((12, 4, 16)).reshape(3, -1)[:2]
+    return (first, 4 * first + second) if rng.random() < 0.5 else (first, rng.permutation(first))
+
+
+def opposed_slopes(rng):
+    return _opposed_slopes(rng, br.Gaussian(), _sites)
+
+
+def two_opposed_slopes(rng):
+    return _opposed_slopes(rng, br.Gaussian(), _sites, columns=2)
+
+
+def two_factors(rng):
+    return _opposed_slopes(rng, br.Gaussian(), _two_factors)
+
+
+def opposed_robust_slopes(rng):
+    return _opposed_slopes(rng, br.StudentT(), _sites)
+
+
+def opposed_odds(rng):
+    return _opposed_slopes(rng, br.Bernoulli(), _sites)
+
+
+def opposed_rates(rng):
+    return _opposed_slopes(
+        rng, [br.Poisson(), br.NegativeBinomial(br.HalfCauchy(5))][rng.integers(2)], _sites
+    )
+
+
+DESIGNS = (
+    *(close_pair, close_triple, two_close_pairs, missing_value_codes, far_cluster, two_lines),
+    *(opposed_slopes, two_opposed_slopes, two_factors, opposed_robust_slopes, opposed_odds, opposed_rates),
+)
 
 
 def verdict(design, seed):
     problem, y, truth = design(np.random.default_rng(seed))
     if truth.size < LEAST_SIZE:
         return "no reference"
-    fit = br.fit(problem.X, y, **problem.options, seed=seed, check=False, progress=False)
+    fit = br.fit(*problem.data(y), **problem.options, seed=seed, check=False, progress=False)
     if not fit.diagnostics().converged:
         return "warned"
     draws = fit.idata["posterior"]["beta"].to_numpy().reshape(-1, problem.X.shape[1])

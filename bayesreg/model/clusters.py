@@ -38,6 +38,14 @@ class Clusters:
     def count(self) -> int:
         return int(self.edges[-1])
 
+    @property
+    def count_beside_largest(self) -> int:
+        """Of the effects outside the largest clustering. A factorisation may cost their number cubed."""
+        return self.count - int(np.diff(self.edges).max(initial=0))
+
+    def of_clustering(self, k: int) -> Clusters:
+        return Clusters(self.places[k : k + 1] - self.edges[k], self.edges[k : k + 2] - self.edges[k])
+
     def places_of(self, levels: Indices) -> Indices:
         """The effects' places, from positions among the levels. Both are by row and clustering."""
         return levels + self.edges[:-1]
@@ -53,6 +61,21 @@ class Clusters:
         """Over each cluster's rows, which run along the first axis."""
         return self._indicators.T @ of_rows
 
+    def weighted_sums(self, table: Floats, weights: Floats) -> Floats:
+        return (self._indicators * weights[:, None]).T @ table
+
+    def log_determinant(self, weights: Floats, scales: Floats) -> float:
+        """Of I + S·C'·diag(weights)·C·S, for the indicators C and the diagonal S of the effects' scales."""
+        from scipy.sparse import diags_array
+        from scipy.sparse.linalg import splu
+
+        if len(self.places) == 1:
+            return float(np.sum(np.log1p(scales[0] ** 2 * self.sums(weights))))
+        variances = self.by_effect(scales) ** 2
+        system = self.weighted_sums(self._indicators, weights) + diags_array(1 / variances)
+        factor = splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0)
+        return float(np.sum(np.log(np.abs(factor.U.diagonal()))) + np.sum(np.log(variances)))
+
     def fitted(self, table: Floats, weights: Floats, scales: Floats) -> Floats:
         """For each column t, the effects u that minimise Σ weights·(t − u's part)² + Σ (u/scale)².
 
@@ -60,7 +83,7 @@ class Clusters:
         """
         shape, table = (self.count, *table.shape[1:]), table.reshape(len(table), -1)
         prior = self.by_effect(scales)[:, None] ** -2.0
-        system = self._indicators.T @ (self._indicators * weights[:, None])
+        system = self.weighted_sums(self._indicators, weights)
         diagonal = system.diagonal()[:, None] + prior
         residual = self.sums(weights[:, None] * table)
         effects, direction = np.zeros_like(residual), residual / diagonal

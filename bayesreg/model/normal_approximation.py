@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem, Spectrum
 from bayesreg.model import Regression
 from bayesreg.model.evidence import NormalEvidence
@@ -17,6 +17,7 @@ from bayesreg.priors.hyperpriors import Hyperprior, log_density, typical_value
 
 _REWEIGHTINGS, _FIXED_POINT_STEPS = 12, 10
 _OFFSETS = np.linspace(-20, 40, 121)  # of log(spread/σ), from where the strongest direction is half shrunk
+_NEARBY = np.linspace(-0.5, 0.5, 21)
 _SHALLOWEST_VALLEY = 1.0  # in log density; a chain walks across one that is shallower
 _DEEPEST_PEAK = 50.0  # below the highest, in log density; each coefficient adds 1
 
@@ -84,12 +85,8 @@ class NormalApproximation:
             return []
         evidence = NormalEvidence(self.spectrum, self.reduced.floor, regression.design.dof)
         grid, height = _coarse_profile(regression, evidence)
-        inner, top = height[1:-1], height.max()
-        peaks = (inner > np.maximum(height[:-2], height[2:]) + 1e-9 * (1 + abs(top))) & (inner < top)
-        peaks &= inner > top - _DEEPEST_PEAK - len(self.unit_sd)
-        highest, places = int(np.argmax(height)), 1 + np.flatnonzero(peaks)
-        valleys = [height[min(place, highest) : max(place, highest)].min() for place in places]
-        apart = grid[places[height[places] > np.array(valleys) + _SHALLOWEST_VALLEY]]
+        places = separate_peaks(height, _DEEPEST_PEAK + len(self.unit_sd))
+        apart = grid[places[(places > 0) & (places < len(grid) - 1)]]
         found = (_refine(regression, evidence, peak) for peak in apart)
         return [NormalApproximation(self.reduced, self.unit_sd, self.spectrum, *scales) for scales in found]
 
@@ -155,6 +152,13 @@ class NormalApproximation:
         """The flat coefficients that `reduced` projected out, and then the mean."""
         return np.append(self.reduced.flat(self.mean), self.mean)
 
+    def stacked(self, regression: Regression, b: Floats | None = None) -> Floats:
+        """b, or the mean, after the flat coefficients that suit it: the order of `regression.columns`."""
+        b, design = self.mean if b is None else b, regression.design
+        # For a wide model with clusters, `reduced` is of centred columns and has no intercept.
+        intercept = [design.y_center] if regression.is_wide_with_clusters and design.intercept else []
+        return np.concatenate([intercept, self.reduced.flat(b), b])
+
     @property
     def sd(self) -> Floats:
         """Each coefficient's sd given all the others."""
@@ -193,13 +197,33 @@ class NormalApproximation:
         return 1 / (1 + (self.spectrum.singular * (self.spread / self.sigma)) ** 2)
 
 
+def separate_peaks(height: Floats, depth: float) -> Indices:
+    """The local maxima that are within `depth` of the highest, and that a valley parts from it."""
+    highest, top, padded = int(np.argmax(height)), height.max(), np.pad(height, 1, constant_values=-np.inf)
+    is_peak = height > np.maximum(padded[:-2], padded[2:]) + 1e-9 * (1 + abs(top))
+    places = np.flatnonzero(is_peak & (height < top) & (height > top - depth))
+    valleys = [height[min(place, highest) : max(place, highest)].min() for place in places]
+    return places[height[places] > np.array(valleys) + _SHALLOWEST_VALLEY]
+
+
+def greatest_evidence(regression: Regression, evidence: NormalEvidence) -> float:
+    """The log posterior at the most probable σ and strength. Further blocks' spreads follow the first's."""
+    grid, height = _coarse_profile(regression, evidence)
+    height = _profile(regression, evidence, grid[np.argmax(height)] + _NEARBY)[2]
+    top = int(np.argmax(height))
+    if not 0 < top < len(height) - 1:
+        return float(height[top])
+    before, peak, after = height[top - 1 : top + 2]  # with many rows, the peak is narrower than the grid
+    return float(peak + (after - before) ** 2 / (8 * (2 * peak - before - after)))
+
+
 def _coarse_profile(regression: Regression, evidence: NormalEvidence) -> tuple[Floats, Floats]:
     """A grid of log(spread/σ), and the log posterior along it."""
-    prior = regression.prior
+    prior, strength = regression.blocks[0].prior, regression.blocks[0].strength
     origin = -math.log(evidence.singular[0]) if len(evidence.singular) else 0.0
-    if not prior.sigma_power and not isinstance(regression.strength, Hyperprior):
+    if not prior.sigma_power and not isinstance(strength, Hyperprior):
         # The ratio then moves only with σ, which is not far above y's own size.
-        origin = math.log(prior.spread(1.0, regression.strength)) - math.log(evidence.y_length or 1.0)
+        origin = math.log(prior.spread(1.0, strength)) - math.log(evidence.y_length or 1.0)
     return origin + _OFFSETS, _profile(regression, evidence, origin + _OFFSETS)[2]
 
 
@@ -207,7 +231,7 @@ def _refine(
     regression: Regression, evidence: NormalEvidence, log_ratio: float
 ) -> tuple[float, Floats, float]:
     """σ, the strength and the spread at the peak that is near this point of the grid."""
-    nearby = log_ratio + np.linspace(-0.5, 0.5, 21)
+    nearby = log_ratio + _NEARBY
     log_sigma, log_strength, height = _profile(regression, evidence, nearby)
     top = int(np.argmax(height))
     sigma, strength = math.exp(log_sigma[top]), math.exp(log_strength[top])
@@ -218,11 +242,11 @@ def _profile(
     regression: Regression, evidence: NormalEvidence, log_ratio: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """log σ, the log strength and the log posterior, as near each log(spread/σ) as fixed values allow."""
-    prior = regression.prior
-    sigma_prior, strength_prior = log_density(regression.sigma), log_density(regression.strength)
+    prior, strength = regression.blocks[0].prior, regression.blocks[0].strength
+    sigma_prior, strength_prior = log_density(regression.sigma), log_density(strength)
     ones = np.ones_like(log_ratio)
-    if not isinstance(regression.strength, Hyperprior):
-        log_strength = math.log(regression.strength) * ones
+    if not isinstance(strength, Hyperprior):
+        log_strength = math.log(strength) * ones
         if prior.sigma_power:
             log_ratio = prior.strength_power * log_strength
     if not isinstance(regression.sigma, Hyperprior):

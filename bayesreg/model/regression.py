@@ -295,7 +295,7 @@ class Regression:
 
         Any cluster effects are profiled out of it. Every one of `nuisances` must be a number.
         """
-        weights, working_y = self._working(linear, sigma)
+        weights, working_y = self.working(linear, sigma)
         if self.has_clusters:
             table = np.vstack([self.columns, working_y]).T
             root = compress(self.clusters.whitened(table, weights, np.array(self.cluster_scales)))
@@ -304,6 +304,10 @@ class Regression:
             moments = Moments.of(self.columns.T, working_y, weights)
             root = np.vstack([moments.root, math.sqrt(moments.weight) * moments.mean])
             del moments  # for wide data its root is as large as X
+        return self.reduced_from(root)
+
+    def reduced_from(self, root: Floats) -> ReducedProblem:
+        """From rows that hold `columns` and then the response."""
         names = ["intercept"] * self.design.intercept + self.design.names_of(self.design.unpenalized)
         return ReducedProblem.of(root[:, self.flats : -1], root[:, : self.flats], root[:, -1], names)
 
@@ -311,12 +315,13 @@ class Regression:
         """The cluster effects that go with these coefficients in `linearized(linear, sigma)`."""
         if not self.has_clusters:
             return np.zeros(0)
-        weights, working_y = self._working(linear, sigma)
+        weights, working_y = self.working(linear, sigma)
         return self.clusters.fitted(
             working_y - stacked @ self.columns, weights, np.array(self.cluster_scales)
         )
 
-    def _working(self, linear: Floats, sigma: float) -> tuple[Floats, Floats]:
+    def working(self, linear: Floats, sigma: float) -> tuple[Floats, Floats]:
+        """The family's working weights, and its working response less any offset."""
         weights, working_y = self.family.working(self.y, linear, sigma, self.row_weights)
         return weights, working_y if self.offset is None else working_y - self.offset
 

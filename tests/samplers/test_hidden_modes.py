@@ -205,7 +205,7 @@ def test_the_jumps_alone_sample_the_posterior(prior, family):
     chain.fill(gibbs, 5)
 
     proposal, point, points = Proposal(regression, gibbs), gibbs.position(-1), []
-    weight = proposal.log_weight(point)
+    weight = proposal.log_weight(rng, point)
     for _ in range(8000):
         trial, trial_weight = proposal.draw(rng)
         if trial_weight > weight - rng.standard_exponential():

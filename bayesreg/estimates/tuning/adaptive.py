@@ -60,7 +60,7 @@ def _likeliest_ridge(pilot: Regression) -> NormalApproximation:
         return NormalApproximation.of(pilot)
 
     def log_evidence(ridge: NormalApproximation) -> float:
-        linear = pilot.linear(ridge.coefficients, ridge.effects)  # every start has the same effects
+        linear = pilot.linear(ridge.coefficients, ridge.effects)
         family = pilot.family.holding(ridge.nuisances)
         fit = family.log_likelihood(pilot.y, linear, ridge.sigma, pilot.row_weights).sum()
         return float(fit - np.sum((ridge.mean / ridge.spread) ** 2) / 2 + np.log(ridge.shrinkage).sum() / 2)

@@ -84,12 +84,6 @@ def _explore(
         return Survey(
             partition.basins[0].kernel.approximation, partition.basins[0].draws, unexplored=unexplored
         )
-    if regression.nuisances:  # the proposals that weigh basins do not cover those
-        first, *others = partition.basins
-        places = "; ".join(
-            _place(regression, each.draws.b.mean(axis=0), first.draws.b.mean(axis=0)) for each in others
-        )
-        return Survey(first.kernel.approximation, first.draws, unexplored=f"they miss one near {places}")
     mixture = Mixture(regression, partition, rng)
     hardest = max(
         (partition.basins[k].kernel.approximation for k in mixture.kept), key=lambda each: each.condition
@@ -98,12 +92,9 @@ def _explore(
 
 
 def _describe(regression: Regression, start: NormalApproximation) -> str:
-    return f"perhaps one near {_place(regression, start.mean)}, which no Gibbs kernel can explore accurately"
-
-
-def _place(regression: Regression, b: Floats, origin: Floats | float = 0.0) -> str:
-    """The coefficient that is farthest from the origin's, with its value."""
+    """By the start's largest coefficient."""
     design = regression.design
-    column = design.penalized[np.argmax(np.abs(b - origin))]
-    beta = design.scaling.to_data(design.assemble(b, np.zeros(len(design.unpenalized))))
-    return f"{printable(design.names[column])} = {beta[column]:.3g}"
+    column = design.penalized[np.argmax(np.abs(start.mean))]
+    beta = design.scaling.to_data(design.assemble(start.mean, np.zeros(len(design.unpenalized))))
+    place = f"{printable(design.names[column])} = {beta[column]:.3g}"
+    return f"perhaps one near {place}, which no Gibbs kernel can explore accurately"

@@ -21,7 +21,7 @@ _PROBED_ROWS = 50
 
 
 class Features:
-    """What tells basins apart: the coefficients, log σ, the log strength and the farthest rows' fit."""
+    """What tells basins apart: the coefficients, the log of every scale, and the farthest rows' fit."""
 
     def __init__(self, regression: Regression) -> None:
         self._probes = np.zeros((len(regression.factors), 0))
@@ -31,7 +31,7 @@ class Features:
 
     def __call__(self, points: Draws | Position) -> Floats:
         coefficients = np.concatenate([points.flat, points.b], axis=-1)
-        return np.concatenate([coefficients, points.logs, coefficients @ self._probes], -1)
+        return np.concatenate([coefficients, points.logs, points.nuisances, coefficients @ self._probes], -1)
 
 
 class Boundary(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ _ROUNDS, _ROUND = 15, 10  # of proposals for weighing a basin
 _USABLE, _HOPELESS = 12.0, 100.0  # gaps between its bounds: jumps can land, and more rounds cannot help
 _NEGLIGIBLE = 9.0  # log odds, at which 4,000 draws would hold half a draw of the lighter basin
 _ENOUGH_ENTRIES = 30
+_DECISIVE = 25.0  # log odds, past which further rounds could not bring a basin back
+_MOST_FACTORED = 3000  # effects outside the largest clustering, whose determinant each proposal needs
 _MOST_WEIGHED = 6  # with as many, there are probably others that combine them
 
 
@@ -35,11 +38,11 @@ class Mixture:
         self.regression, self.partition = regression, partition
         self.draws = {k: partition.draws_in(k) for k in range(len(partition.basins))}
         self.draws = {k: draws for k, draws in self.draws.items() if len(draws.b) >= 10}
-        if regression.has_point_mass:  # no proposal has one, so only the chains themselves can weigh these
+        if regression.clusters.count_beside_largest > _MOST_FACTORED:  # only the chains can weigh these
             self.masses = dict.fromkeys(self.draws, Mass(-math.inf, math.inf))
         else:
             self._proposals = {k: Proposal(regression, draws) for k, draws in self.draws.items()}
-            self.masses = {k: self._weigh(k, rng) for k in self.draws}
+            self.masses = self._weigh(rng)
         order = sorted(self.masses, key=lambda k: -self.masses[k].lower)
         least = self.masses[order[0]].lower - _NEGLIGIBLE
         self.kept = [k for k in order if k == order[0] or self.masses[k].upper > least]
@@ -53,7 +56,7 @@ class Mixture:
         """
         if (basin := int(self.partition.locate(point))) not in self.kept:
             return None
-        weight, moved = self._proposals[basin].log_weight(point), None
+        weight, moved = self._proposals[basin].log_weight(rng, point), None
         for _ in range(tries):
             trial, trial_weight = self._propose(self.kept[rng.integers(len(self.kept))], rng)
             if trial_weight > weight - rng.standard_exponential():
@@ -83,7 +86,20 @@ class Mixture:
             point, weight = self._proposals[basin].draw(rng)
         return point, weight if weight < math.inf and self.partition.locate(point) == basin else -math.inf
 
-    def _weigh(self, basin: int, rng: np.random.Generator) -> Mass:
+    def _weigh(self, rng: np.random.Generator) -> dict[int, Mass]:
+        """Round by round, for as long as a basin's bounds can improve and could change the verdict."""
+        rounds = {k: self._bounds(k, rng) for k in self.draws}
+        masses, undecided = {}, list(rounds)
+        for _ in range(_ROUNDS):
+            masses |= {k: next(rounds[k]) for k in undecided}
+            least = max(mass.lower for mass in masses.values()) - _DECISIVE
+            rivals = [k for k, mass in masses.items() if max(mass) >= least]
+            if len(rivals) == 1:
+                break
+            undecided = [k for k in rivals if not _HOPELESS < masses[k].upper - masses[k].lower < math.inf]
+        return masses
+
+    def _bounds(self, basin: int, rng: np.random.Generator) -> Iterator[Mass]:
         """The mean weight of proposals estimates the mass, and that of 1/weight over draws its inverse.
 
         By Markov's inequality neither mean can be much too high, however poor the proposal is.
@@ -91,19 +107,15 @@ class Mixture:
         draws, proposal = self.draws[basin], self._proposals[basin]
         forward: list[float] = []
         backward: list[float] = []
-        for _ in range(_ROUNDS):
+        while True:
             forward += [self._propose(basin, rng)[1] for _ in range(_ROUND)]
-            backward += [
-                proposal.log_weight(draws.position(i)) for i in rng.integers(len(draws.b), size=_ROUND)
-            ]
-            mass = Mass(_log_mean_exp(np.array(forward)), -_log_mean_exp(-np.array(backward)))
-            if _HOPELESS < mass.upper - mass.lower < math.inf:
-                break
-        return mass
+            rows = rng.integers(len(draws.b), size=_ROUND)
+            backward += [proposal.log_weight(rng, draws.position(i)) for i in rows]
+            yield Mass(_log_mean_exp(np.array(forward)), -_log_mean_exp(-np.array(backward)))
 
 
 def describe(regression: Regression, basins: list[Draws]) -> list[str]:
-    """Where each basin is, by the two coefficients that differ most among them, and by σ."""
+    """Where each basin is, by the two coefficients that differ most among them, σ and the clusters' sds."""
     design = regression.design
     unpenalized = design.unpenalized[: basins[0].flat.shape[1]]  # least squares has no draws of them
     columns, betas = np.concatenate([unpenalized, np.flatnonzero(design.is_shrunk)]), []
@@ -118,6 +130,9 @@ def describe(regression: Regression, basins: list[Draws]) -> list[str]:
         values = {printable(design.names[columns[j]]): median[j] for j in sorted(np.argsort(-contrast)[:2])}
         if "sigma" in regression.learned:
             values["σ"] = math.exp(np.median(draws.logs[:, SIGMA]))
+        for k, clustering in enumerate(design.encoder.clusterings):
+            log_sd = np.median(draws.logs[:, SIGMA] + draws.nuisances[:, k])
+            values[f"cluster_sd[{printable(clustering.name)}]"] = math.exp(log_sd)
         places.append("one near " + ", ".join(f"{name} = {value:.3g}" for name, value in values.items()))
     return places
 
@@ -125,12 +140,18 @@ def describe(regression: Regression, basins: list[Draws]) -> list[str]:
 def _as_draws(regression: Regression, posterior: dict[str, Floats]) -> Draws:
     """The part of either engine's draws that `Features` reads."""
     b = regression.design.scaling.to_scaled(posterior["beta"], regression.design.penalized)
-    nothing, values = b[..., :0], {**regression.parameters, **posterior}
-    names = ["sigma", *(block.strength_name for block in regression.blocks)]
-    scales = np.dstack([np.broadcast_to(np.asarray(values[name]), b.shape[:2]) for name in names])
+    nothing, values = b[..., :0], regression.parameters | regression.nuisances | posterior
+    for name, k in regression.learned_cluster_scales.items():
+        values[list(regression.nuisances)[k]] = posterior[name]
+
+    def logs_of(names: Iterable[str]) -> Floats:
+        return np.log(np.dstack([nothing, *(np.broadcast_to(values[name], b.shape[:2]) for name in names)]))
+
     flats = [] if regression.is_least_squares else ["intercept_centered", "beta_unpenalized"]
     flat = np.dstack([nothing, *(posterior[name] for name in flats if name in posterior)])
-    return Draws._make([nothing] * len(Draws._fields))._replace(b=b, flat=flat, logs=np.log(scales))
+    logs = logs_of(["sigma", *(block.strength_name for block in regression.blocks)])
+    empty = Draws._make([nothing] * len(Draws._fields))
+    return empty._replace(b=b, flat=flat, logs=logs, nuisances=logs_of(regression.nuisances))
 
 
 def _log_mean_exp(logs: Floats) -> float:

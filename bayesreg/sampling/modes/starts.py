@@ -11,6 +11,7 @@ from bayesreg._types import Floats, Indices
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.priors.hyperpriors import Hyperprior
+from bayesreg.sampling.modes.cluster_scales import rival_peaks
 from bayesreg.sampling.modes.forward import forward_selection
 from bayesreg.sampling.modes.leverage import central_rows, differs_from, robust_fits, robust_units
 
@@ -23,14 +24,35 @@ _WEAK = 0.3  # a singular value below this share of their root mean square marks
 def find_starts(regression: Regression) -> list[NormalApproximation]:
     """Normal approximations to start chains from. The first is the ridge fit to all the rows."""
     first = NormalApproximation.of(regression)
+    return [first, *_other_coefficients(regression, first), *_other_scales(regression, first)]
+
+
+def _other_scales(regression: Regression, first: NormalApproximation) -> list[NormalApproximation]:
+    """Fits at each peak of the clusterings' scales, if there are several."""
+    starts, is_normal = [], all(block.prior.is_normal for block in regression.blocks)
+    for peak in rival_peaks(regression, first):
+        scales = dict(zip(regression.nuisances, peak.scales.tolist(), strict=False))
+        if regression.is_wide_with_clusters:  # its one factorisation serves every scale
+            start = replace(first, nuisances=scales, effects=peak.effects)
+        else:
+            start = NormalApproximation.of(regression.holding(scales))
+        starts.append(start)
+        if not is_normal:
+            sparse = start.around(regression, peak.stacked[regression.flats :])
+            starts.append(replace(sparse, effects=peak.effects, nuisances=start.nuisances))
+    return starts
+
+
+def _other_coefficients(regression: Regression, first: NormalApproximation) -> list[NormalApproximation]:
+    """Fits at the first one's scales and dispersion."""
     if len(regression.factors) == 0:
-        return [first]
+        return []
     held, others = regression.holding(first.nuisances), _weaker_shrinkage(regression, first)
     if not regression.family.is_log_concave:
         others += _other_outliers(held, first)
     elif not regression.family.is_least_squares:
         others += _past_far_rows(held, first)
-    return [first, *(replace(each, effects=first.effects, nuisances=first.nuisances) for each in others)]
+    return [replace(each, effects=first.effects, nuisances=first.nuisances) for each in others]
 
 
 def _weaker_shrinkage(regression: Regression, normal: NormalApproximation) -> list[NormalApproximation]:
