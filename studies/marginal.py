@@ -4,7 +4,7 @@ It suits a few columns. No chain is involved, and the optima are sought from a l
 """
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import linalg, optimize, special, stats
 
 import bayesreg as br
 from studies import reference
@@ -12,34 +12,34 @@ from studies.importance import Weighted
 
 _NODES, _NODE_WEIGHTS = special.roots_hermitenorm(11)
 _LOG_STRENGTHS = np.linspace(-14, 14, 113)
-_BATCH, _FIRST_ROUND, _CENTERS = 250, 300, 20
+_BATCH, _CENTERS = 250, 12
 
 
-def clustered(problem, y, rng, size=5000):
+def clustered(problem, y, rng, size=6000):
     """σ, if there is one, has Jeffreys(). The strength, the scales and any dispersion are learned."""
     target = _Target(problem, y)
-    optima = target.optima()
-    parts = [_student(center, widening * covariance) for center, covariance in optima for widening in (1, 6)]
+    parts = [(center, wider * covariance) for center, covariance in target.optima() for wider in (1, 8)]
+    parts += target.ladder()
 
     def weigh(counts):
-        used = [(part, count) for part, count in zip(parts, counts, strict=True) if count > 1]
+        """The points, their weights, and the part that each came from."""
+        used = [
+            (stats.multivariate_t(*part, df=5, allow_singular=True), count)
+            for part, count in zip(parts, counts, strict=True)
+        ]
         points = np.vstack([part.rvs(count, random_state=rng) for part, count in used])
         height = np.concatenate([target(each) for each in np.array_split(points, 1 + len(points) // _BATCH)])
         proposal = special.logsumexp([np.log(count) + part.logpdf(points) for part, count in used], axis=0)
-        return Weighted.of(points, height - proposal)
+        return points, special.softmax(height - proposal), np.repeat(np.arange(len(parts)), counts)
 
-    # A mode may have a long shoulder, so the best points of a first round become centres too.
-    first = weigh([_FIRST_ROUND] * len(parts))
-    shares = np.sqrt(first.weights.reshape(len(parts), -1).sum(axis=1))
-    best = np.argsort(-first.weights)[:_CENTERS]
-    parts += [_student(first.beta[i], 2 * optima[i // (2 * _FIRST_ROUND)][1]) for i in best]
-    shares = np.append(shares / shares.sum(), np.full(_CENTERS, 0.5 / _CENTERS))
-    points, weights = weigh((size * shares / shares.sum()).astype(int))
+    # A mode may have a long shoulder, so the heaviest points of each round become centres in the next.
+    shares = np.ones(len(parts))
+    for total in (size // 3, size // 3, size):
+        points, weights, sources = weigh(2 + (total * shares / shares.sum()).astype(int))
+        heaviest = np.argsort(-weights)[:_CENTERS]
+        shares = np.sqrt(np.append(np.bincount(sources, weights), weights[heaviest]))
+        parts += [(points[i], parts[sources[i]][1] / 2) for i in heaviest]
     return Weighted(target.beta(points), weights)
-
-
-def _student(center, covariance):
-    return stats.multivariate_t(center, covariance, df=5, allow_singular=True)
 
 
 class _Target:
@@ -68,20 +68,32 @@ class _Target:
         )
         return scaled / self.problem.scale
 
-    def optima(self):
-        """Each with the inverse of its curvature. The starts go from pooled least squares to that within."""
-        problem, found = self.problem, {}
+    def ladder(self):
+        """Rough fits with their covariances, from pooled least squares to that within the clusters."""
+        problem, effects, rungs = self.problem, self.problem.indicators.shape[1], []
         response = np.log(self.y + 0.5) if problem.has_counts else self.y * (4 if problem.has_link else 1)
         for scale in np.exp(np.arange(-2.0, 4.0)):
-            effects = problem.indicators.shape[1]
             prior = np.hstack([np.zeros((effects, self.count)), np.eye(effects) / scale])
             rows = np.vstack([np.hstack([self.columns, problem.indicators]), prior])
             fit, rss, *_ = np.linalg.lstsq(rows, np.append(response, np.zeros(effects)))
-            nuisances = [scale] * len(problem.clusters) + [3.0] * (
-                len(problem.nuisances) > len(problem.clusters)
+            sigma, dispersions = (
+                np.sqrt(rss.item() / len(self.y)),
+                len(problem.nuisances) - len(problem.clusters),
             )
-            sigma = [] if problem.has_link else [np.sqrt(rss.item() / len(self.y))]
-            start = np.append(fit[: self.count], np.log(nuisances + sigma))
+            logs = np.log(
+                [scale] * len(problem.clusters) + [3.0] * dispersions + [sigma] * (not problem.has_link)
+            )
+            spreads = [0.4] * len(problem.nuisances) + [2 / len(self.y) ** 0.5] * (not problem.has_link)
+            errors = sigma**2 * np.linalg.inv(rows.T @ rows)[: self.count, : self.count]
+            rungs.append(
+                (np.append(fit[: self.count], logs), linalg.block_diag(errors, np.diag(spreads) ** 2))
+            )
+        return rungs
+
+    def optima(self):
+        """Those that the ladder leads to, each with the inverse of its curvature."""
+        found = {}
+        for start, _ in self.ladder():
             best = optimize.minimize(self._loss_and_slope, start, jac=True, options={"gtol": 1e-2})
             found.setdefault(round(best.fun), best.x)
         return [(center, self._covariance(center)) for center in found.values()]

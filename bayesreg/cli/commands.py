@@ -62,6 +62,7 @@ def report(arguments: Namespace) -> None:
     finally:
         options = given(arguments, "title", "note")
         options["progress"] = not arguments.no_progress
+        options["individuals"] = arguments.individuals
         options["folds"] = False if arguments.no_held_out else None
         bayesreg.write_report(fits, path, source=source, scale=arguments.effects, **options)
         say(f"Wrote the report to {path}.")

@@ -95,6 +95,7 @@ def _report(parser: argparse.ArgumentParser) -> None:
     add("--title", metavar="TEXT", help="the report's heading")
     add("--note", metavar="TEXT", help="a paragraph of your own, to stand under the heading")
     add("--no-held-out", action="store_true", help="leave out the held-out error, which takes refits")
+    add("--individuals", action="store_true", help="name clusters and dropped rows, and plot each residual")
     add("--effects", choices=_EFFECTS, help="by default, the page has ratios or percentages where they apply")
 
 

@@ -117,10 +117,7 @@ class Design:
     def rows(self, purpose: str) -> Dataset:
         """The rows, or a refusal that names what the user wanted them for."""
         if self.data is None:
-            raise BayesregError(
-                f"{purpose} needs the rows, and this fit keeps only their sufficient statistics. "
-                "Fit a sample of the rows that fits in memory."
-            )
+            raise BayesregError(needs_rows(purpose))
         return self.data
 
     @property
@@ -317,3 +314,10 @@ def summarize_partitions(
 ) -> tuple[Moments, Encoder, Usage]:
     """The sufficient statistics of a Dask data frame. The arguments are those of `make_dataset`."""
     return encode_partitions(X, y, Moments.of, weights=weights, missing=missing, intercept=intercept)
+
+
+def needs_rows(purpose: str) -> str:
+    return (
+        f"{purpose} needs the rows, and this fit keeps only their sufficient statistics. "
+        "Fit a sample of the rows that fits in memory."
+    )

@@ -12,7 +12,6 @@ import pandas as pd
 
 from bayesreg._types import Floats
 from bayesreg.encoding.expressions import Call, Expression, Node, columns_of
-from bayesreg.errors import BayesregError
 
 _LOG_BASES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
@@ -42,21 +41,13 @@ class Inverse:
     steps: tuple[Step, ...]
 
     @classmethod
-    def of(cls, outcome: Expression, observed: Floats) -> Inverse:
-        """It must give back the `observed` values, which a reciprocal of negative numbers does not."""
+    def of(cls, outcome: Expression) -> Inverse | None:
+        """None unless it is a chain of functions of one column that can each be undone."""
         steps, node = [], outcome.node
         while found := _peel(node):
             step, node = found
             steps.append(step)
-        if isinstance(node, str):
-            inverse = cls(node, tuple(steps))
-            if np.isfinite(inverse(observed)).all():
-                return inverse
-        raise BayesregError(
-            f'scale="response" (--scale response) cannot undo {outcome.text}. It undoes logarithms, roots, '
-            "powers that are not even, reciprocals of positive numbers, logits and arithmetic with "
-            "constants, of one column."
-        )
+        return cls(node, tuple(steps)) if isinstance(node, str) else None
 
     @np.errstate(all="ignore")
     def __call__(self, values: Floats) -> Floats:

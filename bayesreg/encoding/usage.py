@@ -68,11 +68,12 @@ class Usage:
         if self.zero_weight:
             lines.append(f"Left out {counted(self.zero_weight, 'row')} whose weight is 0.")
         if dropped:
-            more = [f"{dropped - 5:,} more"] if dropped > 5 else []
             lines.append(
-                f"Dropped {counted(dropped, 'row')} for missing values in {by_column(self.dropped_for)}. "
-                f"Row labels: {listing([*self.dropped_rows[:5], *more])}."
+                f"Dropped {counted(dropped, 'row')} for missing values in {by_column(self.dropped_for)}."
             )
+        if self.dropped_rows:
+            more = [f"{dropped - 5:,} more"] if dropped > 5 else []
+            lines[-1] += f" Row labels: {listing([*self.dropped_rows[:5], *more])}."
         if self.imputed:
             lines.append(
                 f"Imputed {counted(sum(self.imputed.values()), 'missing value')} in "

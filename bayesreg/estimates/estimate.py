@@ -11,10 +11,11 @@ from scipy import linalg
 
 from bayesreg._text import html_table, html_text, number, text_table
 from bayesreg._types import Floats
-from bayesreg.encoding.encoder import Predictors
+from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import NO_EFFECTS, Coefficients
-from bayesreg.estimates.response import inverse_for
+from bayesreg.estimates.response import Outcome
+from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.penalty import Kind, Penalty
 from bayesreg.priors.base import Prior
@@ -26,9 +27,26 @@ _MOST_ROWS = 25
 _LONGEST_NAME = 40
 
 
+@dataclass(frozen=True, eq=False)
+class _Outline:
+    """What an estimate needs of its regression. Estimates are handed on, so it must hold no rows."""
+
+    encoder: Encoder
+    family: Family
+    outcome: Outcome
+    center: Floats  # of each column
+    sd: Floats
+    has_intercept: bool
+
+    @classmethod
+    def of(cls, regression: Regression) -> _Outline:
+        design, outcome = regression.design, Outcome.of(regression)
+        return cls(design.encoder, regression.family, outcome, design.center, design.x_sd, design.intercept)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
-    """One value for each coefficient.
+    """One value for each coefficient. It holds the encoding of the columns, and none of the training rows.
 
     Attributes
     ----------
@@ -42,8 +60,9 @@ class Estimate:
 
     coef: pd.Series
     intercept: float
-    _regression: Regression
+    _outline: _Outline
     _beta: Floats  # `coef` is the user's to change
+    _scaled: Floats
     _centered_intercept: float
     _label: str
     _effects: Floats | None  # of the clusters, if they are known
@@ -74,15 +93,21 @@ class Estimate:
         design, beta = regression.design, beta + 0.0  # no negative zeros
         coef = pd.Series(beta, index=pd.Index(design.names, name="coef"), name=label, copy=True)
         intercept = float(centered_intercept - beta @ design.center)
-        return cls(coef, intercept, regression, beta, float(centered_intercept), label, effects, **details)
-
-    @property
-    def _scaled(self) -> Floats:
-        return self._regression.design.scaling.to_scaled(self._beta)
+        return cls(
+            coef=coef,
+            intercept=intercept,
+            _outline=_Outline.of(regression),
+            _beta=beta,
+            _scaled=design.scaling.to_scaled(beta),
+            _centered_intercept=float(centered_intercept),
+            _label=label,
+            _effects=effects,
+            **details,
+        )
 
     @property
     def _coefficients(self) -> Coefficients:
-        if self._effects is None and self._regression.has_clusters:
+        if self._effects is None and self._outline.encoder.clusterings:
             raise BayesregError(f"The {self._label} has no cluster effects. Use the fit's own predict.")
         effects = NO_EFFECTS if self._effects is None else self._effects
         return Coefficients(self._scaled, self._centered_intercept, effects)
@@ -90,7 +115,8 @@ class Estimate:
     @property
     def cluster_effect(self) -> pd.Series:
         """Each cluster's random intercept by name, in the units of the linear predictor."""
-        index = pd.Index(self._regression.coords.get("cluster", []), name="cluster")
+        labels = [label for each in self._outline.encoder.clusterings for label in each.labels]
+        index = pd.Index(labels, name="cluster")
         return pd.Series(self._coefficients.effects, index=index, name=self._label, copy=True)
 
     def predict(
@@ -113,22 +139,23 @@ class Estimate:
             "response" undoes the left side of the formula, such as log(y). A point estimate has no noise to
             allow for, so that gives the median of y. `Fit.predict` gives its mean.
         """
-        design, inverse = self._regression.design, inverse_for(self._regression, scale)
-        table = design.encoder._table(new)
+        encoder, inverse = self._outline.encoder, self._outline.outcome.inverse(scale)
+        table = encoder._table(new)
         labeled = isinstance(new, pd.DataFrame | pd.Series) and len(new) == len(table)
-        offset = design.encoder.new_offset(offset, table, table.index, labeled=labeled)
-        pieces = design.encoder.predictors_in_pieces(table, unseen=unseen, offset=offset)
+        offset = encoder.new_offset(offset, table, table.index, labeled=labeled)
+        pieces = encoder.predictors_in_pieces(table, unseen=unseen, offset=offset)
         mean = np.concatenate([self._mean(rows) for _, rows in pieces])
-        values, name = (inverse(mean), inverse.column) if inverse else (mean, design.encoder.response)
+        values, name = (inverse(mean), inverse.column) if inverse else (mean, encoder.response)
         return pd.Series(values, index=new.index if labeled else None, name=name)
 
     def _mean(self, rows: Predictors) -> Floats:
-        regression, effects = self._regression, self._coefficients.effects
-        linear = self._centered_intercept + (rows.X - regression.design.center) @ self._beta
+        outline, effects = self._outline, self._coefficients.effects
+        linear = self._centered_intercept + (rows.X - outline.center) @ self._beta
         if rows.clusters is not None:
-            places = regression.clusters.places_of(rows.clusters.clip(0))
+            counts = [len(each.levels) for each in outline.encoder.clusterings]
+            places = rows.clusters.clip(0) + np.cumsum([0, *counts[:-1]])
             linear += np.sum(effects[places] * (rows.clusters >= 0), axis=1)
-        return regression.family.mean(linear if rows.offset is None else linear + rows.offset)
+        return outline.family.mean(linear if rows.offset is None else linear + rows.offset)
 
     def __repr__(self) -> str:
         rows, footer = self._rows()
@@ -150,16 +177,16 @@ class Estimate:
         return []
 
     def _rows(self) -> tuple[list[tuple[str, str]], list[str]]:
-        design = self._regression.design
+        outline = self._outline
         shown, footer = np.arange(len(self.coef)), []
         if len(shown) > _MOST_ROWS:
-            size = np.abs(self.coef.to_numpy()) * design.x_sd
+            size = np.abs(self.coef.to_numpy()) * outline.sd
             shown = np.argsort(-size, kind="stable")[: np.clip(np.count_nonzero(size), 1, _MOST_ROWS)]
             footer = [f"The {len(shown)} largest per sd of their column. All {len(size):,} are in .coef."]
         if self._effects is not None and len(self._effects):
             footer.append(f"The effects of the {len(self._effects):,} clusters are in .cluster_effect.")
-        rows = [(_shortened(design.names[j]), number(self.coef.iloc[j], 5)) for j in shown]
-        return [("(intercept)", number(self.intercept, 5))] * design.intercept + rows, footer
+        rows = [(_shortened(outline.encoder.names[j]), number(self.coef.iloc[j], 5)) for j in shown]
+        return [("(intercept)", number(self.intercept, 5))] * outline.has_intercept + rows, footer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -182,6 +209,10 @@ class Mode(Estimate):
         False if collinear columns let other coefficients give the same fitted values and density.
     note
         Which mode this is, in words.
+    bound
+        The t for which this is the best fit under ‖b‖₁ ≤ t (lasso) or ‖b‖₂ ≤ t (ridge). b are the penalised
+        scaled coefficients, and each term of the sum carries its penalty factor. For a group lasso the sum is
+        of √m·‖b‖₂ over the groups. An elastic net has no single bound, and gives None.
     """
 
     kind: ModeKind
@@ -191,18 +222,24 @@ class Mode(Estimate):
     kkt: float
     unique: bool
     note: str
+    bound: float | None
+    _nuisances: dict[str, float]  # for `Regression.holding`, to give the regression whose mode this is
 
-    @property
-    def bound(self) -> float | None:
-        """The t for which this is the best fit under ‖b‖₁ ≤ t (lasso) or ‖b‖₂ ≤ t (ridge).
-
-        b are the penalised scaled coefficients, and each term of the sum carries its penalty factor. For a
-        group lasso the sum is of √m·‖b‖₂ over the groups. An elastic net has no single bound, and gives None.
-        """
-        if self.penalty.kind == "elastic-net":
-            return None
-        regression = self._regression
-        return weighted_norm(self._scaled[regression.design.penalized], regression, self.penalty.kind)
+    @classmethod
+    def _at(cls, regression: Regression, found: Coefficients, penalty: Penalty, **details: Any) -> Mode:
+        """`regression` holds the clusterings' scales and any dispersion where the mode does."""
+        b, label = found.scaled[regression.design.penalized], f"{details['kind']} mode"
+        return cls._of(
+            regression,
+            found.scaled,
+            found.intercept,
+            label,
+            found.effects if len(found.effects) == regression.clusters.count else None,
+            penalty=penalty,
+            bound=None if penalty.kind == "elastic-net" else weighted_norm(b, regression, penalty.kind),
+            _nuisances={name: each for name, each in regression.nuisances.items() if isinstance(each, float)},
+            **details,
+        )
 
     def _remarks(self) -> list[str]:
         return [self.note, f"{self.penalty}, KKT residual {self.kkt:.1g}"]

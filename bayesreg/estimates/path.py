@@ -64,7 +64,7 @@ def compute_path(regression: Regression, values: Any, settings: Settings) -> Dat
             mode = find_mode(point, held, solver=solver)
             found |= {"map": mode.coef, "l1": mode.penalty.l1, "l2": mode.penalty.l2, "unique": mode.unique}
             effort = min(1.0, _EFFORT / len(grid))
-            twin = fit_penalized(mode._regression, mode.penalty, mode.sigma, effort=effort)
+            twin = fit_penalized(point.holding(held), mode.penalty, mode.sigma, effort=effort)
             found |= {"penalized": twin.coef, "converged": twin.converged}
         except BayesregError as refusal:
             notes[str(refusal)] = None

@@ -3,33 +3,62 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from bayesreg.design.design import needs_rows
+from bayesreg.encoding.expressions import Expression
 from bayesreg.encoding.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 
 
-def inverse_for(regression: Regression, scale: Any) -> Inverse | None:
-    """What `scale` asks to have undone, if anything. A probability is on the response's scale already."""
-    if not isinstance(scale, str) or scale not in ("model", "response"):
-        raise BayesregError(f'scale must be "model" or "response", not {scale!r}.')
-    data, response = regression.design.data, regression.family.response
-    outcome = regression.design.encoder.outcome
-    if scale == "model" or response == "class" or isinstance(outcome.node, str):
-        return None
-    inverse = Inverse.of(outcome, np.zeros(0) if data is None else data.y)
-    if data is None and math.isnan(inverse.degree):
-        regression.design.rows(f"Checking that {outcome.text} can be undone")
-    if response == "count" and inverse.degree != 1:
-        raise cannot_undo(outcome.text)
-    return inverse
+@dataclass(frozen=True)
+class Outcome:
+    """The left side of a formula, if predictions are of it and not of its column. It holds no rows."""
+
+    expression: Expression | None
+    obstacle: str | None = None  # why it cannot be undone
+
+    @classmethod
+    def of(cls, regression: Regression) -> Outcome:
+        """A probability is on the response's scale already."""
+        expression = regression.design.encoder.outcome
+        if regression.family.response == "class" or isinstance(expression.node, str):
+            return cls(None)
+        return cls(expression, _obstacle(regression, expression))
+
+    def inverse(self, scale: Any) -> Inverse | None:
+        """What `scale` asks to have undone, if anything."""
+        if not isinstance(scale, str) or scale not in ("model", "response"):
+            raise BayesregError(f'scale must be "model" or "response", not {scale!r}.')
+        if scale == "model" or self.expression is None:
+            return None
+        if self.obstacle:
+            raise BayesregError(self.obstacle)
+        return Inverse.of(self.expression)
 
 
-def cannot_undo(outcome: str) -> BayesregError:
-    return BayesregError(
+def cannot_undo(outcome: str) -> str:
+    return (
         f'scale="response" (--scale response) cannot undo {outcome} under this likelihood. Transform the '
         "result of predict_draws."
     )
+
+
+def _obstacle(regression: Regression, expression: Expression) -> str | None:
+    """An inverse must give back the training values, which a reciprocal of negative numbers does not."""
+    data, inverse = regression.design.data, Inverse.of(expression)
+    if inverse is None or (data is not None and not np.isfinite(inverse(data.y)).all()):
+        return (
+            f'scale="response" (--scale response) cannot undo {expression.text}. It undoes logarithms, '
+            "roots, powers that are not even, reciprocals of positive numbers, logits and arithmetic with "
+            "constants, of one column."
+        )
+    if data is None and math.isnan(inverse.degree):
+        return needs_rows(f"Checking that {expression.text} can be undone")
+    if regression.family.response == "count" and inverse.degree != 1:
+        return cannot_undo(expression.text)
+    return None

@@ -10,6 +10,7 @@ from bayesreg.design.groups import Groups
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.mode.columns import training_predictor
+from bayesreg.model import Regression
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._style import BLUE, FAINT, GRAY, INK, ORANGE, mark, styled
 from bayesreg.plots._view import FitView
@@ -124,9 +125,9 @@ def loss(view: FitView, two: Indices, grid: Floats) -> Floats:
     assert view.mode is not None
     design, mode = view.design, view.points["map"]
     change = grid / design.x_sd[two] - mode[two]
-    regression = view.mode._regression  # which holds any dispersion
+    regression = view.held
     if regression.family.is_least_squares:
-        columns, residual = _least_squares(view.mode, two)
+        columns, residual = _least_squares(regression, view.mode, two)
         return np.sum(change @ (columns.T @ columns) * change, axis=-1) - 2 * change @ (residual @ columns)
     data, family = design.rows("This plot"), regression.family
     if design.n > _MOST_ROWS:
@@ -144,9 +145,9 @@ def loss(view: FitView, two: Indices, grid: Floats) -> Floats:
     )
 
 
-def _least_squares(mode: Mode, two: Indices) -> tuple[Floats, Floats]:
+def _least_squares(regression: Regression, mode: Mode, two: Indices) -> tuple[Floats, Floats]:
     """Two columns in the data's units, and the residual at the mode, as rows of unit weight."""
-    regression, design = mode._regression, mode._regression.design
+    design = regression.design
     if regression.has_clusters:
         root = np.sqrt(regression.row_weights)
         residual = regression.y - training_predictor(regression, mode._coefficients)

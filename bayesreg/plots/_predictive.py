@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -16,6 +16,7 @@ from bayesreg.plots._density import require_draws
 from bayesreg.plots._figure import Figure, few_ticks, finish, log_x, panels
 from bayesreg.plots._frequencies import draw_frequencies
 from bayesreg.plots._labels import label
+from bayesreg.plots._residuals import BINNED, bin_means, draw_binned_residuals, draw_each_residual
 from bayesreg.plots._style import BLUE, FAINT, INK, SKY, styled
 from bayesreg.plots._view import FitView
 from bayesreg.results.fit import Fit
@@ -25,7 +26,7 @@ _MOST_ROWS, _MOST_DRAWS, _CURVES = 2000, 1000, 20
 
 
 @styled()
-def predictive(fit: Fit, *, width: float = 7.0) -> Figure:
+def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Figure:
     """Posterior predictive checks on the training rows, or on 2,000 of them. The fit is not changed.
 
     The response's density beside those of replicated data, and the residuals against the fitted values. For
@@ -34,6 +35,9 @@ def predictive(fit: Fit, *, width: float = 7.0) -> Figure:
 
     Parameters
     ----------
+    individuals
+        Whether each row gets a point. If not, the rows are summarised in up to ten bins of their fitted
+        values, with at least 20 rows in each, so that the figure can be sent on.
     width
         In inches.
     """
@@ -44,7 +48,7 @@ def predictive(fit: Fit, *, width: float = 7.0) -> Figure:
         rows = f"{len(y):,} rows, taken in proportion to their weights."
     if view.family.response == "class":
         figure, (axes,) = panels(1, width, least=3, height=3.2)
-        _calibration(axes, y, mean, replicated, view)
+        _calibration(axes, y, mean if individuals else bin_means(mean), replicated, view)
         return finish(
             figure, rows, "A calibrated model follows the diagonal. The rows are those it was fitted to."
         )
@@ -52,29 +56,22 @@ def predictive(fit: Fit, *, width: float = 7.0) -> Figure:
     if np.ptp(y) == 0 and not is_count:
         raise BayesregError("The response is constant, so it has no density to check.")
     figure, (left, right) = panels(2, width, least=3, height=2.8 if width >= 6 else 2.1)
-    binned, residual = False, y - mean
+    binned, unit = False, np.ones(len(y))
     if is_count:
         binned = draw_frequencies(left, y, replicated)
         left.set_xlabel(view.response)
-        residual /= np.maximum(replicated.std(axis=0), len(replicated) ** -0.5)  # a count's sd grows with it
+        unit = np.maximum(replicated.std(axis=0), len(replicated) ** -0.5)  # a count's sd grows with it
     else:
         _densities(left, y, replicated, view)
     lower, upper = np.quantile(
         replicated, [0.025, 0.975], axis=0, method="inverted_cdf" if is_count else "linear"
     )
-    inside = (lower <= y) & (y <= upper)
+    inside, residual = (lower <= y) & (y <= upper), (y - mean) / unit
     right.axhline(0, color=FAINT, lw=0.8)
-    points: dict[str, Any] = {"ls": "none", "rasterized": True, "mew": 0.8}
-    right.plot(mean[inside], residual[inside], marker="o", ms=3, color=BLUE, alpha=0.45, mec="none", **points)
-    right.plot(
-        mean[~inside],
-        residual[~inside],
-        marker="x",
-        ms=4,
-        color=INK,
-        label=None if inside.all() else "outside its interval",
-        **points,
-    )
+    if individuals:
+        draw_each_residual(right, mean, residual, inside)
+    else:
+        mean = draw_binned_residuals(right, mean, residual, (replicated - mean) / unit)
     right.set(xlabel="Fitted value (posterior mean)", ylabel="Residual / its sd" if is_count else "Residual")
     if is_count and mean.max() > 20 * mean.min() > 0:
         log_x(right, mean.min() / 1.2, mean.max() * 1.2)
@@ -85,6 +82,7 @@ def predictive(fit: Fit, *, width: float = 7.0) -> Figure:
         figure,
         rows,
         "A bin's label is its least count." * binned,
+        "" if individuals else BINNED,
         f"{inside.mean():.1%} of these training rows lie in their 95% predictive intervals.",
     )
 

@@ -13,6 +13,7 @@ from bayesreg._types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.families.counts import Counts
+from bayesreg.model import Regression
 from bayesreg.plots._labels import label, labels
 from bayesreg.results.choice import Coefs, choose
 from bayesreg.results.display import flat_in_words, priors_in_words
@@ -42,11 +43,17 @@ class FitView:
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms.of(self.design)
+        return Terms.of(self.design.encoder)
 
     @cached_property
     def mode(self) -> Mode | None:
         return self._optional("map", self.fit.map)
+
+    @cached_property
+    def held(self) -> Regression:
+        """The regression, with the clusterings' scales and any dispersion where the mode holds them."""
+        assert self.mode is not None
+        return self.posterior.regression.holding(self.mode._nuisances)
 
     @cached_property
     def penalized(self) -> PenalizedEstimate | None:

@@ -22,7 +22,7 @@ from bayesreg.report.run import columns_in_words
 
 def penalty(view: FitView) -> Table:
     assert view.mode is not None
-    regression, design, family, penalty = view.mode._regression, view.design, view.family, view.mode.penalty
+    regression, design, family, penalty = view.held, view.design, view.family, view.mode.penalty
     n, squares = design.total_weight, family.is_least_squares
     twin, logistic = family.sklearn_twin, family.sklearn_twin == "logistic"
     loss = "½·RSS" if squares else "−σ²·log likelihood" if family.has_sigma else "−log likelihood"
@@ -80,7 +80,7 @@ def _group_penalty(view: FitView, loss: str) -> Table:
         "The sum is over the groups, and b are the m coefficients of one. "
         f"The columns are {columns_in_words(view)}."
     ]
-    regression, twin = view.mode._regression, view.family.sklearn_twin
+    regression, twin = view.held, view.family.sklearn_twin
     if twin and not python_obstacle(regression, penalty):
         form = "WeightedGroupL2" if twin == "logistic" else "GroupLasso"
         rows.append(["skglm", f"{form}, with weights √m", _named(penalty.to_skglm(n=design.n))])
@@ -101,7 +101,7 @@ def _group_penalty(view: FitView, loss: str) -> Table:
 def _clustered_penalty(view: FitView, loss: str) -> Table:
     """No other package has the effects' term, so none has a convention for it."""
     assert view.mode is not None
-    regression, penalty = view.mode._regression, view.mode.penalty
+    regression, penalty = view.held, view.mode.penalty
     names = (f"scale[{each.name}]" for each in view.design.encoder.clusterings)
     values = {name: value for name, value in (("l1", penalty.l1), ("l2", penalty.l2)) if value}
     values |= dict(zip(names, np.array(regression.cluster_scales), strict=True))

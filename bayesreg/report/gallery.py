@@ -102,11 +102,13 @@ def _predictive(view: ReportView) -> Drawing:
         alt = (
             "How often each count occurs in the data and in replicates, and residuals against fitted values."
         )
-    return plots.predictive(view.fit, width=WIDTH), alt
+    return plots.predictive(view.fit, individuals=view.shows_individuals, width=WIDTH), alt
 
 
 def _trace(view: ReportView) -> Drawing:
-    return plots.trace(view.fit, width=WIDTH), "Each chain's draws in order, for several parameters."
+    coefs = 3 if view.withheld else None  # left to itself, it adds the other parameters that mix worst
+    figure = plots.trace(view.fit, coefs=coefs, width=WIDTH)
+    return figure, "Each chain's draws in order, for several parameters."
 
 
 _KINDS: dict[str, tuple[str, Draw, str]] = {

@@ -41,6 +41,7 @@ def write_report(
     source: str | None = None,
     scale: EffectScale | None = None,
     folds: Any = None,
+    individuals: bool = False,
     progress: bool = True,
 ) -> Path:
     """Write a self-contained HTML report of one fit, or of several side by side.
@@ -68,6 +69,10 @@ def write_report(
     folds
         As in `Fit.kfold`, for the held-out error. By default the fit's own, or else 5. False leaves it out,
         which saves the time of the refits.
+    individuals
+        Whether to show single clusters and rows: the largest clusters' effects by name, the entries of your
+        own model's vectors, the labels of dropped rows, and each row's residual. By default the page has none
+        of these, since a cluster or a row is often a person.
     progress
         Whether slow refits show a progress bar on standard error.
 
@@ -75,11 +80,13 @@ def write_report(
     -------
     The path.
     """
-    views = ReportView.ranked(fits, scale)
+    views = ReportView.ranked(fits, scale, individuals=individuals)
     if len(views) > MOST_FITS:
         raise BayesregError(
             f"A report takes up to {MOST_FITS} fits, not {len(views)}. Use br.compare_models."
         )
+    if not isinstance(individuals, bool):
+        raise BayesregError(f"individuals must be True or False, not {individuals!r}.")
     if not isinstance(note, str | None):
         raise BayesregError(f"note must be text, not {note!r}.")
     target = as_path(path)
@@ -122,7 +129,9 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
         "coefficients": coefficients.tables(frames, brief=brief),
         "download": coefficients.download(frames, brief=brief) if frames else "",
         "recipes": [
-            (view, conventions.penalty(view), recipes.recipes(view.mode)) for view in views if view.mode
+            (view, conventions.penalty(view), recipes.recipes(view.held, view.mode))
+            for view in views
+            if view.mode
         ],
         "accounts": _accounts(views),
         "run": run(views),
@@ -139,5 +148,5 @@ def _accounts(views: list[ReportView]) -> dict[tuple[str, ...], list[str]]:
     accounts: dict[tuple[str, ...], list[str]] = {}
     for view in views:
         response = f"The response is {view.posterior.response_name}."
-        accounts.setdefault((response, *view.fit.usage.lines()), []).append(view.name)
+        accounts.setdefault((response, *view.usage.lines()), []).append(view.name)
     return accounts

@@ -34,8 +34,9 @@ class Recipe:
     note: str
 
 
-def recipes(mode: Mode) -> list[Recipe]:
-    regression, penalty = mode._regression, mode.penalty
+def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
+    """`regression` holds the clusterings' scales and any dispersion where the mode does."""
+    penalty = mode.penalty
     design, family = regression.design, regression.family
     if not has_glmnet_family(family) or len(regression.factors) == 0:
         return []

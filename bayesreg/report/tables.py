@@ -85,7 +85,7 @@ def terms(view: ReportView) -> dict[str, Table]:
 
 
 def clusters(view: ReportView) -> dict[str, Table]:
-    if not view.posterior.regression.has_clusters:
+    if not (view.posterior.regression.has_clusters and view.shows_individuals):
         return {}
     every = view.fit.cluster_effects()
     shown = every.iloc[np.argsort(-every["mean"].abs().to_numpy(), kind="stable")[:MOST_ROWS]]
@@ -99,7 +99,8 @@ def clusters(view: ReportView) -> dict[str, Table]:
 
 
 def parameters(view: ReportView) -> dict[str, Table]:
-    posterior, others = view.posterior, list(view.posterior.others)
+    posterior = view.posterior
+    others = [name for name in posterior.others if name not in view.withheld]
     names = ["intercept"] * view.design.intercept + posterior.learned + others[:MOST_ROWS]
     if not names:
         return {}
@@ -114,6 +115,8 @@ def parameters(view: ReportView) -> dict[str, Table]:
         notes.append(f"{listing(what).capitalize()} can have tails too heavy for a mean or an sd.")
     if len(others) > MOST_ROWS:
         notes.append(f"{len(others) - MOST_ROWS:,} more are left out.")
+    if view.withheld:
+        notes.append(f"The entries of {listing(dict.fromkeys(view.withheld.values()))} are not shown.")
     columns = {"parameter": [_parameter_title(name) if name in posterior.learned else name for name in names]}
     for heading, name in {
         "median": "median",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +13,11 @@ import pandas as pd
 from bayesreg._names import counted
 from bayesreg._types import Floats, Indices, Mask
 from bayesreg.encoding.categories import Category
+from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 from bayesreg.families.user import UserLikelihood
 from bayesreg.plots._view import FitView
+from bayesreg.report import anonymity
 from bayesreg.results.columns import increments, tally_rows
 from bayesreg.results.diagnostics import Diagnostics
 from bayesreg.results.fit import Fit
@@ -43,12 +46,15 @@ class ReportView(FitView):
         super().__init__(fit, name)
         self.leader: ReportView = self
         self.ratios: Ratios | None = None
+        self.shows_individuals = False
 
     @classmethod
-    def ranked(cls, fits: Fit | Mapping[str, Fit], scale: str | None = None) -> list[ReportView]:
+    def ranked(
+        cls, fits: Fit | Mapping[str, Fit], scale: str | None = None, *, individuals: bool = False
+    ) -> list[ReportView]:
         views = cls.each(fits)
         for view in views:
-            view.name = view.name or view.model_name
+            view.name, view.shows_individuals = view.name or view.model_name, individuals
             view.leader = next(each for each in views if each.columns == view.columns)
             if scale is not None:
                 view.ratios = Ratios.of(view.posterior, scale)
@@ -85,11 +91,25 @@ class ReportView(FitView):
             return f"{self.model_name} with the analyst's own kind of noise ({self.family.distribution})"
         return self.model_name + _FAMILIES.get(self.family.label, f" with {self.family.label} noise")
 
+    @cached_property
+    def usage(self) -> Usage:
+        if self.shows_individuals:
+            return self.fit.usage
+        return anonymity.without_labels(self.fit.usage, self.design.encoder.cluster_columns)
+
+    @cached_property
+    def withheld(self) -> dict[str, str]:
+        """The parameters that the page leaves out, with the variable that each is an entry of."""
+        return {} if self.shows_individuals else anonymity.labeled_entries(self.posterior)
+
     # The checks, which the summary and the findings both cite.
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return self.fit.diagnostics()
+        found = self.fit.diagnostics()
+        if self.shows_individuals or found.converged:
+            return found
+        return replace(found, message=anonymity.without_entries(found.message, self.posterior))
 
     @cached_property
     def overdispersion(self) -> str | None:

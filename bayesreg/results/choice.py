@@ -67,7 +67,7 @@ def choose_rows(posterior: Posterior, coefs: Coefs) -> tuple[Indices, list[str]]
     if isinstance(wanted, int):
         columns, scalars = _largest(np.abs(posterior.mean) * design.x_sd, wanted), []
     else:
-        names, terms = design.names, Terms.of(design)
+        names, terms = design.names, Terms.of(design.encoder)
         by_label = {f"beta[{name}]": name for name in names}  # as the summary's own rows are labelled
         own = {*names, *terms.names}
         wanted = [name if name in own else by_label.get(name, name) for name in wanted]

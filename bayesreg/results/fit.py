@@ -562,13 +562,22 @@ class Fit:
         source: str | None = None,
         scale: EffectScale | None = None,
         folds: Any = None,
+        individuals: bool = False,
         progress: bool = True,
     ) -> Path:
         """Write a self-contained HTML report. The options are those of `write_report`."""
         from bayesreg.report import write_report
 
         return write_report(
-            self, path, title=title, note=note, source=source, scale=scale, folds=folds, progress=progress
+            self,
+            path,
+            title=title,
+            note=note,
+            source=source,
+            scale=scale,
+            folds=folds,
+            individuals=individuals,
+            progress=progress,
         )
 
     def __repr__(self) -> str:
@@ -609,11 +618,9 @@ class Fit:
         return self._cache[key]
 
     def _estimate[T](self, key: Any, compute: Callable[[], T]) -> T:
-        """A copy of a kept estimate that shares the data, which can be large, and nothing else."""
-        kept = self._once(key, compute)
-        regression = kept._regression if isinstance(kept, Estimate) else self._regression
-        shared = (regression, regression.design, regression.design.encoder)
-        return copy.deepcopy(kept, {id(each): each for each in shared})
+        """A copy of a kept estimate. It shares the encoder, which can be large and never changes."""
+        encoder = self._regression.design.encoder
+        return copy.deepcopy(self._once(key, compute), {id(encoder): encoder})
 
 
 def _aligned(group: Dataset, idata: DataTree) -> Dataset:

@@ -75,4 +75,4 @@ def mode(posterior: Posterior, kind: Any) -> Mode:
 def penalized(posterior: Posterior, mode: Mode) -> PenalizedEstimate:
     from bayesreg.estimates.sklearn.linear import fit_penalized
 
-    return fit_penalized(mode._regression, mode.penalty, mode.sigma)
+    return fit_penalized(posterior.regression.holding(mode._nuisances), mode.penalty, mode.sigma)

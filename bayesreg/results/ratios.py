@@ -136,11 +136,8 @@ def _no_ratios(response: str) -> BayesregError:
 
 def _is_own_column(outcome: Expression) -> bool:
     """Whether the formula leaves the response in its column's units."""
-    try:
-        inverse = Inverse.of(outcome, np.zeros(0))
-    except BayesregError:
-        return False
-    return all(step.degree == step.slope == 1 for step in inverse.steps)
+    inverse = Inverse.of(outcome)
+    return inverse is not None and all(step.degree == step.slope == 1 for step in inverse.steps)
 
 
 def _spelled(node: Node, *, nested: bool = False) -> str:

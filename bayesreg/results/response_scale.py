@@ -13,7 +13,7 @@ import pandas as pd
 from bayesreg._types import Floats, Indices
 from bayesreg.encoding.inverse import Inverse
 from bayesreg.errors import BayesregError
-from bayesreg.estimates.response import cannot_undo, inverse_for
+from bayesreg.estimates.response import Outcome, cannot_undo
 from bayesreg.families.base import Family
 from bayesreg.results import prediction
 from bayesreg.results.posterior import Posterior, tails
@@ -29,9 +29,9 @@ _NODE_STEP, _LAST_NODE = 0.1, 5.5  # of t, where the noise is sinh(sinh(t))
 
 def inverse_of(posterior: Posterior, scale: Any) -> Inverse | None:
     """A user's likelihood may be of something other than the formula's left side."""
-    inverse, outcome = inverse_for(posterior.regression, scale), posterior.design.encoder.response
+    inverse, outcome = Outcome.of(posterior.regression).inverse(scale), posterior.design.encoder.response
     if inverse and posterior.response_name != outcome:
-        raise cannot_undo(outcome)
+        raise BayesregError(cannot_undo(outcome))
     return inverse
 
 

@@ -67,7 +67,7 @@ class Selection:
 
     @property
     def terms(self) -> list[str]:
-        terms = Terms.of(self.estimate._regression.design)
+        terms = Terms.of(self.estimate._outline.encoder)
         return list(compress(terms.names, terms.having(self.coef.index.isin(self.names))))
 
     @property
@@ -95,7 +95,7 @@ class Selection:
     def _title(self) -> str:
         kept = f"{len(self.names):,} of {len(self.coef):,} coefficients"
         if self.by == "term":
-            every = self.estimate._regression.design.encoder.terms
+            every = self.estimate._outline.encoder.terms
             kept = (
                 f"{len(self.terms):,} of {len(every):,} terms ({listing(self.terms) or 'none'}), with {kept}"
             )
@@ -114,7 +114,7 @@ def select(
     method = _settle(method, [name for name, value in options.items() if value is not None])
     if not isinstance(by, str) or by not in ("column", "term"):
         raise BayesregError(f'by must be "column" or "term", not {by!r}.')
-    terms = Terms.of(design) if by == "term" else Terms.of_columns(design.names)
+    terms = Terms.of(design.encoder) if by == "term" else Terms.of_columns(design.names)
 
     def columns_of(kept: Mask) -> Mask:
         unpenalized = terms.having((design.factors == 0) & ~design.constant)

@@ -21,7 +21,7 @@ _IMPORTANCE = ["importance", "lower", "upper"]
 
 
 def term_table(posterior: Posterior, mode: Callable[[], Mode]) -> pd.DataFrame:
-    terms = Terms.of(posterior.design)
+    terms = Terms.of(posterior.design.encoder)
     table = pd.DataFrame(_importance(posterior, terms), pd.Index(terms.names, name="term"), _IMPORTANCE)
     table.insert(0, "n_columns", terms.widths)
     if table.empty:
@@ -44,7 +44,7 @@ def term_table(posterior: Posterior, mode: Callable[[], Mode]) -> pd.DataFrame:
 
 def says_more_than_columns(posterior: Posterior) -> bool:
     """Whether a table of the terms is worth showing beside one of the coefficients."""
-    return posterior.has_point_mass or len(Terms.of(posterior.design).wide) > 0
+    return posterior.has_point_mass or len(Terms.of(posterior.design.encoder).wide) > 0
 
 
 def _importance(posterior: Posterior, terms: Terms) -> Floats:

@@ -16,6 +16,7 @@ from bayesreg._types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.design.least_squares import column_norms
 from bayesreg.design.moments import Moments
+from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.plan import Term
 from bayesreg.results.chunks import chunks
 from bayesreg.results.posterior import Posterior
@@ -31,8 +32,7 @@ class Terms:
     noun: str = "term"
 
     @classmethod
-    def of(cls, design: Design) -> Terms:
-        encoder = design.encoder
+    def of(cls, encoder: Encoder) -> Terms:
         ends = (encoder.term_columns(term).stop for term in encoder.terms)
         return cls(encoder.term_names, encoder.terms, np.array([0, *ends]))
 

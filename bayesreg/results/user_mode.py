@@ -51,12 +51,9 @@ def mode(posterior: UserPosterior) -> Mode:
             f"to {found.kkt:.1g}. That happens when the likelihood has corners, as a Laplace one does, or "
             "bounds."
         )
-    coefficients = Coefficients.of_stacked(design, found.point)
-    return Mode._of(
+    return Mode._at(
         regression,
-        coefficients.scaled,
-        coefficients.intercept,
-        "conditional mode",
+        Coefficients.of_stacked(design, found.point),
         kind="conditional",
         sigma=sigma,
         prior=prior,

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.held_regressions import note_regressions, regression_of  # noqa: F401
+
 
 @pytest.fixture
 def table():
@@ -32,7 +34,7 @@ def twin():
     """scikit-learn's fit at a mode's penalty, without the sampling that `fit.penalized()` needs."""
     from bayesreg.estimates.sklearn.linear import fit_penalized
 
-    return lambda mode, **options: fit_penalized(mode._regression, mode.penalty, mode.sigma, **options)
+    return lambda mode, **options: fit_penalized(regression_of(mode), mode.penalty, mode.sigma, **options)
 
 
 @pytest.fixture(scope="session")

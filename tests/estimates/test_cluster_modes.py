@@ -11,6 +11,7 @@ from bayesreg.estimates.least_squares import least_squares
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, cross_validate, splits_of
 from bayesreg.penalty import ColumnPenalty
+from tests.held_regressions import regression_of
 
 COLUMNS = list("abcd")
 TERMS = {"one": ["site"], "crossed": ["site", "day"], "nested": ["site", "site:ward"]}
@@ -79,7 +80,7 @@ def test_ridge_and_least_squares_against_the_dense_covariance(terms, intercept):
     X, y = table[COLUMNS].assign(one=1.0).to_numpy()[:, : 4 + intercept], table.y - table.o
     precision = np.linalg.inv(np.diag(1 / table.w) + (U * scales**2).to_numpy() @ U.to_numpy().T)
     mode = find(table, terms, br.Gaussian(), br.ConjugateNormal(9.0), standardize=None, intercept=intercept)
-    for estimate, l2 in ((mode, 9.0), (least_squares(mode._regression), 0.0)):
+    for estimate, l2 in ((mode, 9.0), (least_squares(regression_of(mode)), 0.0)):
         ridge = np.diag([l2] * 4 + [0] * intercept)
         beta = np.linalg.solve(X.T @ precision @ X + ridge, X.T @ precision @ y)
         assert_allclose([*estimate.coef, estimate.intercept][: len(beta)], beta, atol=1e-11)
@@ -99,7 +100,7 @@ def test_sleepstudy_at_its_reml_sds(data_folder, twin):
         assert_allclose(estimate.cluster_effect, effects)
     assert "an sd of 37.12 for Subject" in flat.note
     assert (flat.penalty, flat.bound) == (br.Penalty(), 0)
-    for refused in (twin, lambda mode: cross_validate(mode._regression)):
+    for refused in (twin, lambda mode: cross_validate(regression_of(mode))):
         with pytest.raises(br.BayesregError, match="No column is penalised"):
             refused(flat)
 
@@ -133,7 +134,7 @@ def test_gaussian_noise_keeps_its_twin(twin, prior):
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
 def test_a_group_lasso_is_certified_and_the_certificate_covers_the_effects(family):
     mode = find(clustered(family), TERMS["crossed"], family, br.GroupLasso(5.0, [0, 1, 0, 2]))
-    regression, found = mode._regression, mode._coefficients
+    regression, found = regression_of(mode), mode._coefficients
     assert mode.kkt < 1e-11
     # Each row has one site and one day, so this changes no fitted value.
     trade = regression.clusters.by_effect([1e-5, -1e-5])

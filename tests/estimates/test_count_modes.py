@@ -14,6 +14,7 @@ from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, cross_validate
 from bayesreg.penalty import ColumnPenalty
+from tests.held_regressions import regression_of
 
 ROACHES = "y ~ roach1 + treatment + senior + offset(log(exposure2))"
 LINKED = [br.Bernoulli(), br.Poisson(), br.NegativeBinomial(1.5)]
@@ -99,7 +100,7 @@ def test_the_certificate_sees_an_error_in_large_overdispersed_counts():
     X, _, offset, _ = rows(family := br.NegativeBinomial(1.0))
     y = family.draw(np.random.default_rng(0), 20 + offset + X[:, 0], 1.0, 1.0)
     mode = br.find_map(X, y, prior=PRIORS[0], family=family, offset=offset)
-    regression, found = mode._regression, mode._coefficients
+    regression, found = regression_of(mode), mode._coefficients
     penalty = ColumnPenalty.of(mode.penalty, regression.factors, regression.groups)
     assert kkt_residual(regression, penalty, 1.0, found._replace(scaled=found.scaled * (1 + 1e-6))) > 1e-8
 
@@ -112,8 +113,8 @@ def test_an_additive_offset_is_taken_from_the_response(twin, family, n, p):
     given, taken = br.find_map(X, y, offset=offset, **options), br.find_map(X, y - offset, **options)
     estimates = [lambda mode: mode]
     if family.is_least_squares:
-        estimates += [twin, lambda mode: cross_validate(mode._regression)]
-        estimates += [lambda mode: least_squares(mode._regression)] * (n > p)
+        estimates += [twin, lambda mode: cross_validate(regression_of(mode))]
+        estimates += [lambda mode: least_squares(regression_of(mode))] * (n > p)
     for estimate in estimates:
         assert_allclose(estimate(given).predict(X, offset=offset), estimate(taken).predict(X) + offset)
     assert given.kkt < 1e-10

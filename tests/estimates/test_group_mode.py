@@ -15,6 +15,7 @@ from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.tuning.cross_validation import cross_validate, splits_of
 from bayesreg.penalty import ColumnPenalty
+from tests.held_regressions import regression_of
 
 pytestmark = pytest.mark.filterwarnings("error::bayesreg.errors.ConvergenceWarning")
 LABELS = np.array([0, 1, 2, 0, 2, 0, 3, 3, 4, 3])
@@ -108,7 +109,7 @@ def test_hard_designs_are_solved_at_every_strength(describe, design, standardize
 def test_the_certificate_refuses_what_is_not_the_mode(simulate):
     data = simulate(60, 10)
     mode = br.find_map(data.X, data.y, prior=br.GroupLasso(12, LABELS), sigma=1)
-    regression = mode._regression
+    regression = regression_of(mode)
     penalty = ColumnPenalty.of(mode.penalty, regression.factors, regression.groups)
     assert 0 < np.count_nonzero(mode.coef) < 10
     for wrong in (np.zeros(10), *(mode._scaled + 1e-5 * np.eye(10))):

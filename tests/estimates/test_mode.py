@@ -14,6 +14,7 @@ from bayesreg.estimates.least_squares import least_squares
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.penalty import ColumnPenalty
+from tests.held_regressions import regression_of
 
 PRIORS = [br.Laplace(0.3), br.ParkCasella(4), br.Normal(0.4), br.ConjugateNormal(7), br.ElasticNet(4, 0.5)]
 SHAPES = [(60, 8), (25, 70)]
@@ -161,10 +162,10 @@ def test_degenerate_designs(describe, seed):
 
 def test_the_residual_notices_a_wrong_answer(diabetes):
     mode = br.find_map(*diabetes, prior=br.ParkCasella(5), sigma=54)
-    penalty = ColumnPenalty.of(mode.penalty, np.ones(10), mode._regression.groups)
+    penalty = ColumnPenalty.of(mode.penalty, np.ones(10), regression_of(mode).groups)
     for column in range(10):
         nudged = Coefficients(mode._scaled + 1e-6 * (np.arange(10) == column), mode._centered_intercept)
-        assert kkt_residual(mode._regression, penalty, 54, nudged) > 1e-8
+        assert kkt_residual(regression_of(mode), penalty, 54, nudged) > 1e-8
 
 
 @pytest.mark.parametrize("name", ["riboflavin", "ames", "octane"])
@@ -233,7 +234,7 @@ def test_sufficient_statistics_give_the_same_estimates(simulate, twin, prior):
     for factors in (None, data.factors):
         options = {"prior": prior, "kind": "joint", "weights": "w", "penalty_factor": factors}
         mode = br.find_map(dd.from_pandas(frame, npartitions=3), "y", **options)
-        assert mode._regression.design.data is None
+        assert regression_of(mode).design.data is None
         assert_same(mode, br.find_map(frame, "y", **options))
         assert_same(twin(mode), mode)
 

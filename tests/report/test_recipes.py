@@ -12,6 +12,7 @@ import pytest
 
 import bayesreg as br
 from bayesreg.report.recipes import recipes
+from tests.held_regressions import note_regressions, regression_of  # noqa: F401
 
 PRIORS = {
     "lasso": br.ParkCasella(4.0),
@@ -46,7 +47,7 @@ CASES = [
 
 
 def by_package(mode):
-    return {each.package: each for each in recipes(mode)}
+    return {each.package: each for each in recipes(regression_of(mode), mode)}
 
 
 def make(prior, option, family):
@@ -154,7 +155,9 @@ def test_no_code_is_shown_that_would_ignore_clusters(family):
     inputs, *_ = make("lasso", "plain", "poisson")
     table = pd.DataFrame({"x": inputs["X"][:, 0], "y": inputs["y"], "site": np.arange(70) % 7})
     options = {"family": family, "sigma": 1 if family.has_sigma else None, "cluster_scale": 1}
-    (recipe,) = recipes(br.find_map("y ~ x + (1 | site)", table, prior=PRIORS["lasso"], **options))
+    (recipe,) = by_package(
+        br.find_map("y ~ x + (1 | site)", table, prior=PRIORS["lasso"], **options)
+    ).values()
     assert not recipe.code
     assert "random intercepts" in recipe.note
     assert ("fit.penalized()" in recipe.note) == family.has_sigma

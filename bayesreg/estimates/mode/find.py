@@ -112,12 +112,9 @@ def find_mode(
     found = conditional_mode(regression, {**held, "sigma": sigma}, solver)
     cautions = _cautions(regression, local_modes, found.unique)
     named: ModeKind = "joint" if kind == "joint" else "conditional"
-    return Mode._of(
+    return Mode._at(
         regression,
-        found.coefficients.scaled,
-        found.coefficients.intercept,
-        f"{named} mode",
-        effects=found.coefficients.effects,
+        found.coefficients,
         kind=named,
         sigma=sigma,
         prior=prior,

@@ -48,9 +48,11 @@ def rival_peaks(regression: Regression, normal: NormalApproximation) -> list[Pea
 
 
 class _Scan:
-    """Two profiles. In one, many columns have the Normal prior and the rest keep their coefficients.
+    """A profile for each view of the coefficients, of which a heavy-tailed prior may take any.
 
-    In the other, a few columns are unshrunk and the rest are zero, as a heavy-tailed prior would have them.
+    - A few columns are unshrunk, and the rest are zero.
+    - A few are unshrunk, and the rest keep their coefficients in the Normal approximation.
+    - Many have the Normal prior, and the rest keep theirs.
     """
 
     def __init__(self, regression: Regression, normal: NormalApproximation) -> None:
@@ -63,6 +65,7 @@ class _Scan:
         rest = np.where(np.isin(np.arange(len(stacked)), used), 0.0, stacked) @ regression.columns
         columns = np.vstack([regression.columns[used], rest])
         self.rows = IntegratedRows(regression.clusters, columns, self.y, self.weights)
+        self._b = stacked[regression.flats + self.free]
         self._sizes = column_norms(columns[regression.flats : -1][:_FEW].T) / math.sqrt(len(self.y))
 
     def peaks(self, moving: list[int]) -> Iterator[Floats]:
@@ -90,7 +93,8 @@ class _Scan:
     def _grid(self, moving: list[int]) -> Floats:
         clusters = self.regression.clusters
         is_moving = np.isin(np.arange(len(self.scales)), moving)
-        log_errors = -np.log(clusters.sums(self.weights)[clusters.by_effect(is_moving)]) / 2
+        totals = clusters.sums(self.weights)  # a fold may leave a cluster with no rows
+        log_errors = -np.log(totals[clusters.by_effect(is_moving) & (totals > 0)]) / 2
         logs = np.arange(log_errors.min() + _LOWEST, np.median(log_errors) + _HIGHEST, _STEP)
         return np.where(is_moving, np.exp(logs)[:, None], self.scales)
 
@@ -107,14 +111,16 @@ class _Scan:
     def _evidence(self, scales: Floats) -> Floats:
         """Of each profile, but for the effects' own determinant."""
         regression, flats, root = self.regression, self.regression.flats, self.rows.root(scales)
-        many, few = root[:, :-2], root[:, : flats + len(self._sizes)]
-        evidence, volume = self._projected(few, root[:, -1], 1 / self._sizes)
+        few, y, less_rest = flats + len(self._sizes), root[:, -1], root[:, -1] - root[:, -2]
+        responses = [y, less_rest - root[:, few:-2] @ self._b[_FEW:]] if len(self.free) > _FEW else [y]
         # A dispersion gives way to a poor fit much as σ does.
-        is_free = "sigma" in regression.learned or regression.family.parameters
-        log_sigma = evidence.best_log_sigma(_WIDE) if is_free else np.log([self.normal.sigma])
-        heights = [evidence.log_density(log_sigma, _WIDE).item()]
+        is_free, heights = "sigma" in regression.learned or regression.family.parameters, []
+        for response in responses:
+            evidence, volume = self._projected(root[:, :few], response, 1 / self._sizes)
+            log_sigma = evidence.best_log_sigma(_WIDE) if is_free else np.log([self.normal.sigma])
+            heights.append(evidence.log_density(log_sigma, _WIDE).item())
         if len(self.free):
-            evidence, _ = self._projected(many, root[:, -1] - root[:, -2], self.normal.unit_sd[self.free])
+            evidence, _ = self._projected(root[:, :-2], less_rest, self.normal.unit_sd[self.free])
             heights.append(greatest_evidence(regression, evidence))
         return np.array(heights) - volume
 
@@ -138,7 +144,7 @@ def _by_importance(regression: Regression, stacked: Floats, y: Floats, weights: 
     views = [(residual, squares)]
     for k in range(len(regression.cluster_scales)):
         clusters = regression.clusters.of_clustering(k)
-        totals = clusters.sums(weights)
+        totals = np.maximum(clusters.sums(weights), 1e-300)
         between = (1 / totals) @ clusters.weighted_sums(columns.T, weights) ** 2
         within = residual - clusters.of_rows(clusters.sums(weights * residual) / totals)
         views.append((within, np.maximum(squares - between, 1e-10 * squares)))
