@@ -59,22 +59,14 @@ class Clusters:
 
     def sums(self, of_rows: Floats) -> Floats:
         """Over each cluster's rows, which run along the first axis."""
-        return self._indicators.T @ of_rows
+        return self._transposed @ of_rows
 
     def weighted_sums(self, table: Floats, weights: Floats) -> Floats:
         return (self._indicators * weights[:, None]).T @ table
 
-    def log_determinant(self, weights: Floats, scales: Floats) -> float:
-        """Of I + S·C'·diag(weights)·C·S, for the indicators C and the diagonal S of the effects' scales."""
-        from scipy.sparse import diags_array
-        from scipy.sparse.linalg import splu
-
-        if len(self.places) == 1:
-            return float(np.sum(np.log1p(scales[0] ** 2 * self.sums(weights))))
-        variances = self.by_effect(scales) ** 2
-        system = self.weighted_sums(self._indicators, weights) + diags_array(1 / variances)
-        factor = splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0)
-        return float(np.sum(np.log(np.abs(factor.U.diagonal()))) + np.sum(np.log(variances)))
+    def products(self, weights: Floats) -> Any:
+        """The weighted cross-products of the indicators, as a sparse array."""
+        return self.weighted_sums(self._indicators, weights)
 
     def fitted(self, table: Floats, weights: Floats, scales: Floats) -> Floats:
         """For each column t, the effects u that minimise Σ weights·(t − u's part)² + Σ (u/scale)².
@@ -83,7 +75,7 @@ class Clusters:
         """
         shape, table = (self.count, *table.shape[1:]), table.reshape(len(table), -1)
         prior = self.by_effect(scales)[:, None] ** -2.0
-        system = self.weighted_sums(self._indicators, weights)
+        system = self.products(weights)
         diagonal = system.diagonal()[:, None] + prior
         residual = self.sums(weights[:, None] * table)
         effects, direction = np.zeros_like(residual), residual / diagonal
@@ -104,14 +96,21 @@ class Clusters:
 
         For one clustering, that takes 1 − 1/√(1 + its weight·scale²) of a cluster's mean from each row.
         """
-        roots = np.sqrt(weights)[:, None]
         if len(self.places) == 1:
             totals = self.sums(weights)
             growth = np.sqrt(1 + totals * scales[0] ** 2)
             taken = (scales[0] ** 2 / (growth * (1 + growth)))[:, None] * self.sums(weights[:, None] * table)
-            return roots * (table - self.of_rows(taken))
-        effects = self.fitted(table, weights, scales)
-        return np.vstack([roots * (table - self.of_rows(effects)), effects / self.by_effect(scales)[:, None]])
+            return np.sqrt(weights)[:, None] * (table - self.of_rows(taken))
+        return self.residuals(table, weights, scales, self.fitted(table, weights, scales))
+
+    def residuals(self, table: Floats, weights: Floats, scales: Floats, effects: Floats) -> Floats:
+        """What each column's effects leave of it, and then their prior's rows."""
+        left = np.sqrt(weights)[:, None] * (table - self.of_rows(effects))
+        return np.vstack([left, effects / self.by_effect(scales)[:, None]])
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self._indicators.T
 
     @cached_property
     def _indicators(self) -> Any:

@@ -9,13 +9,10 @@ import bayesreg as br
 from bayesreg.design.design import Design
 from bayesreg.encoding.dataset import make_dataset
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.chain import Chain
-from bayesreg.sampling.gibbs.pilot import candidates
-from bayesreg.sampling.gibbs.state import Draws
-from bayesreg.sampling.modes.proposal import Proposal
 from bayesreg.sampling.modes.starts import find_starts
 from studies import hidden_modes, importance, reference
-from tests.samplers.verdict import SEED, batch_means, require_same_distribution, require_zero_mean
+from tests.samplers.modes import require_jumps_to_match_sweeps, require_same_share
+from tests.samplers.verdict import SEED
 
 pytestmark = pytest.mark.filterwarnings("error::bayesreg.errors.ConvergenceWarning")
 ENGINES = ["gibbs", pytest.param("nuts", marks=pytest.mark.slow)]
@@ -34,16 +31,6 @@ def close_pair(gap, noise, columns=20):
     X, difference = rng.standard_normal((100, columns)), rng.standard_normal(100)
     X[:, 1] = X[:, 0] + gap * difference
     return X, difference + noise * rng.standard_normal(100)
-
-
-def require_same_share(fit, truth, column, cut):
-    """Of the mass above the cut."""
-    share = truth.weights @ (truth.beta[:, column] > cut)
-    assert 0.05 < share < 0.95, "both modes should matter"
-    found = fit.idata["posterior"]["beta"].to_numpy()[..., column] > cut
-    require_zero_mean(
-        {"the share": batch_means(found - share)}, slack=2 / truth.size**0.5, largest_error=0.02
-    )
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -186,6 +173,9 @@ def test_ordinary_data_seldom_need_a_second_start(prior, family):
         (br.Horseshoe(), br.Gaussian()),
         (br.ElasticNet(ridge=br.Gamma(2, 1)), br.Gaussian()),
         (br.GroupLasso(groups=[0, 1, 0, 2]), br.Gaussian()),
+        (br.SpikeAndSlab(br.ParkCasella()), br.Gaussian()),
+        (br.SpikeAndSlab(br.ConjugateNormal(), 0.4), br.Gaussian()),
+        (br.ParkCasella(), br.NegativeBinomial(br.Gamma(4, 1))),
         (br.Normal(), br.StudentT()),
         (br.ParkCasella(), br.Bernoulli()),
     ],
@@ -198,20 +188,4 @@ def test_the_jumps_alone_sample_the_posterior(prior, family):
     weights = None if family == br.Bernoulli() else rng.uniform(0.5, 2, 40)
     factors = [0.5 if isinstance(prior, br.GroupLasso) else 1, 2, 0.5, 0]
     design = Design.of(make_dataset(X, y, weights=weights), penalty_factor=factors)
-    regression = Regression.of(design, prior, None, family)
-    chain = Chain(candidates(regression, "block")[0], rng)
-    chain.warm_up(200)
-    gibbs = Draws.empty((8000,), chain.state, latent=True)
-    chain.fill(gibbs, 5)
-
-    proposal, point, points = Proposal(regression, gibbs), gibbs.position(-1), []
-    weight = proposal.log_weight(rng, point)
-    for _ in range(8000):
-        trial, trial_weight = proposal.draw(rng)
-        if trial_weight > weight - rng.standard_exponential():
-            point, weight = trial, trial_weight
-        points.append(point)
-    jumps = [np.array(part) for part in zip(*points, strict=True)]
-    left, right = (np.hstack([*run[:4], np.log(run[4])]) for run in (gibbs, jumps))
-    varies = np.ptp(left, axis=0) > 1e-9
-    require_same_distribution({"a parameter": left[None, :, varies]}, {"a parameter": right[None, :, varies]})
+    require_jumps_to_match_sweeps(Regression.of(design, prior, None, family), rng)

@@ -25,6 +25,7 @@ _MANY, _FEW = 64, 8  # columns that are free, to stand for a dense and for a spa
 _LOWEST, _HIGHEST, _STEP = -1.5, 10.0, 0.5  # the grid, in log(scale) less that of an effect's standard error
 _WIDE = np.array([12.0])  # the log of a prior sd over σ that is as good as flat, for a standardised column
 _DEEPEST_PEAK = 50.0  # below the highest, in log density; each free column and each cluster adds to it
+_FAR, _MUCH_HIGHER = 1.5, 10.0  # than the first start, in log(scale) and in log density
 _MOST_FACTORED = 300  # effects outside the largest clustering, for an exact determinant at every point
 
 
@@ -35,7 +36,7 @@ class Peak(NamedTuple):
 
 
 def rival_peaks(regression: Regression, normal: NormalApproximation) -> list[Peak]:
-    """Along each learned scale and along all together, every peak of a profile that has more than one."""
+    """Along each learned scale and along all together: the peaks, unless there is just one near `normal`."""
     learned = list(regression.learned_cluster_scales.values())
     if not learned:
         return []
@@ -64,7 +65,7 @@ class _Scan:
         used = np.append(np.arange(regression.flats), regression.flats + self.free)
         rest = np.where(np.isin(np.arange(len(stacked)), used), 0.0, stacked) @ regression.columns
         columns = np.vstack([regression.columns[used], rest])
-        self.rows = IntegratedRows(regression.clusters, columns, self.y, self.weights)
+        self.rows = IntegratedRows(regression.clusters, columns, self.y, self.weights, _MOST_FACTORED)
         self._b = stacked[regression.flats + self.free]
         self._sizes = column_norms(columns[regression.flats : -1][:_FEW].T) / math.sqrt(len(self.y))
 
@@ -74,13 +75,18 @@ class _Scan:
         depth = _DEEPEST_PEAK + len(self.free) + self.regression.clusters.count / 2
         ceiling = self._evidence(grid[-1])  # larger scales only ever fit better
         for scales in grid:
-            price = self._log_prior(scales) - self._log_determinant(scales) / 2
+            price = self._log_prior(scales) - self.rows.log_determinant(scales) / 2
             heights.append(self._evidence(scales) + price)
             if np.all(ceiling + price < np.max(heights, axis=0) - depth):
                 break
+        distances = np.abs(np.log(grid[: len(heights), moving[0]] / self.scales[moving].max()))
         for profile in np.transpose(heights):
-            if len(others := separate_peaks(profile, depth)):
-                yield from grid[[np.argmax(profile), *others]]
+            top, others = int(np.argmax(profile)), separate_peaks(profile, depth)
+            is_elsewhere = (
+                distances[top] > _FAR and profile[top] - profile[np.argmin(distances)] > _MUCH_HIGHER
+            )
+            if len(others) or is_elsewhere:
+                yield from grid[[top, *others]]
 
     def fit_at(self, scales: Floats) -> Peak:
         regression, root = self.regression, self.rows.root(scales)
@@ -101,12 +107,6 @@ class _Scan:
     def _log_prior(self, scales: Floats) -> float:
         priors = zip(self.regression.cluster_scales, np.log(scales), strict=True)
         return sum(float(log_density(prior).value(x)) for prior, x in priors)
-
-    def _log_determinant(self, scales: Floats) -> float:
-        cells, weights = self.rows.cells, self.rows.weights
-        if cells.count_beside_largest <= _MOST_FACTORED:
-            return cells.log_determinant(weights, scales)
-        return float(np.sum(np.log1p(cells.by_effect(scales) ** 2 * cells.sums(weights))))
 
     def _evidence(self, scales: Floats) -> Floats:
         """Of each profile, but for the effects' own determinant."""

@@ -55,8 +55,7 @@ class Quadratic:
         volume = self.regression.flats * point.logs[SIGMA]
         volume -= np.sum(np.log(np.abs(np.diag(reduced.flat_system))))
         if self.regression.has_clusters:
-            rows = self._rows
-            volume -= rows.cells.log_determinant(rows.weights, self._scales(point.nuisances)) / 2
+            volume -= self._rows.log_determinant(self._scales(point.nuisances)) / 2
         return float(volume)
 
     def corrected(self, rng: np.random.Generator, point: Position) -> tuple[Position, float]:
