@@ -87,13 +87,13 @@ def test_the_slope_is_found_among_many_columns(prior, sites, rows, columns, with
 
 @pytest.mark.slow
 def test_two_modes_of_like_mass_are_weighed():
-    table = opposed(0.3, sites=20, rows=24)
+    table = opposed(0.235, sites=20, rows=24)
     require_same_share(br.fit(FORMULA, table, seed=SEED), truth_of(table), 0, 0.3)
 
 
 @pytest.mark.slow
 def test_so_they_are_for_counts():
-    table, prior = opposed(0.2, sites=16, rows=20, between_sd=1.2), br.ParkCasella(br.R2())
+    table, prior = opposed(0.145, sites=16, rows=20, between_sd=1.2), br.ParkCasella(br.R2())
     table["y"] = np.random.default_rng(0).poisson(np.exp(table["linear"] + 0.5))
     fit = br.fit(FORMULA, table, prior=prior, family=br.Poisson(), seed=SEED)
     require_same_share(fit, truth_of(table, br.Poisson(), prior), 0, 0.3)
