@@ -16,7 +16,7 @@ from bayesreg.errors import BayesregError, warn
 from bayesreg.files.archives import decompress
 from bayesreg.files.codebook import IF_MISSING
 from bayesreg.files.labels import label
-from bayesreg.files.libraries import optional, readable
+from bayesreg.files.libraries import optional, reading
 from bayesreg.files.numerals import read_numeral
 from bayesreg.files.source import remember
 
@@ -29,7 +29,6 @@ READSTAT = {
 }
 R_FILES = (".rds", ".rdata", ".rda")
 
-_ENCODING_ADVICE = "If the fault is in its text, give encoding= (--encoding)"
 _R_COMPRESSION = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zXZ": ".xz"}
 _R_CLASSES = ("data.frame", "Date", "POSIXct", "difftime", "integer64", "haven_labelled")
 _R_SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
@@ -48,7 +47,7 @@ class _Classed(NamedTuple):
 def read_readstat(content: bytes, suffix: str, encoding: str | None, marks: Collection[str]) -> pd.DataFrame:
     program, reader = READSTAT[suffix]
     read = getattr(optional("pyreadstat"), reader)
-    with readable(f"{program} file", _ENCODING_ADVICE):
+    with reading(f"a file of {program}"):
         table, about = read(io.BytesIO(content), encoding=encoding, dates_as_pandas_datetime=True)
     labels = about.variable_value_labels
     columns = {name: _decoded(column, labels.get(name, {}), marks) for name, column in table.items()}
@@ -63,7 +62,7 @@ def read_r(
     while suffix := next((each for start, each in _R_COMPRESSION.items() if content.startswith(start)), None):
         content = decompress(content, suffix, "save it with compress = FALSE")  # rdata would set no limit
     classes = {**rdata.conversion.DEFAULT_CLASS_MAP, **dict.fromkeys(_R_CLASSES, _Classed)}
-    with readable("R file", _ENCODING_ADVICE):
+    with reading("a file of R"):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about suffixes, and classes such as a tibble's
             warnings.filterwarnings("error", "Exception while decoding")

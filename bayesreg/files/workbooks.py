@@ -15,7 +15,7 @@ import pandas as pd
 from bayesreg._names import choose_part
 from bayesreg.errors import warn
 from bayesreg.files.archives import require_modest_workbook
-from bayesreg.files.libraries import optional, readable
+from bayesreg.files.libraries import optional, reading
 from bayesreg.files.numerals import looks_numeric
 from bayesreg.files.rows import Lines, Record
 
@@ -34,7 +34,7 @@ def sheet_records(
     content: bytes, suffix: str, sheet: str | int | None, lines: Lines, decimal: str
 ) -> list[Record]:
     """The rows of the chosen sheet, or of the only visible one that holds a table."""
-    with readable("workbook", "Save it again as .xlsx"), warnings.catch_warnings():
+    with reading("a workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, not values
         require_modest_workbook(content)
         pages = _excel_pages(content) if suffix in _EXCEL else _calamine_pages(content)
@@ -66,7 +66,7 @@ def _calamine_pages(content: bytes) -> list[_Page]:
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
 
     def rows(title: str) -> Any:
-        return book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+        return book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
 
     return [
         _Page(sheet.name, sheet.visible == calamine.SheetVisibleEnum.Visible, partial(rows, sheet.name))

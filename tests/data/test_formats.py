@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -99,7 +100,7 @@ def test_a_file_that_unpacks_out_of_all_proportion_is_refused(read, name):
         ("t.zip", zipped({"t.csv.gz": gzip.compress(CSV)}), "packed twice"),
         ("t.tar.gz", gzip.compress(CSV), "Unpack it first"),
         ("t.rds", (FILES / "vector.rds").read_bytes(), "no data frame"),
-        *((f"t.{end}", CSV, "not a readable") for end in ["dta", "sav", "xpt", "sas7bdat", "rds", "ods"]),
+        *((f"t.{end}", CSV, "Reading it as .* failed") for end in ["dta", "sav", "xpt", "sas7bdat", "rds", "ods"]),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -115,6 +116,21 @@ def test_a_missing_library_names_the_extra(read, monkeypatch, module, name):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(BayesregError, match=r"bayesreg\[formats\]"):
         read(b"", name)
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "message"),
+    [
+        (lambda: warnings.warn("old", DeprecationWarning, stacklevel=1), DeprecationWarning, "^old$"),
+        (lambda: bytes(2**62), MemoryError, None),
+        (lambda: {}["label"], BayesregError, r"\(KeyError: 'label'\)\. If it opens"),
+        (b"\xff".decode, BayesregError, "encoding="),
+    ],
+)
+def test_a_librarys_failure_keeps_its_own_cause(read, monkeypatch, fault, kind, message):
+    monkeypatch.setattr(pyreadstat, "read_sav", lambda *_, **__: fault())
+    with pytest.raises(kind, match=message):
+        read(b"", "t.sav")
 
 
 @pytest.mark.parametrize("suffix", WRITERS)

@@ -364,9 +364,9 @@ def test_an_impossible_date_is_refused(read, date):
         ("a,y\n1,2\n", {"decimal": ",", "thousands": ","}, "must differ"),
         ("a,y\n1,2\n", {"encoding": "klingon"}, "no encoding called"),
         ("a,y\n1,2\n", {"sheet": 1}, "does not apply to a text file"),
-        ("a,y\n1,2\n", {"name": "t.xlsx"}, "not a readable workbook"),
+        ("a,y\n1,2\n", {"name": "t.xlsx"}, "Reading it as a workbook failed"),
         ("a,y\n1,2\n", {"name": "t.parquet"}, "cannot be read as Parquet"),
-        ("a,y\n1,2\n", {"name": "t.xls"}, "not a readable workbook"),
+        ("a,y\n1,2\n", {"name": "t.xls"}, "Reading it as a workbook failed"),
         ("a,y\n1,2\n", {"name": "t.numbers"}, "Save it as .xlsx"),
     ],
 )
