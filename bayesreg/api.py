@@ -13,7 +13,7 @@ from bayesreg._names import find_column
 from bayesreg._resources import explains_memory_errors
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.design import Design, Standardize, summarize_partitions
-from bayesreg.encoding.baselines import warn_of_baselines, with_baselines
+from bayesreg.encoding.baselines import with_baselines
 from bayesreg.encoding.dask import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
 from bayesreg.encoding.folds import read_folds
@@ -104,7 +104,7 @@ def fit(
         and counts, which have no σ.
     penalty_factor
         A multiplier of each column's penalty, in order or as a dict by name. 0 leaves a column unpenalised.
-        An unpenalised category takes its first level in sorted order as the baseline. "adaptive" learns
+        An unpenalised category takes its first level as the baseline. "adaptive" learns
         the factors from a first, ridge fit, as the adaptive lasso does; judge that fit by `kfold`, not `loo`.
     missing : {"raise", "drop", "impute"}
         What to do about missing values.
@@ -451,7 +451,6 @@ class ModelOptions:
         design = design_of(X, y, family, None if adaptive else self.penalty_factor)
         unpenalized = set(design.names_of(np.flatnonzero(design.factors == 0)))
         design = design.narrowed(with_baselines(design.encoder, unpenalized))
-        warn_of_baselines(design.encoder)
         if adaptive:
             design = adapted(design.grouped(prior.group_labels(design.encoder)), family)
         regression = Regression.of(design, prior, self.sigma, family, self.cluster_scale)

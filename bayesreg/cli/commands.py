@@ -24,7 +24,6 @@ from bayesreg.cli.parser import given
 from bayesreg.encoding.categories import are_words
 from bayesreg.encoding.expressions import Expression
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
-from bayesreg.files.source import source_of
 from bayesreg.files.write import to_csv
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.overdispersion import overdispersion
@@ -73,7 +72,8 @@ def predict(arguments: Namespace) -> None:
         raise BayesregError(
             "--weights widen or narrow the noise, which --kind mean leaves out. Drop one of them."
         )
-    new = files.read_data(arguments, lazy=False, labels=_label_columns(result, arguments)).rename(columns=str)
+    contents = files.read_data(arguments, lazy=False, labels=_label_columns(result, arguments))
+    new = contents.table.rename(columns=str)
     kept = list(dict.fromkeys(find_column(name, new.columns) for name in arguments.keep or []))
     options = given(arguments, "kind", "prob", "weights", "unseen", "offset", "scale")
     if "offset" in options and options["offset"] not in new.columns:
@@ -81,8 +81,8 @@ def predict(arguments: Namespace) -> None:
             options["offset"] = float(options["offset"])
     table = result.predict(new, **options)
     table.index = table.index.to_flat_index().rename("row")
-    if (source := source_of(new)) and not source.cells.empty:
-        new = {name: output.copied(source.cells[name], arguments.format) for name in kept}
+    if contents.cells:
+        new = {name: output.copied(contents.cells[name], arguments.format) for name in kept}
     for position, name in enumerate(kept):
         if name == "row" or name in table:
             raise BayesregError(f"--keep cannot copy {name!r}, because the output has a column of that name.")

@@ -14,13 +14,13 @@ from bayesreg._names import find_column, listing
 from bayesreg.cli.parser import READING, flag, given
 from bayesreg.errors import BayesregError, warn
 from bayesreg.files.parquet_folder import read_parquet_folder
-from bayesreg.files.read import Options, read_file
+from bayesreg.files.read import Contents, Options, read_file
 
 EXAMPLE = "diabetes"
 
 
-def read_data(arguments: Namespace, *, lazy: bool = True, labels: Collection[str] = ()) -> Any:
-    """The table that DATA names, with any `labels` as text. A folder becomes a Dask data frame if `lazy`."""
+def read_data(arguments: Namespace, *, lazy: bool = True, labels: Collection[str] = ()) -> Contents:
+    """What DATA names, with any `labels` as text. A folder becomes a Dask data frame if `lazy`."""
     if not arguments.data:  # as an unset shell variable gives; it would mean the current folder
         raise BayesregError("The name of the data's file is empty.")
     options = given(arguments, *READING)
@@ -30,17 +30,17 @@ def read_data(arguments: Namespace, *, lazy: bool = True, labels: Collection[str
         source = "the built-in diabetes data" if arguments.data == EXAMPLE else "a folder of Parquet files"
         raise BayesregError(f"{flag(name)} does not apply to {source}. Leave it out.")
     if arguments.data != EXAMPLE:
-        return read_parquet_folder(arguments.data)
+        return Contents(read_parquet_folder(arguments.data))
     from sklearn.datasets import load_diabetes
 
     if os.path.exists(EXAMPLE):
         warn(f"Using the built-in example. For your own {EXAMPLE!r}, write ./{EXAMPLE}.")
-    return load_diabetes(as_frame=True).frame
+    return Contents(load_diabetes(as_frame=True).frame)
 
 
 def read_regression(arguments: Namespace) -> tuple[tuple[Any, Any], list[str]]:
     """The first two arguments of `fit`, and the columns that --exclude took from them."""
-    table = read_data(arguments)
+    table = read_data(arguments).table
     labels = {str(label): label for label in table.columns}
     target = "target" if arguments.target is None and arguments.data == EXAMPLE else arguments.target
     if arguments.formula is None and target is None:

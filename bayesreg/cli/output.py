@@ -6,7 +6,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -93,9 +93,9 @@ def experiment_text(experiment: Experiment, form: str | None) -> str:
     return to_csv(experiment.summary(), index=False) if form == "csv" else str(experiment)
 
 
-def copied(cells: pd.Series, form: str | None) -> pd.Series:
+def copied(cells: Iterable[str], form: str | None) -> pd.Series:
     """A file's cells as they were typed. JSON gets numbers or booleans, if it writes them all that way."""
-    texts = [cell or None for cell in cells.tolist()]
+    texts = [cell or None for cell in cells]
     if form == "json" and all(text is None or _JSON_SCALAR.fullmatch(text) for text in texts):
         values = [text and json.loads(text.lower()) for text in texts]
         if all(

@@ -212,7 +212,11 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
         help="gaussian by default; or student-t, bernoulli, poisson or negative-binomial",
     )
     add("--dispersion", metavar="V", help="of negative-binomial: a number or a hyperprior (learned)")
-    add("--event", metavar="LABEL", help="the class that bernoulli models (the later in sorted order)")
+    add(
+        "--event",
+        metavar="LABEL",
+        help="the class that bernoulli models (the later in declared or sorted order)",
+    )
     add("--df", type=float, metavar="V", help="the degrees of freedom of student-t (4)")
     add(
         "--standardize", choices=["sd", "l2", "none"], help="scale columns to unit sd (the default) or length"
@@ -249,13 +253,24 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         metavar="LINE",
         help="the line of column names, counting from 1, or none",
     )
-    add("--lines", type=_line_range, metavar="FIRST-LAST", help="where the table is, such as 5-40 or 5-")
+    add(
+        "--lines",
+        type=_line_range,
+        metavar="FIRST-LAST",
+        help="where the table is, such as 5-40 or 5-; --header may be above it",
+    )
     add(
         "--sheet", metavar="NAME", help="a sheet, a zip's file or an R data frame, by name or position from 1"
     )
-    add("--encoding", metavar="NAME", help="such as cp1252, if the file is not UTF-8")
+    add("--encoding", metavar="NAME", help="such as cp1252, if the file is not UTF-8 or UTF-16")
     add("--missing-marks", metavar="MARK", nargs="+", action="extend", help="cells that mean a missing value")
-    add("--text", metavar="NAME", nargs="+", action="extend", help="columns to leave as they were typed")
+    add(
+        "--text",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        help="columns to leave as typed, or as their codes",
+    )
     add = group.add_mutually_exclusive_group().add_argument
     add("--dayfirst", action="store_const", const=True, help="01/02/2024 is in February")
     add("--no-dayfirst", action="store_const", const=False, dest="dayfirst", help="it is in January")

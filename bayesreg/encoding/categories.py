@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from bayesreg._types import Floats
 from bayesreg.encoding.cells import ISO_DATE, label, parse_number, where
 from bayesreg.encoding.levels import Levels
 from bayesreg.encoding.limits import MAX_LEVELS
-from bayesreg.errors import BayesregError, warn
+from bayesreg.errors import BayesregError
 from bayesreg.files.numerals import NUMERIC_NA_MARKS, looks_numeric
 
 MISSING_LEVEL = "(missing)"  # the level that missing values become when they are imputed
@@ -33,15 +33,18 @@ class Category:
     reference: str | None
 
     @classmethod
-    def learn(cls, column: str, counts: Mapping[str, int], reference: str | None = None) -> Category:
+    def learn(
+        cls, column: str, counts: Mapping[str, int], reference: str | None = None, order: Sequence[str] = ()
+    ) -> Category:
+        """`order` is the one that the column declares for its levels."""
         if len(counts) > MAX_LEVELS:
             raise BayesregError(
                 f"Column {column!r} has {len(counts):,} levels, and the limit is {MAX_LEVELS:,}. Group the "
                 "rare ones, or leave the column out."
             )
-        levels = tuple(sorted(counts, key=level_order))
+        levels = tuple(in_order(counts, order))
         if reference is not None and reference not in levels:
-            reference = Levels(column, levels).of_value(reference) or reference
+            reference = Levels(column, levels).find([reference]).get(reference, reference)
         if reference is not None and (reference not in levels or len(levels) == 1):
             raise BayesregError(
                 f"The baseline of {column!r} must be one of two or more levels, but it is {reference!r} and "
@@ -52,6 +55,10 @@ class Category:
         total = sum(counts.values())
         return cls(column, levels, tuple(counts[level] / total for level in levels), reference)
 
+    def match(self, column: pd.Series) -> pd.Categorical:
+        """A new column's labels, with each that means a level spelled as that level is."""
+        return Levels(self.column, (level for level in self.levels if level != MISSING_LEVEL)).match(column)
+
     def coded_levels(self, *, relative: bool) -> list[str]:
         """The levels that get a column. `relative` says that another term stands for the baseline."""
         return [level for level in self.levels if not (relative and level == self.reference)]
@@ -60,10 +67,7 @@ class Category:
         """One row for each label. A missing value or an unseen level is the average training row."""
         position = {level: j for j, level in enumerate(self.levels)}
         average = len(self.levels)
-        labels = labels.remove_unused_categories()
-        texts = labels.categories.tolist()
-        found = Levels(self.column, self.levels).find(texts)
-        lookup = [average if level is None else position[level] for level in found]
+        lookup = [position.get(text, average) for text in labels.categories.tolist()]
         codes = np.array([*lookup, position.get(MISSING_LEVEL, average)])[labels.codes]
         if unseen == "raise" and (new := (codes == average) & (labels.codes >= 0)).any():
             raise BayesregError(
@@ -71,8 +75,6 @@ class Category:
                 f"training rows did not have. They had {listing(map(repr, self.levels))}. To use the average "
                 'of those, pass unseen="average" (--unseen average).'
             )
-        if not any(found):
-            warn_of_other_kind(self.column, texts, self.levels, "gets the average")
         coded = [position[level] for level in self.coded_levels(relative=relative)]
         return np.vstack([np.eye(average), self.shares])[:, coded][codes]
 
@@ -80,23 +82,19 @@ class Category:
 def are_words(levels: Iterable[str]) -> bool:
     """Whether the levels came from a column of text, and not from one of numbers, booleans or dates."""
     levels = [level for level in levels if level != MISSING_LEVEL]
-    values = [
-        level
-        for level in levels
-        if looks_numeric(level) or level in ("True", "False") or ISO_DATE.fullmatch(level)
-    ]
-    return 2 * len(values) <= len(levels) or any(level.lower() in NUMERIC_NA_MARKS for level in levels)
+    numerals = list(filter(looks_numeric, levels))
+    others = [level for level in levels if level in ("True", "False") or ISO_DATE.fullmatch(level)]
+    return (
+        2 * (len(numerals) + len(others)) <= len(levels)
+        or any(level.lower() in NUMERIC_NA_MARKS for level in levels)
+        or any(label(parse_number(level)) != level for level in numerals)
+    )
 
 
-def warn_of_other_kind(column: str, unseen: list[str], levels: Iterable[str], fate: str) -> None:
-    """Nothing but words where the levels are numbers, or the reverse, may be the same levels recoded."""
-    levels = [level for level in levels if level != MISSING_LEVEL]
-    if unseen and set(map(looks_numeric, unseen)).isdisjoint(map(looks_numeric, levels)):
-        warn(
-            f"Column {column!r} has {listing(map(repr, unseen), 4)}, but the training rows had "
-            f"{listing(map(repr, levels), 4)}, so each {fate}. If these are codes and their labels, write "
-            "them as in training."
-        )
+def in_order(levels: Iterable[str], declared: Sequence[str]) -> list[str]:
+    """In their declared order, and sorted where there is none."""
+    rank = {level: j for j, level in enumerate(declared)}
+    return sorted(levels, key=lambda level: (rank.get(level, len(declared)), level_order(level)))
 
 
 def level_order(level: str) -> tuple[int, float, str]:
@@ -115,7 +113,3 @@ def declared_order(column: pd.Series) -> list[str]:
     if not dtype.ordered and dtype.categories.is_monotonic_increasing:
         return []
     return [label(value) for value in dtype.categories.tolist()]
-
-
-def first_among(order: Iterable[str], present: Collection[str]) -> str | None:
-    return next((level for level in order if level in present), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -13,8 +13,7 @@ import pandas as pd
 from bayesreg._names import counted
 from bayesreg._types import Floats, Mask
 from bayesreg.errors import BayesregError
-from bayesreg.files.codebook import Codebook
-from bayesreg.files.labels import as_labels, label, value_labels
+from bayesreg.files.labels import label
 from bayesreg.files.numerals import TRUTHS
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d?:\d\d.*)?")
@@ -41,7 +40,7 @@ class Cells:
         borrow: bool = False,
     ) -> Cells:
         """With `borrow` the matrix may be the table's own memory, and must only be read."""
-        labels = {name: as_labels(table[name], table) for name in labeled}
+        labels = {name: as_labels(table[name]) for name in labeled}
         return cls(table.index, tuple(numeric), _matrix(table, numeric, dates, borrow), labels)
 
     def missing(self) -> dict[str, Mask]:
@@ -81,6 +80,27 @@ def is_numeric(dtype: Any) -> bool:
     return dtype.kind in "fiub"
 
 
+def as_labels(column: pd.Series) -> pd.Categorical:
+    """Each cell's label. A blank is missing."""
+    try:
+        codes, values = pd.factorize(column)
+    except (TypeError, NotImplementedError) as error:
+        raise BayesregError(
+            f"Column {column.name!r} holds lists or other compound values. Keep one value in each cell."
+        ) from error
+    return _merged(codes, [label(value) or None for value in values.tolist()])
+
+
+def relabeled(labels: pd.Categorical, names: Mapping[str, str]) -> pd.Categorical:
+    """The same cells, with other names for some of their labels."""
+    return _merged(labels.codes, [names.get(text, text) for text in labels.categories.tolist()])
+
+
+def _merged(codes: np.ndarray, labels: list[str | None]) -> pd.Categorical:
+    merged, distinct = pd.factorize(np.array(labels, dtype=object))
+    return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(distinct, dtype=object))
+
+
 def tally(labels: pd.Categorical) -> dict[str, int]:
     """How often each label occurs, for those that do."""
     counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
@@ -103,9 +123,13 @@ def as_numbers(column: pd.Series) -> Floats:
         )
     if column.dtype.kind == "m":
         return (column / _DAY).to_numpy(np.float64, na_value=np.nan)
-    labels = value_labels(column)
-    if codebook := Codebook.of(column):
-        labels = codebook.for_numbers(labels)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype.kind == "O":
+        raise BayesregError(
+            f"Column {column.name!r} is a category of labels, and numbers are needed. For the codes behind a "
+            "file's value labels, name it in text= (--text). If the labels are the numbers, convert it with "
+            "astype(float)."
+        )
+    labels = as_labels(column)
     values = [parse_number(text) for text in labels.categories.tolist()]
     if None in values:
         _refuse(
@@ -126,7 +150,7 @@ def as_days(column: pd.Series) -> Floats:
     if column.dtype.kind == "M":
         moments = pd.to_datetime(column, utc=True)
     else:
-        text = pd.Series(value_labels(column), dtype="str")
+        text = pd.Series(as_labels(column), dtype="str")
         dated = text.where(text.str.fullmatch(ISO_DATE.pattern))
         moments = pd.to_datetime(dated, format="ISO8601", utc=True, errors="coerce")
         if (wrong := (moments.isna() & text.notna()).to_numpy()).any():

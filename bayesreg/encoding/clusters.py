@@ -11,11 +11,10 @@ import pandas as pd
 
 from bayesreg._names import listing, quoted
 from bayesreg._types import Indices
-from bayesreg.encoding.categories import level_order, warn_of_other_kind
-from bayesreg.encoding.cells import as_labels, where
+from bayesreg.encoding.categories import level_order
+from bayesreg.encoding.cells import where
 from bayesreg.encoding.levels import Levels, loosely
 from bayesreg.errors import BayesregError, warn
-from bayesreg.files.codebook import Codebook
 
 
 @dataclass(frozen=True)
@@ -107,19 +106,12 @@ def refuse_measurements(column: pd.Series) -> None:
 
 def _codes(levels: Levels, table: pd.DataFrame) -> Indices:
     """Each row's place among a column's levels. New labels have later places, and a missing one has −1."""
-    column = table[levels.column]
-    cells = as_labels(column, table)
-    if codebook := Codebook.of(column):
-        cells = codebook.for_levels(cells, set(levels.levels))
-    cells = cells.remove_unused_categories()
+    cells = levels.match(table[levels.column])
     texts = cells.categories.tolist()
-    found = levels.find(texts)
-    if not any(found):
-        warn_of_other_kind(levels.column, texts, levels.levels, "is a new cluster")
-    if not all(found):
-        _warn_of_near_misses(levels, [text for text, level in zip(texts, found, strict=True) if not level])
     place = {level: j for j, level in enumerate(levels.levels)}
-    lookup = [len(place) + j if level is None else place[level] for j, level in enumerate(found)]
+    if unseen := [text for text in texts if text not in place]:
+        _warn_of_near_misses(levels, unseen)
+    lookup = [place.get(text, len(place) + j) for j, text in enumerate(texts)]
     return np.array([*lookup, -1])[cells.codes]
 
 

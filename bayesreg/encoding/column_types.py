@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._names import is_id_name, suggests_id
-from bayesreg.encoding.cells import ISO_DATE, as_numbers, is_numeric, parse_number, tally
+from bayesreg.encoding.cells import ISO_DATE, as_labels, as_numbers, is_numeric, parse_number, tally
 from bayesreg.encoding.plan import Plan
 from bayesreg.files.dates import are_dotted_times, looks_like_date
-from bayesreg.files.labels import value_labels
+from bayesreg.files.labels import are_padded_codes
 from bayesreg.files.numerals import CURRENCIES
 
 # Numbers in a spelling that we do not read. They must be refused, not taken for levels.
@@ -56,7 +56,7 @@ class Profile:
     @classmethod
     def of(cls, column: pd.Series) -> Profile:
         if not is_numeric(column.dtype):
-            return cls(Counter(tally(value_labels(column))))
+            return cls(Counter(tally(as_labels(column))))
         values = as_numbers(column)
         values = values[~np.isnan(values)]
         whole = column.dtype.kind != "b" and bool(np.all(values == np.round(values)))
@@ -121,6 +121,8 @@ def _judged_type(name: str, profile: Profile, *, optional: bool) -> ColumnType:
     if mostly(lambda text: ISO_DATE.fullmatch(text) or looks_like_date(text)):
         return ColumnType.DATE
     numbers = [text for text in counts if is_numeral(text)]
+    if are_padded_codes(numbers):
+        return words
     # The second test finds measurements among which one word, such as "n.d.", is the commonest value.
     if mostly(set(numbers).__contains__) or len(numbers) > max(_FEWEST_LABELS, 0.8 * len(counts)):
         return ColumnType.NUMBER

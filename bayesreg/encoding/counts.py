@@ -8,8 +8,8 @@ import pandas as pd
 from bayesreg._types import Floats
 from bayesreg.encoding.cells import label, where
 from bayesreg.errors import BayesregError, warn
+from bayesreg.files.numerals import FIRST_INEXACT
 
-_FIRST_INEXACT = 2.0**53  # from here on, a float stands for more than one whole number
 _WIDEST_LOG = 30.0  # exposures seldom differ by e³⁰, or 10¹³ times
 _LARGEST_LOG = 100.0
 
@@ -23,7 +23,7 @@ def require_counts(y: Floats, response: str, index: pd.Index) -> None:
             "For a rate, fit the count itself, with offset(log(exposure)) in a formula.",
         ),
         (
-            y >= _FIRST_INEXACT,
+            y >= FIRST_INEXACT,
             "A count must be under 2**53 to be held exactly",
             "Fit the logarithms of such numbers, with family=Gaussian() (--family gaussian).",
         ),

@@ -144,7 +144,7 @@ def make_dataset(
     counts
         Whether the response must be whole numbers from 0 up.
     event
-        The class that is coded 1. By default, the later in sorted order.
+        The class that is coded 1. By default, the later in a Categorical's order, or else in sorted order.
     intercept
         False if the model has none, whatever a formula says. No level can then be a baseline.
     set_aside

@@ -17,7 +17,7 @@ from bayesreg._names import counted, listing, quoted, require_distinct, suggesti
 from bayesreg._resources import BATCH_CELLS
 from bayesreg._types import Floats, Indices
 from bayesreg.encoding import offsets
-from bayesreg.encoding.categories import MISSING_LEVEL, Category
+from bayesreg.encoding.categories import Category
 from bayesreg.encoding.cells import Cells, as_labels, label, where
 from bayesreg.encoding.clusters import Clustering
 from bayesreg.encoding.expressions import Expression, all_columns_of, columns_of
@@ -26,7 +26,6 @@ from bayesreg.encoding.missing import Means, fill
 from bayesreg.encoding.plan import Term
 from bayesreg.encoding.tables import as_array, as_table, has_names
 from bayesreg.errors import BayesregError
-from bayesreg.files.codebook import Codebook
 
 
 class Predictors(NamedTuple):
@@ -48,8 +47,7 @@ class Encoder:
 
     A term is a product of variables. A variable is a key of `categories` or `expressions`, or else a numeric
     column. `fills` has what replaces a missing value in each numeric column, or is None to refuse them.
-    `declared_first` has the level that a Categorical puts first, where the caller chose no baseline. It only
-    serves a warning, and is not saved. The `offsets` add up.
+    The `offsets` add up.
     """
 
     outcome: Expression
@@ -60,7 +58,6 @@ class Encoder:
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     dates: frozenset[str] = frozenset()
     fills: Mapping[str, float] | None = None
-    declared_first: Mapping[str, str] = field(default_factory=dict, compare=False)
     clusterings: tuple[Clustering, ...] = ()
     offsets: tuple[Expression, ...] = ()
 
@@ -296,15 +293,9 @@ class Encoder:
         return tuple(dict.fromkeys(found))
 
     def _cells(self, table: pd.DataFrame) -> Cells:
-        """New rows. A column with value labels gives its codes or its labels, as it did in training."""
-        levels = {each.column: set(each.levels) - {MISSING_LEVEL} for each in self.categories.values()}
-        cells = Cells.read(table, self.numeric_columns, list(levels), self.dates)
-        recoded = {
-            name: codebook.for_levels(labels, levels[name])
-            for name, labels in cells.labels.items()
-            if (codebook := Codebook.of(table[name]))
-        }
-        return replace(cells, labels=cells.labels | recoded)
+        categories = {each.column: each for each in self.categories.values()}
+        cells = Cells.read(table, self.numeric_columns, dates=self.dates)
+        return replace(cells, labels={name: each.match(table[name]) for name, each in categories.items()})
 
     def _table(self, new: Any) -> pd.DataFrame:
         columns = list(dict.fromkeys(self.columns + self.cluster_columns))

@@ -96,12 +96,18 @@ class Inputs:
             )
         if binary or column.dtype.kind != "O":
             return
-        labels = tally(as_labels(column))
-        if labels and not any(map(is_numeral, labels)):
+        labels, is_category = tally(as_labels(column)), isinstance(column.dtype, pd.CategoricalDtype)
+        if labels and (is_category or not any(map(is_numeral, labels))):
             two_classes = "For two classes, pass family=Bernoulli() (--family bernoulli)."
             cure = two_classes if len(labels) == 2 else "Choose a numeric one."
+            if is_category:
+                cure += (
+                    " If its levels are quantities, convert it with astype(float) or, for the codes behind a "
+                    "file's value labels, name it in text= (--text)."
+                )
             raise BayesregError(
-                f"The response {name!r} is not numeric: it holds {listing(map(repr, labels), 4)}. {cure}"
+                f"The response {name!r} is not numeric: it holds the labels "
+                f"{listing(map(repr, labels), 4)}. {cure}"
             )
 
 

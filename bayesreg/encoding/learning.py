@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +11,20 @@ import pandas as pd
 
 from bayesreg._names import counted, listing
 from bayesreg._types import Indices
-from bayesreg.encoding.categories import Category, declared_order, first_among, level_order
+from bayesreg.encoding.categories import Category, declared_order, in_order
 from bayesreg.encoding.cells import Cells, label, parse_number, tally
 from bayesreg.encoding.clusters import Clustering
 from bayesreg.encoding.encoder import Encoder, outcome_labels
 from bayesreg.encoding.expressions import Expression
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.usable_rows import Tallies, UsableRows
-from bayesreg.errors import BayesregError, warn
+from bayesreg.errors import BayesregError
+
+_USUAL_CODES = ({0, 1}, {-1, 1}, {1, 2})  # of two classes
+_FOR_TRIALS = (
+    "For events out of trials, give the events and the rest a row each, coded 1 and 0, with their numbers as "
+    "weights= (--weights)."
+)
 
 
 def learn_expressions(schema: Schema, rows: UsableRows) -> Schema:
@@ -46,20 +52,22 @@ def learn_clusterings(schema: Schema, cells: Cells) -> tuple[tuple[Clustering, .
 
 def learn_classes(outcome: Expression, cells: Cells, table: pd.DataFrame, event: Any) -> tuple[Any, ...]:
     """The two classes as the caller's own values, where JSON can hold those, with the event second."""
-    labels = sorted(tally(outcome_labels(outcome, cells)), key=level_order)
+    column = table[outcome.node] if isinstance(outcome.node, str) else pd.Series()
+    labels = in_order(tally(outcome_labels(outcome, cells)), declared_order(column))
     if len(labels) != 2:
         raise BayesregError(
             f"A binary response needs exactly two classes, but {outcome.text!r} has "
-            f"{counted(len(labels), 'value')}: {listing(map(repr, labels))}. For events out of trials, "
-            "give the events and the rest a row each, with their numbers as weights= (--weights)."
+            f"{counted(len(labels), 'value')}: {listing(map(repr, labels))}. {_FOR_TRIALS}"
         )
+    if event is None and not isinstance(column.dtype, pd.CategoricalDtype):
+        _refuse_quantities(labels, outcome.text)
     if not isinstance(outcome.node, str):
-        return _event_last(tuple(map(float, labels)), event, outcome.text, ())
-    values = table[outcome.node].dropna().unique().tolist()
+        return _event_last(tuple(map(float, labels)), event, outcome.text)
+    values = column.dropna().unique().tolist()
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
     own = {label(value): value for value in values if isinstance(value, str | int | float)}
     classes = tuple(own.get(text, text) for text in labels)
-    return _event_last(classes, event, outcome.text, declared_order(table[outcome.node]))
+    return _event_last(classes, event, outcome.text)
 
 
 def learn_encoder(
@@ -69,11 +77,10 @@ def learn_encoder(
     classes: tuple[Any, ...] | None = None,
     clusterings: tuple[Clustering, ...] = (),
 ) -> Encoder:
-    categories, declared_first = {}, {}
-    for name, (column, reference) in schema.categorical.items():
-        categories[name] = Category.learn(column, tallies.levels[column], reference)
-        if reference is None and (first := first_among(tallies.orders[column], tallies.levels[column])):
-            declared_first[name] = first
+    categories = {
+        name: Category.learn(column, tallies.levels[column], reference, tallies.orders[column])
+        for name, (column, reference) in schema.categorical.items()
+    }
     return Encoder(
         outcome=schema.plan.response,
         terms=schema.plan.terms,
@@ -83,24 +90,26 @@ def learn_encoder(
         expressions=schema.plan.expressions,
         dates=schema.dates,
         fills=fills,
-        declared_first=declared_first,
         clusterings=clusterings,
         offsets=schema.plan.offsets,
     )
 
 
-def _event_last(classes: tuple[Any, ...], event: Any, response: str, order: Sequence[str]) -> tuple[Any, ...]:
-    """The two sorted classes, with the event second. `order` is the one that the response declares."""
-    labels = [label(each) for each in classes]
+def _refuse_quantities(labels: list[str], response: str) -> None:
+    """A table of two arms has just two counts or proportions, and they are not classes."""
+    numbers = {parse_number(text) for text in labels}
+    if None not in numbers and numbers not in _USUAL_CODES:
+        raise BayesregError(
+            f"The response {response!r} is {labels[0]} or {labels[1]}, which may be counts or proportions "
+            f"and not two classes. {_FOR_TRIALS} If they are classes, name the event: "
+            f"Bernoulli(event={labels[1]!r}) (--event {labels[1]})."
+        )
+
+
+def _event_last(classes: tuple[Any, ...], event: Any, response: str) -> tuple[Any, ...]:
     if event is None:
-        if first_among(order, labels) == labels[1]:
-            warn(
-                f"The model is of the probability that {response!r} is {classes[1]!r}, the later class in "
-                f"sorted order, but its declared order ends with {classes[0]!r}. Choose with "
-                f"Bernoulli(event={classes[0]!r}) (--event {classes[0]!r}), or name {classes[1]!r} to "
-                "keep it."
-            )
         return classes
+    labels = [label(each) for each in classes]
     wanted = label(event)
     matches = [text == wanted for text in labels]
     if not any(matches) and (number := parse_number(wanted)) is not None:  # 1, "1.0" and "true" for True

@@ -68,6 +68,8 @@ def as_column(data: Any, what: str, index: pd.Index, *, labeled: bool) -> pd.Ser
 
 
 def as_series(data: Any, what: str) -> pd.Series:
+    if isinstance(data, pd.Categorical | pd.CategoricalIndex):  # an array would lose their order
+        return pd.Series(data)
     array = as_array(data, what)
     if array.shape[1:] not in ((), (1,)) or array.ndim == 0:
         raise BayesregError(f"{what} must hold one value for each row, but its shape is {array.shape}.")

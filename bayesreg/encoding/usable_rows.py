@@ -33,7 +33,10 @@ class Tallies:
             self.missing.merge(other.missing),
             self.counters.merge(other.counters),
             {column: counts + other.levels[column] for column, counts in self.levels.items()},
-            {column: order or other.orders[column] for column, order in self.orders.items()},
+            {
+                column: list(dict.fromkeys(order + other.orders[column]))
+                for column, order in self.orders.items()
+            },
         )
 
 

@@ -25,7 +25,8 @@ class Bernoulli(Family):
     ----------
     event
         The class whose probability is modelled, which becomes `fit.classes[1]`. It is matched by its label,
-        so "1" finds 1. By default, the later of the two in sorted order.
+        so "1" finds 1. By default, the later of the two in a Categorical's declared order, or else in sorted
+        order. It must be given for numbers other than 0 and 1, −1 and 1, or 1 and 2, which may be counts.
     """
 
     event: Any = None

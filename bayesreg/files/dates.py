@@ -73,15 +73,17 @@ def read_dates(cells: Sequence[str], dayfirst: bool | None, place: Place) -> pd.
     moments = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
     if moments.isna().any():
         moments = pd.to_datetime(written, format="mixed", utc=True, errors="coerce")
-    moments = moments.dropna()
-    shorts = (match[0] for match in year_last + named if len(match["year"]) == 2)
-    if short := next(filter(moments.__contains__, shorts), None):
+    return moments.dropna().dt.tz_localize(None).dt.as_unit("us")
+
+
+def warn_of_short_years(moments: pd.Series, place: Place) -> None:
+    dates = (_YEAR_LAST.fullmatch(cell) or _MONTH_NAMED.fullmatch(cell) for cell in moments.index)
+    if short := next((date[0] for date in dates if date and len(date["year"]) == 2), None):
         warn(
             f"The date {place(short)} was read as {moments[short].date()}: a two-digit year is taken to come "
             f"last, and to lie between 19{_FIRST_SHORT_YEAR} and 20{_FIRST_SHORT_YEAR - 1}. If that is "
             "wrong, write years in full."
         )
-    return moments.dt.tz_localize(None).dt.as_unit("us")
 
 
 def _year(date: re.Match[str]) -> int:

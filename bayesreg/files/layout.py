@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, dropwhile
 from typing import Any
 
-from bayesreg._names import counted, listing, require_distinct, suggests_id, tidy
+from bayesreg._names import counted, listing, suggests_id, tidy
 from bayesreg.errors import BayesregError, warn
 from bayesreg.files.numerals import NUMERIC_NA_MARKS, looks_numeric
 from bayesreg.files.rows import Record
@@ -28,7 +29,7 @@ class Layout:
     has_row_labels: bool
 
 
-def find_layout(records: list[Record], header: Any) -> Layout:
+def find_layout(records: list[Record], header: Any, sep: str | None) -> Layout:
     if not records:
         raise BayesregError("It is empty.")
     records = _without_margins(records)
@@ -43,6 +44,8 @@ def find_layout(records: list[Record], header: Any) -> Layout:
         body = _without_notes(body, width)
         if not body:
             raise BayesregError("It has a header but no rows.")
+        if sep != " ":  # between spaces, an empty cell vanishes wherever it is
+            body = _with_last_cells(body, len(heading.cells))
         if header is None:
             _check_header(heading, body, width)
         names = _names(heading, body, width)
@@ -63,13 +66,14 @@ def find_layout(records: list[Record], header: Any) -> Layout:
         )
     columns: list[Sequence[str]] = list(zip(*(record.cells for record in body), strict=True))
     has_row_labels = not names[0] and len(names) > 1 and _are_row_labels(columns[0])
-    names = [tidy(name) or f"Unnamed: {j}" for j, name in enumerate(names)]
-    require_distinct(names)
+    names = _told_apart([tidy(name) or f"Unnamed: {j}" for j, name in enumerate(names)])
     return Layout(names, columns, [record.line for record in body], has_row_labels)
 
 
 def _usual_width(records: list[Record]) -> int:
-    widths = Counter(len(record.cells) for record in records)
+    """Of the rows down to the last that holds a number, as the notes below a table may outnumber them."""
+    rows = list(dropwhile(lambda record: not any(map(looks_numeric, record.cells)), reversed(records)))
+    widths = Counter(len(record.cells) for record in (rows if len(rows) > 2 else records))
     return max(widths, key=lambda width: (widths[width] * min(width, 2), width))
 
 
@@ -156,12 +160,45 @@ def _check_header(heading: Record, body: list[Record], width: int) -> None:
             f'header="none" (--header none). If those are the names, pass header={heading.line} '
             f"(--header {heading.line}). If the separator was misjudged, give sep= (--sep). {_PICK_LINES}"
         )
-    if _is_heading(body[0], body[1:]):
+    # A survey's questions are followed by their ids, which shows them for a heading even above words.
+    skipped = next((k + 1 for k, (_, row) in enumerate(body[:2]) if row[0].startswith('{"ImportId"')), 0)
+    while skipped < len(body) and _is_heading(body[skipped], body[skipped + 1 :]):
+        skipped += 1
+    if skipped:
+        data = body[skipped].line if skipped < len(body) else body[-1].line + 1
         raise BayesregError(
-            f"Lines {heading.line} and {body[0].line} both have words above columns of numbers. If the names "
-            f"are on the second, pass header={body[0].line} (--header {body[0].line}). If it holds units, "
-            f"delete it. {_PICK_LINES}"
+            f"Lines {heading.line} and {body[0].line} both look like headings. If the names "
+            f"are on the first, with units or questions below them, pass header={heading.line}, "
+            f"lines=({data}, None) (--header {heading.line} --lines {data}-). If they are on the second, "
+            f"pass header={body[0].line} (--header {body[0].line}). {_PICK_LINES}"
         )
+
+
+def _with_last_cells(body: list[Record], width: int) -> list[Record]:
+    """Some programs omit the empty cells at the end of a row."""
+    short = [str(line) for line, cells in body if len(cells) < width]
+    if not short or any(not cells[-1] or 2 * len(cells) < width for _, cells in body):
+        return body  # the file writes its empty cells, or has scraps that are no rows of this table
+    if len(short) in (1, len(body)):  # which may also be a slip in that row, or in the header
+        warn(
+            f"There are fewer cells than names on {'lines' if short[1:] else 'line'} {listing(short, 4)}, so "
+            "the last columns are missing there. If it is another cell that is absent, or a name holds the "
+            "separator, correct the file."
+        )
+    return [Record(line, cells + [""] * (width - len(cells))) for line, cells in body]
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """A name that comes again gets a number, as in pandas: licence, licence.1."""
+    taken, distinct = set(names), dict[str, str]()
+    for name in names:
+        numbered = (f"{name}.{k}" for k in count(1))
+        own = next(each for each in numbered if each not in taken) if name in distinct else name
+        taken.add(own)
+        distinct[own] = name
+    if renamed := [f"{name!r} as {own!r}" for own, name in distinct.items() if own != name]:
+        warn(f"The header repeats names, so later columns were renamed: {listing(renamed)}.")
+    return list(distinct)
 
 
 def _names(heading: Record, body: list[Record], width: int) -> list[str]:
@@ -187,13 +224,14 @@ def _are_row_labels(cells: Sequence[str]) -> bool:
 def _without_notes(body: list[Record], width: int) -> list[Record]:
     """Remove comments, and lone remarks below the table."""
     body = [record for record in body if not (record.cells[0].startswith("#") and len(record.cells) < width)]
-    while body and width > 1 and _is_note(body[-1], body[0], width):
-        line, cells = body.pop()
-        warn(
-            f"Left out line {line}, which looks like a note below the table: "
-            f"{' '.join(cells).strip()[:60]!r}."
-        )
-    return body
+    end = len(body)
+    while end and width > 1 and _is_note(body[end - 1], body[0], width):
+        end -= 1
+    if notes := body[end:]:
+        first, last = notes[0].line, notes[-1].line
+        which = f"lines {first} to {last}, which look" if notes[1:] else f"line {first}, which looks"
+        warn(f"Left out {which} like a note below the table: {' '.join(notes[0].cells).strip()[:60]!r}.")
+    return body[:end]
 
 
 def _is_note(record: Record, first: Record, width: int) -> bool:

@@ -11,7 +11,7 @@ from types import ModuleType
 from bayesreg.errors import BayesregError
 
 _EXPORT = "If it opens in its own program, save the table from there as CSV"
-_ABOUT_ENCODING = re.compile(r"UnicodeDecodeError|codec|encoding|character set")
+_ABOUT_ENCODING = re.compile(r"Unicode(?:Decode)?Error|codec|encoding|character set")
 
 
 def optional(module: str) -> ModuleType:

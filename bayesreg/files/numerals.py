@@ -9,6 +9,7 @@ from bayesreg._names import INVISIBLE
 NA_MARKS = frozenset(["", "NA", "N/A", "n/a", "NaN", "nan", "?", "NULL", "null", "#N/A", "<NA>", "\\N"])
 # Among numbers these can only be missing values. Among words, "None" and "-" are levels.
 NUMERIC_NA_MARKS = frozenset([*map(str.lower, NA_MARKS), "none", "nat", "n.a.", ".", "-", "--", "–", "—"])
+FIRST_INEXACT = 2.0**53  # from here on, a float stands for more than one whole number
 TRUTHS = {"true": 1.0, "false": 0.0}
 CURRENCIES = "$€£¥₹₩₽₺₪"
 OTHER_MARK = {".": ",", ",": "."}
@@ -36,9 +37,13 @@ _BARE = {
 }
 
 
+def in_ascii(numeral: str) -> str:
+    return numeral if numeral.isascii() else numeral.translate(_PLAIN)
+
+
 def read_numeral(cell: str, decimal: str) -> float | None:
     """The value under that decimal mark. 12% is 0.12, and an accountant's (3) is −3."""
-    text = cell if cell.isascii() else cell.translate(_PLAIN)
+    text = in_ascii(cell)
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
     match = _NUMERAL[decimal].fullmatch(text)

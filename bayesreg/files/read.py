@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import io
+import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from bayesreg._names import find_column
 from bayesreg.errors import BayesregError
 from bayesreg.files.archives import COMPRESSORS, decompress, unzip
-from bayesreg.files.labels import warn_of_merged_codes
 from bayesreg.files.layout import find_layout
 from bayesreg.files.rows import Lines, text_records
-from bayesreg.files.source import remember
 from bayesreg.files.statistical import R_FILES, READSTAT, read_r, read_readstat
+from bayesreg.files.value_labels import decode
 from bayesreg.files.values import Spelling, read_columns
 from bayesreg.files.workbooks import WORKBOOKS, sheet_records
 
@@ -55,6 +55,13 @@ class Options:
         self.refuse(kind, *(field.name for field in fields(self) if field.name not in names))
 
 
+class Contents(NamedTuple):
+    """A file's table and, if it is text or a workbook, each column's cells as they were typed."""
+
+    table: pd.DataFrame
+    cells: Mapping[str, Sequence[str]] | None = None
+
+
 def read_table(
     path: str | os.PathLike[str],
     *,
@@ -87,32 +94,32 @@ def read_table(
     header
         The line that holds the column names, counting from 1, or "none" to name the columns x0, x1, ....
     lines
-        The first and last line of the table, with its header, counting from 1. The last may be None.
+        The first and last line of the table, counting from 1. The last may be None. They include the
+        header, unless `header` gives an earlier line.
     sheet
         A workbook's sheet, an archive's file or an R workspace's data frame, by name or by position from 1.
     encoding
-        The encoding of a text file if it is not UTF-8, or of a statistical file that does not state its own.
+        The encoding of a text file that is neither UTF-8 nor marked as UTF-16, or of a statistical file that
+        does not state its own.
     dayfirst
         Whether 01/02/2024 is in February.
     missing_marks
         The marks for a missing value, in place of the usual ones (NA, ?, ...). An empty cell is always one.
     text
-        Columns to leave as text, whatever they look like.
+        Columns to leave as text, whatever they look like. One with value labels gives its codes.
 
     Returns
     -------
     pandas.DataFrame
-        Numbers, booleans, dates, durations and text. Value labels become categories, and row labels under a
-        blank heading become the index. Its `attrs` remember how cells were typed, so that a column of numbers
-        that is used as a category keeps labels such as 007 and 1.10.
+        Numbers, booleans, dates, durations and text. A column stays text if numbers would spoil it, as they
+        would 007, or 1.1 beside 1.10. Value labels become a Categorical in the order of their codes, and row
+        labels under a blank heading become the index.
     """
     options = Options(sep, decimal, thousands, header, lines, sheet, encoding, dayfirst, missing_marks, text)
-    table = read_file(path, options)
-    warn_of_merged_codes(table)  # the command line never loses the typed cells, so it need not
-    return table
+    return read_file(path, options).table
 
 
-def read_file(path: str | os.PathLike[str], options: Options, labels: Collection[str] = ()) -> pd.DataFrame:
+def read_file(path: str | os.PathLike[str], options: Options, labels: Collection[str] = ()) -> Contents:
     """`labels` are columns to leave as text, if the file has them and does not store types of its own."""
     if not isinstance(path, str | os.PathLike):
         raise BayesregError(f"read_table needs the path of a file, not a {type(path).__name__}.")
@@ -122,7 +129,7 @@ def read_file(path: str | os.PathLike[str], options: Options, labels: Collection
             raise BayesregError("A file's name cannot hold a NUL character.")
         if file.suffix.lower() in _PARQUET or file.is_dir():
             file.stat()  # for the system's own words if it is not there
-            return _read_parquet(file, options)
+            return Contents(_read_parquet(file, options))
         return _read_content(*_unpacked(file, options), labels)
     except OSError as error:
         raise BayesregError(f"{file} cannot be opened: {error.strerror or error}.") from error
@@ -142,28 +149,29 @@ def _unpacked(file: Path, options: Options) -> tuple[bytes, str, Options]:
     return content, point + ending, options
 
 
-def _read_content(content: bytes, suffix: str, options: Options, labels: Collection[str]) -> pd.DataFrame:
+def _read_content(content: bytes, suffix: str, options: Options, labels: Collection[str]) -> Contents:
     if suffix == ".zip" or suffix in COMPRESSORS:
         raise BayesregError("It is packed twice over. Unpack it first.")
     if suffix in _UNREAD:
         raise BayesregError(f"{suffix} files are not supported. {_UNREAD[suffix]}.")
     if suffix in _PARQUET:
-        return _read_parquet(io.BytesIO(content), options)
+        return Contents(_read_parquet(io.BytesIO(content), options))
     spelling = Spelling.of(options.decimal, options.thousands, options.dayfirst, options.missing_marks)
+    marks, text = spelling.marks or (), _listed(options.text)
     if suffix in READSTAT:
-        options.allow(f"{READSTAT[suffix][0]} files", "encoding", "missing_marks")
-        return read_readstat(content, suffix, options.encoding, spelling.marks or ())
+        options.allow(f"{READSTAT[suffix].name} files", "encoding", "missing_marks", "text")
+        return Contents(decode(read_readstat(content, suffix, options.encoding), marks, text))
     if suffix in R_FILES:
-        options.allow("R files", "sheet", "encoding", "missing_marks")
-        return read_r(content, options.sheet, options.encoding, spelling.marks or ())
+        options.allow("R files", "sheet", "encoding", "missing_marks", "text")
+        return Contents(decode(read_r(content, options.sheet, options.encoding), marks, text))
     return _read_cells(content, suffix, options, spelling, labels)
 
 
 def _read_cells(
     content: bytes, suffix: str, options: Options, spelling: Spelling, labels: Collection[str]
-) -> pd.DataFrame:
+) -> Contents:
     """Text or a workbook, whose layout and types must be worked out."""
-    lines = Lines.checked(options.lines)
+    lines = Lines.checked(options.lines, options.header)
     if suffix in WORKBOOKS:
         options.refuse("a workbook", "sep", "encoding")
         records, sep = sheet_records(content, suffix, options.sheet, lines, spelling.decimal or "."), None
@@ -172,39 +180,38 @@ def _read_cells(
         records, sep = text_records(_decode(content, options.encoding), options.sep, lines)
     if options.lines is not None and not records:
         raise BayesregError("There is nothing in the range that lines= (--lines) gives.")
-    layout = find_layout(records, options.header)
-    text = {find_column(str(name), layout.names) for name in _listed(options.text)}
+    layout = find_layout(records, options.header, sep)
+    text = {find_column(name, layout.names) for name in _listed(options.text)}
     for name in labels:
         with suppress(BayesregError):  # whatever needs the column will say that it is absent
             text.add(find_column(name, layout.names))
     table = pd.DataFrame(read_columns(layout, spelling, sep, text))
-    cells = pd.DataFrame(dict(zip(layout.names, layout.columns, strict=True)), dtype="str")
     if layout.has_row_labels:
         table = table.set_index(layout.names[0]).rename_axis(None)
-    remember(table, cells)
-    return table
+    return Contents(table, dict(zip(layout.names, layout.columns, strict=True)))
 
 
-def _listed(names: Any) -> list[Any]:
+def _listed(names: Any) -> list[str]:
     if names is None:
         return []
-    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return list(map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
     advice = (
         'Save it as UTF-8, or give its encoding: encoding="cp1252" (--encoding cp1252) is usual for CSV from '
-        'Windows, and "utf-16" for Excel\'s Unicode text. If it is not text at all, end its name with the '
-        "suffix of its kind, such as .xlsx, .parquet or .gz."
+        "Windows. If it is not text at all, end its name with the suffix of its kind, such as .xlsx, "
+        ".parquet or .gz."
     )
+    encoding = encoding or json.detect_encoding(content)  # UTF-8, unless a byte-order mark says otherwise
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding or "utf-8").read()
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except UnicodeError as error:
-        raise BayesregError(f"It is not {encoding or 'UTF-8'} text. {advice}") from error
+        raise BayesregError(f"It is not {encoding.upper()} text. {advice}") from error
     except LookupError as error:
         raise BayesregError(f"There is no encoding called {encoding!r}. {advice}") from error
     if "\0" in text:
-        raise BayesregError(f"It holds NUL bytes, so it is not {encoding or 'UTF-8'} text. {advice}")
+        raise BayesregError(f"It holds NUL bytes, so it is not {encoding.upper()} text. {advice}")
     return text.replace("\ufeff", "")
 
 
@@ -217,6 +224,7 @@ def _read_parquet(file: Path | io.BytesIO, options: Options) -> pd.DataFrame:
         raise BayesregError(f"It cannot be read as Parquet: {error}") from error
     if table.shape[1] == 0:
         raise BayesregError("It holds no Parquet data.")
+    table.attrs = {}  # pandas restores whatever the file's author had there
     return table
 
 

@@ -29,27 +29,30 @@ class Record(NamedTuple):
 
 
 class Lines(NamedTuple):
-    """A range of a file's lines, counting from 1. It includes `last`, which is None for the end."""
+    """A range of a file's lines, counting from 1, and any line of names above it. `last` is included."""
 
     first: int = 1
     last: int | None = None
+    header: Any = None
 
     @classmethod
-    def checked(cls, given: Any) -> Lines:
+    def checked(cls, given: Any, header: Any) -> Lines:
         match given:
             case None:
                 return cls()
             case [Integral() as first, Integral() | None as last] if (
                 1 <= int(first) <= int(first if last is None else last) < sys.maxsize
             ):
-                return cls(int(first), None if last is None else int(last))
+                return cls(int(first), None if last is None else int(last), header)
         raise BayesregError(
             f"Give the first line and the last, counting from 1, as in lines=(5, 40) (--lines 5-40), or "
             f"lines=(5, None) (--lines 5-) to read to the end. Got {given!r}."
         )
 
-    def of[T](self, rows: Iterable[T]) -> Iterator[T]:
-        return islice(rows, self.first - 1, self.last)
+    def of[T](self, rows: Iterable[T], blank: T) -> Iterator[T]:
+        """The rows, with a blank for each that is passed over, so that the others keep their numbers."""
+        for line, row in enumerate(islice(rows, self.last), 1):
+            yield row if line >= self.first or str(line) == str(self.header) else blank
 
 
 def text_records(text: str, sep: str | None, lines: Lines) -> tuple[list[Record], str]:
@@ -58,26 +61,26 @@ def text_records(text: str, sep: str | None, lines: Lines) -> tuple[list[Record]
         text, sep = text[declared.end() :], sep or declared[1]
     text = text.rstrip("\x1a")  # the end-of-file mark of DOS
     if lines != Lines():
-        text = "".join(lines.of(io.StringIO(text)))
+        text = "".join(lines.of(io.StringIO(text), "\n"))
     sep = _choose_separator(text) if sep is None else _NAMED.get(sep, sep)
     if not isinstance(sep, str) or len(sep) != 1 or sep in '"\r\n':
         raise BayesregError(f'sep= (--sep) must be one character, "tab" or "whitespace", not {sep!r}.')
-    return list(_split(text, sep, lines.first)), sep
+    return list(_split(text, sep)), sep
 
 
-def _split(text: str, sep: str, first: int = 1) -> Iterator[Record]:
+def _split(text: str, sep: str) -> Iterator[Record]:
     lines: Iterator[str] = io.StringIO(text)
     if sep == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-    line = first
+    line = 1
     try:
         for cells in reader:
-            if reader.line_num + first - 1 > line or (cells and cells[-1].endswith("\n")):
+            if reader.line_num > line or (cells and cells[-1].endswith("\n")):
                 _require_closed_quotes(cells, sep, line)
             if any(cells := list(map(str.strip, cells))):
                 yield Record(line, cells)
-            line = reader.line_num + first
+            line = reader.line_num + 1
     except csv.Error as error:
         raise BayesregError(f"Line {line} cannot be read ({error}). Check its quotation marks.") from error
 
@@ -96,14 +99,18 @@ def _require_closed_quotes(cells: list[str], sep: str, line: int) -> None:
 
 def _choose_separator(text: str) -> str:
     """The mark that cuts most rows into equally many cells. A close call goes to the most numbers."""
-    sample = "".join(islice(io.StringIO(text), 10 * _SAMPLE_ROWS))
+    sample = "".join(islice(filter(str.strip, io.StringIO(text)), 10 * _SAMPLE_ROWS))
     scores = {}
     for sep in filter(sample.__contains__, _SEPARATORS):
         rows: list[list[str]] = []
         with suppress(BayesregError):  # judge by the rows so far; the full reading reports the fault
             rows.extend(record.cells for record in islice(_split(sample, sep), _SAMPLE_ROWS))
+        if sep == " " and sum(len(cells) == 1 for cells in rows[:10]) > 5:
+            continue  # the spaces are those of notes below the table
         if widths := Counter(len(cells) for cells in rows if len(cells) > 1):
             width, regular = widths.most_common(1)[0]
+            if sep != " " and len(rows[0]) == max(widths):  # the others may omit empty cells at their ends
+                regular = widths.total()
             cells = [cell for row in rows if len(row) == width for cell in row[:_SAMPLE_CELLS] if cell]
             if len(rows[-1]) > 1 or 2 * regular > len(rows) or sep != " ":
                 numeric = sum(map(looks_numeric, cells)) / max(len(cells), 1)

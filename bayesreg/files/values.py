@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import compress
 from typing import Any
 
@@ -15,12 +14,21 @@ import pandas as pd
 
 from bayesreg._types import Floats
 from bayesreg.errors import BayesregError
-from bayesreg.files.dates import are_dotted_times, looks_like_date, read_dates, read_duration
+from bayesreg.files.dates import (
+    are_dotted_times,
+    looks_like_date,
+    read_dates,
+    read_duration,
+    warn_of_short_years,
+)
+from bayesreg.files.labels import would_lose_text
 from bayesreg.files.layout import Layout
 from bayesreg.files.numerals import (
+    FIRST_INEXACT,
     NA_MARKS,
     NUMERIC_NA_MARKS,
     OTHER_MARK,
+    in_ascii,
     looks_numeric,
     read_numeral,
     unit_of,
@@ -28,6 +36,7 @@ from bayesreg.files.numerals import (
 
 _NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE{mark}]") for mark in ".,"}
 _COUNT = re.compile(r"0|[1-9][0-9]{0,14}")
+_CHOICES = re.compile(r"[1-9][0-9]?(?:,[1-9][0-9]?)*")
 _IF_LABELS = "If the column holds labels, name it in text= (--text)."
 
 
@@ -92,7 +101,7 @@ def read_columns(
     values |= {column.name: _text(column, spelling) for column in columns if column.name in text}
     rest = [column for column in columns if column.name not in values]
     numeric = {column.name: column for column in rest if _is_mostly_numeric(column, spelling)}
-    decimal = spelling.decimal or _find_decimal(list(numeric.values()), sep)
+    decimal = spelling.decimal or _find_decimal(list(numeric.values()), spelling, sep)
     for column in rest:
         is_number = column.name in numeric
         values[column.name] = _numbers(column, spelling, decimal) if is_number else _words(column, spelling)
@@ -111,12 +120,16 @@ def _is_mostly_numeric(column: _Column, spelling: Spelling) -> bool:
     return 2 * sum(count for cell, count in counts.items() if looks_numeric(cell)) > counts.total()
 
 
-def _find_decimal(columns: list[_Column], sep: str | None) -> str:
+def _find_decimal(columns: list[_Column], spelling: Spelling, sep: str | None) -> str:
     """The mark that some cell can only be read with. 1,234 and 1.234 alone prove nothing."""
     proof: dict[str, str] = {}
     ambiguous: dict[str, str] = {}
+    lists = []
     for column in columns:
         text = "".join(column.cells)
+        if "," in text and (listed := _possible_list(column, spelling, sep)):
+            lists.append(column.place(listed))
+            continue
         for mark in ".,":
             if mark not in text or (mark in proof and text.count(OTHER_MARK[mark]) == 0):
                 continue
@@ -133,6 +146,11 @@ def _find_decimal(columns: list[_Column], sep: str | None) -> str:
                 raise _ambiguous(column.place(padded), ".")
     if "." in ambiguous and (sep in (",", None) or (sep != ";" and not proof and "," not in ambiguous)):
         proof.setdefault(".", ambiguous["."])  # points seldom group digits without semicolons
+    if lists and "," not in proof:
+        raise BayesregError(
+            f"{lists[0]} could be a list of choices or a number with a decimal comma. For lists, name the "
+            'column in text= (--text). For numbers, pass decimal="," (--decimal ,).'
+        )
     if len(proof) == 2:
         raise BayesregError(
             f"{proof['.']} needs a decimal point, but {proof[',']} needs a decimal comma. Correct one, or "
@@ -142,6 +160,15 @@ def _find_decimal(columns: list[_Column], sep: str | None) -> str:
         mark, place = next(iter(ambiguous.items()))
         raise _ambiguous(place, mark)
     return next(iter(proof), ".")
+
+
+def _possible_list(column: _Column, spelling: Spelling, sep: str | None) -> str | None:
+    """A cell such as 1,2, if the whole column looks like the answers to "tick all that apply"."""
+    cells = [cell for cell in dict.fromkeys(column.cells) if not spelling.is_gap(cell, among_numbers=True)]
+    if sep == ";" or not all(map(_CHOICES.fullmatch, cells)):  # semicolons go with decimal commas
+        return None
+    has_single_choices = any(map(str.isdecimal, cells))
+    return next((cell for cell in cells if "," in cell), None) if sep == "," or has_single_choices else None
 
 
 def _grouped_with_points(column: _Column) -> str | None:
@@ -160,7 +187,7 @@ def _ambiguous(place: str, mark: str) -> BayesregError:
 def _numbers(column: _Column, spelling: Spelling, decimal: str) -> Any:
     """Numbers; or, if some cell is not one, text in which just those cells are refused when it is used."""
     if (plain := _plain_numbers(column.cells, spelling, decimal)) is not None:
-        return _unless_codes(column, plain)
+        return _unless_codes(column, plain, decimal)
     cells = [cell for cell in dict.fromkeys(column.cells) if not spelling.is_gap(cell, among_numbers=True)]
     values = {cell: value for cell in cells if (value := read_numeral(cell, decimal)) is not None}
     if units := Counter(unit_of(cell) for cell in values if values[cell]):
@@ -178,13 +205,14 @@ def _numbers(column: _Column, spelling: Spelling, decimal: str) -> Any:
     if not spelling.thousands:
         _require_clear_grouping(column, values, decimal)
     if len(values) == len(cells):
-        return _unless_codes(column, np.array([values.get(cell, np.nan) for cell in column.cells]))
+        return _unless_codes(column, np.array([values.get(cell, np.nan) for cell in column.cells]), decimal)
     texts = {cell: cell for cell in cells}
     # Such a column may yet be used as numbers, by code that does not know the file's conventions.
     texts |= {
         cell: repr(value).removesuffix(".0")
+        if _NOT_PLAIN[decimal].search(in_ascii(cell))
+        else in_ascii(cell).replace(",", ".")
         for cell, value in values.items()
-        if (decimal == "," and not cell.isdecimal()) or _NOT_PLAIN["."].search(cell)
     }
     return pd.array([texts.get(cell) for cell in column.cells], dtype="str")
 
@@ -211,26 +239,19 @@ def _require_clear_grouping(column: _Column, values: dict[str, float], decimal: 
             raise _ambiguous(column.place(grouped[0]), mark)
 
 
-def _unless_codes(column: _Column, values: Floats) -> Any:
-    """The numbers, unless the cells are plainly codes that numbers would confuse, such as 0117 and 117."""
-    present = ~np.isnan(values)
-    numbers = values[present]
-    if len(numbers) == 0:
-        return values
-    is_constant = numbers.min() == numbers.max()
-    if not is_constant and np.any(numbers != np.round(numbers)):
-        return values
-    cells = set(compress(column.cells, present.tolist()))
-    are_digits = all(map(str.isdecimal, cells))
-    merged = len(cells) > len(np.unique(numbers)) and (are_digits or (is_constant and numbers[0] % 1 != 0))
-    rounded = are_digits and numbers.max() >= 2**53 and any(Decimal(cell) != float(cell) for cell in cells)
-    if merged or rounded:
-        return pd.array([cell if cell in cells else None for cell in column.cells], dtype="str")
+def _unless_codes(column: _Column, values: Floats, decimal: str) -> Any:
+    """The numbers, unless they would lose what may be codes. Those get a decimal point, to fit as numbers."""
+    cells = set(compress(column.cells, (~np.isnan(values)).tolist()))
+    if decimal == "," and any("." in cell for cell in cells):  # grouped digits
+        return _narrowed(values)
+    texts = {cell: in_ascii(cell).replace(decimal, ".") for cell in cells}
+    if would_lose_text(texts.values()):
+        return pd.array([texts.get(cell) for cell in column.cells], dtype="str")
     return _narrowed(values)
 
 
 def _narrowed(values: Floats) -> np.ndarray:
-    whole = np.all((np.abs(values) < 2**53) & (values == np.round(values)))
+    whole = np.all((np.abs(values) < FIRST_INEXACT) & (values == np.round(values)))
     return values.astype(np.int64) if whole else values
 
 
@@ -254,6 +275,7 @@ def _words(column: _Column, spelling: Spelling) -> Any:
         and 2 * len(dated := list(filter(looks_like_date, known))) > len(known)
     ):
         moments = read_dates(dated, spelling.dayfirst, column.place)
+        warn_of_short_years(moments, column.place)
         if len(moments) == len(known):
             return moments.reindex(list(column.cells)).array
         # As with numbers, just the stray cells are refused when the column is used.

@@ -89,7 +89,7 @@ def _has_numbers(page: _Page) -> bool:
 
 
 def _page_records(page: _Page, lines: Lines, decimal: str) -> Iterator[Record]:
-    for line, values in enumerate(lines.of(page.rows()), lines.first):
+    for line, values in enumerate(lines.of(page.rows(), ()), 1):
         if any(cells := [_cell_text(value, decimal) for value in values]):
             yield Record(line, cells)
 

@@ -43,17 +43,17 @@ def test_each_code_is_predicted_as_itself(run, codes):
 
 
 @pytest.mark.parametrize("suffix", ["sav", "dta"])
-@pytest.mark.parametrize(
-    ("term", "old", "new"), [("g", [1, 2, 3], [2, 1]), ("C(g)", [1, 2, 3], [2, 1]), ("g", [1, 2], [2, 1, 99])]
-)
-def test_value_labels_mean_the_same_in_each_file(run, suffix, term, old, new):
+@pytest.mark.parametrize("term", ["g", "C(g)"])
+def test_a_fit_on_codes_asks_for_the_codes_behind_value_labels(run, suffix, term):
+    old, new = [1, 2, 3], [2, 1]
     write, labels = getattr(pyreadstat, f"write_{suffix}"), {"g": {1: "low", 2: "mid"}}
     y = 10 * np.array(old * 10) + np.random.default_rng(0).normal(0, 0.1, 10 * len(old))
     write(pd.DataFrame({"g": old * 10, "y": y}), f"old.{suffix}", variable_value_labels=labels)
     write(pd.DataFrame({"g": new}), f"new.{suffix}", variable_value_labels=labels)
     assert run(f"fit old.{suffix} --formula 'y ~ {term}' {QUICK} --save fit.nc").status == 0
-    found = run(f"predict fit.nc new.{suffix} --unseen average --keep g --format csv").frame()
-    assert found["mean"].round().tolist() == [20, 10, 15][: len(new)]
+    line = f"predict fit.nc new.{suffix} --unseen average --keep g --format csv"
+    assert "(--text)" in run(line).refusal()
+    assert run(f"{line} --text g").frame()["mean"].round().tolist() == [20, 10]
 
 
 def test_a_weight_of_zero_gives_an_unbounded_interval(run, table):
@@ -95,7 +95,7 @@ def test_the_event(run, table):
     assert "'east' or 'west'" in run(f"{line} --event north").refusal()
     assert "--family bernoulli" in run("fit data.csv --target y --event east").refusal()
     table.astype({"group": pd.CategoricalDtype(["west", "east"])}).to_parquet("data.parquet")
-    assert "(--event 'east')" in run(line.replace(".csv", ".parquet")).err
+    assert run(line.replace(".csv", ".parquet")).json()["classes"] == ["west", "east"]
 
 
 def test_adaptive_penalty_factors(run, table):

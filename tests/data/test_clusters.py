@@ -105,7 +105,7 @@ def test_refusals(table, formula, message):
 def test_fractions_are_labels_when_they_are_declared(tmp_path):
     table = read(tmp_path, "y,plot\n1,1.1\n2,1.10\n4,1.2\n3,1.1\n")
     with pytest.raises(br.BayesregError, match=re.escape("(1 | C(plot))")):
-        make_dataset("y ~ (1 | plot)", table)
+        make_dataset("y ~ (1 | plot)", table.astype(float))
     assert make_dataset("y ~ (1 | C(plot))", table).clusters.ravel().tolist() == [0, 1, 2, 0]
 
 
@@ -174,10 +174,12 @@ def test_labels_match_as_a_categorys_do(tmp_path, table):
     data = make_dataset("y ~ (1 | code)", read(tmp_path, "y,code\n1,0117\n2,117\n4,20\n3,117\n"))
     assert data.encoder.clusterings[0].labels == ["code[20]", "code[0117]", "code[117]"]
     assert clusters_of(data, read(tmp_path, "k,code\n1,0117\n2,20\n3,5\n")) == [[1, 0, -1]]
-    with pytest.raises(br.BayesregError, match="could be any of"):
+    with pytest.raises(br.BayesregError, match="cannot tell levels"):
         clusters_of(data, {"code": [117]})
-    with pytest.warns(br.BayesregWarning, match="each is a new cluster"):
-        assert clusters_of(make_dataset("y ~ (1 | ward)", table), {"ward": [1, 2]}) == [[-1, -2]]
+    with pytest.raises(br.BayesregError, match="codes and their labels"):
+        clusters_of(make_dataset("y ~ (1 | ward)", table), {"ward": [1, 2]})
+    with pytest.warns(br.BayesregWarning, match="codes and their labels"):
+        assert clusters_of(make_dataset("y ~ (1 | site)", table), {"site": ["new"]}) == [[-1]]
 
 
 def test_a_slip_in_a_known_label_gets_a_warning(table):
@@ -191,13 +193,6 @@ def test_labels_that_lost_their_zeros_get_one_warning(tmp_path, table):
     with pytest.warns(br.BayesregWarning, match="same goes for 2 other labels") as caught:
         assert clusters_of(data, read(tmp_path, "k,site\n1,10\n1,7\n5,2\n")) == [[2, 1, 0]]
     assert len(caught) == 1
-
-
-def test_value_labels_give_the_clusters_of_their_codes(tmp_path, table):
-    labels = {"site": {2: "two", 7: "seven", 10: "ten"}}
-    table.to_stata(tmp_path / "table.dta", value_labels=labels, write_index=False)
-    data = make_dataset("y ~ x + (1 | site)", table)
-    assert clusters_of(data, br.read_table(tmp_path / "table.dta")) == data.clusters.T.tolist()
 
 
 def test_many_levels_add_no_columns_and_markers_stay_small():

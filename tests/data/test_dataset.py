@@ -129,7 +129,7 @@ def test_kinds_of_column():
         "town[Ayr]": [0, 1, 0, 1],
         "town[Cork]": [1, 0, 0, 0],
         "town[None]": [0, 0, 1, 0],
-        "sex[m]": [1, 0, 0, 1],
+        "sex[f]": [0, 1, 1, 0],
         "grade[2]": [0, 0, 0, 1],
         "grade[9]": [0, 1, 0, 0],
         "grade[10]": [1, 0, 1, 0],
@@ -154,7 +154,7 @@ def test_weights_by_name_are_not_a_predictor():
         assert (data.encoder.names, data.weights.tolist()) == (("a", "b"), [1, 2, 3, 4])
 
 
-@pytest.mark.parametrize("classes", [("no", "yes"), (False, True), (-1, 1), (2, 10)])
+@pytest.mark.parametrize("classes", [("no", "yes"), (False, True), (-1, 1), (1, 2)])
 def test_two_classes(classes):
     first, second = classes
     data = make_dataset(X, [second, first, first, second], binary=True)

@@ -100,7 +100,10 @@ def test_a_file_that_unpacks_out_of_all_proportion_is_refused(read, name):
         ("t.zip", zipped({"t.csv.gz": gzip.compress(CSV)}), "packed twice"),
         ("t.tar.gz", gzip.compress(CSV), "Unpack it first"),
         ("t.rds", (FILES / "vector.rds").read_bytes(), "no data frame"),
-        *((f"t.{end}", CSV, "Reading it as .* failed") for end in ["dta", "sav", "xpt", "sas7bdat", "rds", "ods"]),
+        *(
+            (f"t.{end}", CSV, "Reading it as .* failed")
+            for end in ["dta", "sav", "xpt", "sas7bdat", "rds", "ods"]
+        ),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -157,6 +160,50 @@ def test_value_labels(tmp_path, suffix):
     assert values(found.grade) == ["mid", "low", None, "high"]
     assert found.grade.cat.categories.tolist() == ["low", "mid", "high"]
     assert found.twins.tolist() == ["x (1)", "x (2)"] * 2
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display", "ticks"),
+    [("sav", "DTIME11", 1), ("sav", "TIME8", 1), ("xpt", "TIME8", 1), ("dta", "%tcHH:MM:SS", 1000)],
+)
+def test_durations_do_not_wrap(tmp_path, suffix, display, ticks):
+    hours = np.array([6, 30, np.nan, -1.5])
+    path = tmp_path / f"t.{suffix}"
+    WRITERS[suffix](pd.DataFrame({"t": 3600 * ticks * hours, "y": 1}), path, variable_format={"t": display})
+    assert values(read_table(path).t) == values(pd.to_timedelta(hours, unit="h"))
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_moments(tmp_path, suffix):
+    moments = [datetime.datetime(2024, 1, 31, 9, 30, 15), datetime.datetime(1950, 6, 1, 23, 59, 59)]
+    WRITERS[suffix](pd.DataFrame({"t": moments}), path := tmp_path / f"t.{suffix}")
+    assert read_table(path).t.tolist() == moments
+
+
+def test_a_date_in_a_format_of_statas_users(tmp_path):
+    pyreadstat.write_dta(
+        pd.DataFrame({"t": [366]}), tmp_path / "t.dta", variable_format={"t": "%tdDD/NN/CCYY"}
+    )
+    assert read_table(tmp_path / "t.dta").t.tolist() == [pd.Timestamp("1961-01-01")]
+
+
+def test_dates_far_in_the_future(tmp_path):
+    def read(seconds):
+        pyreadstat.write_sav(
+            pd.DataFrame({"t": [seconds]}), tmp_path / "t.sav", variable_format={"t": "DATE11"}
+        )
+        return read_table(tmp_path / "t.sav").t.to_numpy()
+
+    day = np.datetime64("12000-01-01")
+    assert read((day - np.datetime64("1582-10-14")) / np.timedelta64(1, "s")) == day
+    with pytest.raises(BayesregError, match="'t' is marked as dates"):
+        read(1e15)
+
+
+def test_a_workspace_with_more_than_tables():
+    assert read_table(FILES / "function.RData").y.tolist() == [3, 5, 4, 8]
+    with pytest.raises(BayesregError, match=r"such as a fitted glm.*saveRDS"):
+        read_table(FILES / "model.RData")
 
 
 def test_what_spss_declares_missing_is_a_gap(tmp_path):

@@ -1,4 +1,4 @@
-"""Labels stay as they were typed, from file to fit to prediction."""
+"""Codes stay apart, from file to fit to prediction."""
 
 import gzip
 import pickle
@@ -17,24 +17,19 @@ from bayesreg.encoding.dataset import make_dataset
 pytestmark = pytest.mark.filterwarnings(
     "error::bayesreg.BayesregWarning",
     "ignore:.*differ only in case:bayesreg.BayesregWarning",
-    "ignore:.*which are read as one number:bayesreg.BayesregWarning",
 )
 
 CODES = [
     ["1.1", "1.10", "2.0", "beta"],
     ["1.1", "1.10", "2.0"],
     ["1.1", "1.10"],
-    ["1.10", "1.20", "1.9"],
     ["0117", "117", "200"],
     ["0117", "0200", "0300"],
-    ["1e3", "1000", "1E3"],
-    ["1", "1.0", "2"],
+    ["0117", "117", "1e3"],
+    ["1.1", "1.10", "-9"],
+    ["12345678901234567890", "12345678901234567891", "-9"],
+    ["038.9", "250.0", "250.00"],
     ["12345678901234567890", "12345678901234567891", "7"],
-    ["1,5", "1,50", "2,5", "other"],
-    ["5%", "10%", "15%"],
-    ["2024-01-02", "2024-1-2", "2024-03-04"],
-    ["29.03.2024", "30.03.2024", "never"],
-    ["TRUE", "true", "maybe"],
 ]
 
 
@@ -75,12 +70,27 @@ def predicted(data, new):
 
 @pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".xlsx"])
 @pytest.mark.parametrize("codes", CODES, ids=" ".join)
-def test_each_code_is_its_own_level_in_training_and_alone_in_a_new_file(read, codes, suffix):
-    data = learn(read(codes * 2, suffix))
+def test_each_code_is_its_own_level_in_training_and_in_a_new_file(read, codes, suffix):
+    table = read(codes * 2, suffix)
+    assert (table.v.tolist(), table.attrs) == (codes * 2, {})
+    data = learn(table)
     assert levels_of(data.encoder, data.X) == codes * 2
     assert predicted(data, read(codes[::-1], suffix)) == codes[::-1]
     for code in codes:
-        assert predicted(data, read([code], suffix)) == [code]
+        assert predicted(data, read([code], suffix, text="v")) == [code]
+
+
+def test_a_part_of_a_table_carries_nothing_of_the_rest(read, tmp_path):
+    table = read(["Ann Secret", "Bob Secret"])
+    assert b"Secret" not in pickle.dumps(table[["y"]])
+    table.attrs["author"] = "Ann"
+    table.to_parquet(tmp_path / "t.parquet")
+    assert br.read_table(tmp_path / "t.parquet").attrs == {}
+
+
+def test_forty_codes_survive_a_merge(read):
+    codes = [f"{block}.{plot}" for block in range(1, 5) for plot in range(1, 11)]
+    assert trained(read(codes).merge(pd.DataFrame({"y": range(17)}))) == codes
 
 
 def test_a_saved_fit_predicts_the_level_that_was_typed(read, tmp_path):
@@ -88,17 +98,48 @@ def test_a_saved_fit_predicts_the_level_that_was_typed(read, tmp_path):
     table["y"] += np.tile([0.0, 100, 200], 10)
     fit = br.fit("y ~ C(v)", table, draws=100, seed=1, check=False)
     fit = br.load(fit.save(tmp_path / "fit.nc"))
-    assert fit.predict(read(["1.10"]))["mean"].item() == pytest.approx(table.y[1::3].mean(), abs=2)
+    with pytest.raises(BayesregError, match=r"such as '1.1' and '1.10' apart.*text="):
+        fit.predict(read(["1.10"]))
+    assert fit.predict(read(["1.10"], text="v"))["mean"].item() == pytest.approx(table.y[1::3].mean(), abs=2)
 
 
-@pytest.mark.parametrize("cells", [["1.5", "1.50", "2"], ["01", "02", "12"], ["1e3", "1000", "2.0"]])
-def test_ordinary_numbers_are_still_numbers(read, cells):
-    assert read(cells).v.tolist() == list(map(float, cells))
+@pytest.mark.parametrize(
+    ("cells", "numbers", "is_text"),
+    [
+        (["1.10", "2.5", "1.1"], [1.1, 2.5, 1.1], True),
+        (["１.１０", "2.5", "1.1"], [1.1, 2.5, 1.1], True),
+        (["1,10", "2,50", "1,1"], [1.1, 2.5, 1.1], True),
+        (["05.5", "12.5", "07.0"], [5.5, 12.5, 7], True),
+        (["1.10", "1.20", "2"], [1.1, 1.2, 2], False),
+        (["4", "4.0", "4.00"], [4, 4, 4], False),
+        (["4", "4,0", "0,5"], [4, 4, 0.5], False),
+        (["$1.10", "$2.5", "$1.1"], [1.1, 2.5, 1.1], False),
+        (["1,10 €", "1.002,5 €", "1,1 €"], [1.1, 1002.5, 1.1], False),
+        (["1,10", "1.002,5", "1,1"], [1.1, 1002.5, 1.1], False),
+        (["-1.10", "-1.1", "0"], [-1.1, -1.1, 0], False),
+        (["1e3", "1000", "2.0"], [1000, 1000, 2], False),
+    ],
+)
+def test_measurements_fit_as_numbers_however_they_are_spelled(read, cells, numbers, is_text):
+    table = read(cells)
+    assert (table.v.dtype == "str") == is_text
+    assert make_dataset("y ~ v", table).X.ravel().tolist() == numbers
+    assert make_dataset("v ~ y", table).y.tolist() == numbers
 
 
-@pytest.mark.parametrize("codes", [CODES[0], CODES[4], CODES[8]])
-def test_plain_codes_are_text_in_the_table(read, codes):
-    assert read(codes).v.tolist() == codes
+def test_digits_with_leading_zeros_are_a_category(read):
+    codes = ["02139", "00501", "10027"]
+    for table in (read(codes), pd.DataFrame({"v": codes, "y": [1, 2, 4]})):
+        assert make_dataset(table, "y").encoder.names == ("v[00501]", "v[02139]", "v[10027]")
+        assert make_dataset("y ~ I(v)", table).X.ravel().tolist() == [2139, 501, 10027]
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_a_categorical_response_is_not_a_quantity(counts):
+    kinds = pd.Categorical([1, 2, 3, 5, 6, 7])
+    for y in (kinds, pd.Series(kinds)):
+        with pytest.raises(BayesregError, match=r"not numeric: it holds the labels.*astype\(float\)"):
+            make_dataset(np.arange(6), y, counts=counts)
 
 
 def test_numbers_beside_a_stray_word_keep_their_values(read):
@@ -120,72 +161,9 @@ def test_plain_values_get_the_levels_that_they_would_in_memory(read, cells, leve
     assert predicted(learn(read(cells)), read(cells[-1:])) == levels[-1:]
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda t: t[t.y > 1],
-        lambda t: t.sort_values("y"),
-        lambda t: t.assign(y=np.log1p(t.y)),
-        lambda t: t.assign(y=t.y + 1),
-        lambda t: t.astype({"v": "category"}),
-        lambda t: t.rename(columns={"v": "w"}).pipe(lambda t: t.assign(v=t.w)),
-        lambda t: pickle.loads(pickle.dumps(t)),
-    ],
-)
-def test_the_spelling_follows_the_rows(read, change):
-    cells = CODES[1] * 3
-    table = change(read(cells))
-    assert trained(table) == [cells[row] for row in table.index]
-
-
-def test_a_renamed_column_keeps_its_spelling(read):
-    data = make_dataset("y ~ C(w)", read(CODES[1]).rename(columns={"v": "w"}))
-    assert data.encoder.categories["C(w)"].levels == tuple(CODES[1])
-
-
-def test_rows_that_cannot_be_traced_are_refused(read):
-    table = read(["1.1", "1.10", "2"])
-    with pytest.raises(BayesregError, match=r"'1.1' and '1.10'.*text=\['v'\]"):
-        learn(table.iloc[[1, 0, 2]].reset_index(drop=True))
-    assert trained(read(["1.1", "1.10", "2"], text="v")[::-1].reset_index()) == ["2", "1.10", "1.1"]
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ["1.1", "1.10", "2.0", "3"] * 5,
-        ["1.1", "2.0", "NA", "3"] * 5 + ["1.10"],
-        [f"1.{k}" for k in range(1, 25)] * 2,
-    ],
-)
-def test_codes_that_a_merge_would_confuse_are_named_on_reading(read, cells):
-    with pytest.warns(BayesregWarning, match=r"'v' has both '1.1' and '1.10'.*text=\['v'\]"):
-        assert read(cells).v.dtype == float
-    with warnings.catch_warnings(action="error"):
-        table = read(cells, text=["v"]).dropna()
-    merged = table.merge(pd.DataFrame({"y": range(17)}))
-    assert set(trained(merged)) == set(cells) - {"NA"}
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ["1.1", "1.10", "2.37", "0.4"],
-        [f"{k / 100:.2f}" for k in range(200)] * 3 + ["1.1"] * 3,
-        [f"{k / 10:.1f}" for k in range(20)] * 9 + ["1.10"],
-        ["1.10", "1.20", "2"] * 5,
-        ["0", "1", "1.0"] * 5,
-        ["-0.0", "0.0", "0.5"] * 5,
-    ],
-)
-def test_measurements_are_read_without_a_word(read, cells):
-    with warnings.catch_warnings(action="error"):
-        assert read(cells).v.tolist() == list(map(float, cells))
-
-
-def test_the_table_can_still_be_saved_as_parquet(read, tmp_path):
+def test_the_table_can_be_saved_as_parquet(read, tmp_path):
     read(["01", "02"]).to_parquet(tmp_path / "t.parquet")
-    assert trained(br.read_table(tmp_path / "t.parquet")) == ["1", "2"]
+    assert trained(br.read_table(tmp_path / "t.parquet")) == ["01", "02"]
 
 
 def test_partitions_get_the_same_levels(read):
@@ -194,41 +172,88 @@ def test_partitions_get_the_same_levels(read):
     assert encoder.categories["C(v)"].levels == tuple(CODES[1])
 
 
-@pytest.mark.parametrize(("codes", "value"), [(CODES[0], 1.1), (CODES[4], 117), (CODES[-1], True)])
-def test_a_value_that_could_be_two_levels_is_refused(read, codes, value):
-    with pytest.raises(BayesregError, match=f"'v' has the value {value}, which could be any of the levels"):
-        learn(read(codes)).encoder.transform(pd.DataFrame({"v": [value]}), unseen="average")
+def in_memory(values):
+    return pd.DataFrame({"v": values, "y": range(len(values))})
 
 
-def test_a_value_finds_its_only_level(read):
-    assert predicted(learn(read(CODES[3])), pd.DataFrame({"v": [1.2]})) == ["1.20"]
-    dates = learn(read(["29.03.2024", "01.04.2024"]))
-    assert predicted(dates, pd.DataFrame({"v": [pd.Timestamp("2024-04-01")]})) == ["01.04.2024"]
-    data = make_dataset("y ~ C(v, reference=1.2)", read(CODES[3]))
+def found_by(term, old, new):
+    """The position among the old values of the level that each new row gets."""
+    data = make_dataset(f"y ~ {term}", in_memory(old))
+    ((_, rows),) = data.encoder.predictors_in_pieces(new, unseen="average")
+    known, given = (data.X, rows.X) if data.clusters is None else (data.clusters, rows.clusters)
+    return [known.tolist().index(row) if row in known.tolist() else None for row in given.tolist()]
+
+
+each_term = pytest.mark.parametrize("term", ["C(v)", "(1 | C(v))"])
+DAYS = pd.to_datetime(["2024-01-02", "2024-03-04", "2024-03-29"])
+
+
+@each_term
+@pytest.mark.parametrize(
+    ("old", "cell", "position"),
+    [
+        ([1, 2, 3, 4], "004", 3),
+        ([1, 2, 3, 4], "4.0", 3),
+        ([1, 2, 3, 4], "005", None),
+        ([1000, 2], "1e3", 0),
+        ([0.5, 1.25], "1,25", 1),
+        (["0117", "0200"], "117", 0),
+        (["1.10", "1.20", "1.9"], "1.20", 1),
+        (["5%", "10%"], "10%", 1),
+        (["1.1", "2", "beta"], "1.10", 0),
+        (["0117", "117", "200"], "00117", None),
+        (["12345678901234567890", "7"], "12345678901234567891", None),
+        (DAYS, "29.03.2024", 2),
+        (DAYS, "4 March 2024", 1),
+        (DAYS, "30.03.2024", None),
+        (["04.03.2024", "29.03.2024"], "2024-03-04", 0),
+        (np.float32([0.1, 0.2, 0.3]), "0.3", 2),
+        (["0.10000000149011612", "0.20000000298023224"], "0.2", 1),
+    ],
+)
+def test_a_frame_and_a_file_find_the_same_level(read, term, old, cell, position):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*was taken for the level")
+        assert found_by(term, old, in_memory([cell])) == found_by(term, old, read([cell])) == [position]
+
+
+@each_term
+def test_another_spelling_of_a_number_is_remarked_on(term):
+    with pytest.warns(BayesregWarning, match="'004', which was taken for the level '4'"):
+        assert found_by(term, [3, 4], in_memory(["004"])) == [1]
+
+
+@each_term
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (["1.1", "1.10", "2.1"], [1.1], "cannot tell levels such as '1.1' and '1.10' apart"),
+        (["1.1", "1.10", "2.1"], [2.10], "cannot tell levels"),
+        (["0117", "117"], [117], "cannot tell levels"),
+        ([1.1, 1.2], ["1.1", "1.10"], "has both '1.1' and '1.10'"),
+        (DAYS, ["04.03.2024"], "read in two ways"),
+        (["04.03.2024", "05.03.2024"], DAYS[1:2], "read in two ways"),
+        ([1234, 5], ["1,234"], "read in two ways"),
+        (["12345678901234567890", "7"], [12345678901234567890.0], "lost the last digits"),
+        ([12345678901234567890.0, 7], ["12345678901234567890"], "lost the last digits"),
+    ],
+)
+def test_a_label_that_may_or_may_not_be_a_level_is_refused(term, old, new, message):
+    with pytest.raises(BayesregError, match=message):
+        found_by(term, old, in_memory(new))
+
+
+def test_a_number_names_a_baseline():
+    data = make_dataset("y ~ C(v, reference=1.2)", in_memory(["1.10", "1.20", "1.9"]))
     assert data.encoder.names == ("C(v)[1.10]", "C(v)[1.9]")
 
 
-@pytest.mark.parametrize(
-    ("codes", "new"), [(CODES[3], "1.1"), (CODES[4], "00117"), (CODES[8], "12345678901234567892")]
-)
-def test_another_spelling_of_a_typed_level_is_a_new_level(read, codes, new):
-    with pytest.raises(BayesregError, match=f"the level '{new}'"):
-        predicted(learn(read(codes)), read([new]))
-
-
-@pytest.mark.parametrize(
-    ("values", "cell", "level"),
-    [
-        ([117, 200], "0117", "117"),
-        (["1.1", "2", "beta"], "1.10", "1.1"),
-        ([1000, 2], "1e3", "1000"),
-        ([12345678901234567890.0, 2], "12345678901234567890", "12345678901234567168"),
-    ],
-)
-def test_levels_that_were_learned_from_numbers_take_any_spelling_aloud(read, values, cell, level):
-    data = learn(pd.DataFrame({"v": values, "y": range(len(values))}))
-    with pytest.warns(BayesregWarning, match=f"'{cell}', which was taken for the level '{level}'"):
-        assert predicted(data, read([cell])) == [level]
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+def test_single_precision_gives_the_levels_that_were_meant(dtype):
+    doses = in_memory([0.1, 0.2, 0.3])
+    single = doses.astype({"v": dtype})
+    assert trained(single) == trained(single.astype(float)) == ["0.1", "0.2", "0.3"]
+    assert predicted(learn(single), doses) == predicted(learn(doses), single) == ["0.1", "0.2", "0.3"]
 
 
 def test_levels_that_were_learned_from_moments_take_a_files_dates(read):
@@ -252,7 +277,6 @@ def test_true_is_not_the_first_of_several_numbers():
 @pytest.mark.parametrize(
     ("cells", "classes"),
     [
-        (["1.1", "1.10", "1.10"], ("1.1", "1.10")),
         (["01", "02", "02"], ("01", "02")),
         (["0", "1.0", "1"], (0, 1)),
         (["1.00", "2.00", "2.00"], (1, 2)),

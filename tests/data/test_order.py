@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
+from bayesreg.encoding.dataset import make_dataset
 
 QUICK = {"seed": 1, "chains": 2, "draws": 100, "check": False}
 DOSES = ["low", "mid", "high"]
@@ -31,12 +32,6 @@ def table():
 def mode(*data, **options):
     noise = {} if "family" in options else {"sigma": 1}
     return br.find_map(*data, prior=br.ParkCasella(1), **noise, **options)
-
-
-def warnings_of(*data, **options):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        mode(*data, **options)
-    return [str(each.message) for each in caught]
 
 
 def test_the_other_event_mirrors_the_model(table):
@@ -85,33 +80,52 @@ def test_the_event_is_saved_and_changes_no_fold(table, tmp_path):
     assert ranking["dse"].max() < 0.5
 
 
-def test_a_declared_order_with_another_event_gets_a_warning(table):
-    declared = table.assign(fate=pd.Categorical(table["fate"], ["survived", "died", "unknown"]))
-    with pytest.warns(br.BayesregWarning, match=r"Bernoulli\(event='died'\)"):
-        assert mode("fate ~ x", declared, family=br.Bernoulli()).coef["x"] < 0
-    for event in ("died", "survived"):
-        assert not warnings_of("fate ~ x", declared, family=br.Bernoulli(event))
-    assert not warnings_of("fate ~ x", table.astype({"fate": "category"}), family=br.Bernoulli())
+def test_a_declared_order_gives_the_event(table):
+    fate = pd.Categorical(table["fate"], ["survived", "died", "unknown"])
+    for y in (fate, pd.Series(fate)):
+        data = make_dataset(table[["x"]], y, binary=True)
+        assert (data.encoder.classes, data.y.tolist()) == (("survived", "died"), list(table.fate == "died"))
+    assert make_dataset(table[["x"]], fate, binary=True, event="survived").encoder.classes[1] == "survived"
 
 
-@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("source", ["pandas", "dask", "parquet", "folder"])
 @pytest.mark.parametrize(
-    ("formula", "options", "advice"),
+    ("formula", "options", "names"),
     [
-        ("y ~ x + dose", {"penalty_factor": {"dose": 0}}, "C(dose, reference='low')"),
-        ("y ~ x + C(dose)", {"penalty_factor": {"dose": 0}}, "C(dose, reference='low')"),
-        ("y ~ x + arm", {}, "C(arm, reference='placebo')"),
-        ("y ~ x + dose", {}, None),
-        ("y ~ x + C(dose, reference='high')", {"penalty_factor": {"dose": 0}}, None),
-        ("y ~ x + arm - 1", {}, None),
-        ("y ~ x:arm", {}, None),
+        ("y ~ dose", {"penalty_factor": {"dose": 0}}, ["dose[mid]", "dose[high]"]),
+        ("y ~ C(dose)", {}, ["C(dose)[low]", "C(dose)[mid]", "C(dose)[high]"]),
+        ("y ~ arm", {}, ["arm[drug]"]),
+        ("y ~ C(arm, reference='drug')", {}, ["C(arm)[placebo]"]),
     ],
 )
-def test_a_declared_order_gets_a_warning_only_for_another_baseline(table, lazy, formula, options, advice):
-    said = warnings_of(formula, dd.from_pandas(table, npartitions=2) if lazy else table, **options)
-    assert [advice in each for each in said] == [True] * bool(advice)
+def test_a_declared_order_gives_the_baseline(table, tmp_path, source, formula, options, names):
+    formula, given = f"{formula} + x", table.sort_values("dose", ascending=False, ignore_index=True)
+    if source != "pandas":
+        given = dd.from_pandas(given, npartitions=4)
+    if source in ("parquet", "folder"):
+        given.to_parquet(tmp_path)
+        given = br.read_table(tmp_path) if source == "parquet" else dd.read_parquet(tmp_path)
+    coef = mode(formula, given, **options).coef
+    assert coef.index.tolist() == [*names, "x"]
+    assert coef["x"] == pytest.approx(mode(formula, table, **options).coef["x"])
 
 
 def test_the_order_that_pandas_gives_unasked_is_not_a_declared_one(table):
     codes = table.assign(code=pd.Categorical(np.where(table["x"] > 0, "9", "10")))
-    assert not warnings_of("y ~ code", codes)
+    assert make_dataset("y ~ code", codes).encoder.names == ("code[10]",)
+
+
+@pytest.mark.parametrize("response", ["events", "I(events / n)", "share"])
+def test_counts_and_proportions_are_not_classes(response):
+    arms = pd.DataFrame({"arm": ["a", "b"], "events": [30, 20], "share": [0.3, 0.2], "n": 100})
+    with pytest.raises(br.BayesregError, match=r"counts or proportions.*a row each.*event="):
+        mode(f"{response} ~ arm", arms, family=br.Bernoulli(), weights="n")
+
+
+def test_other_numbers_are_classes_if_the_caller_says_so():
+    y = [2, 4, 4]
+    for data in (
+        make_dataset(np.arange(3), y, binary=True, event=4),
+        make_dataset(np.arange(3), pd.Categorical(y), binary=True),
+    ):
+        assert (data.encoder.classes, data.y.tolist()) == ((2, 4), [0, 1, 1])

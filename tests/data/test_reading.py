@@ -184,12 +184,92 @@ def test_choosing_a_sheet(read):
     assert_same(read(book, "two.xlsx", sheet=2), NUMERIC)  # after the empty sheet of a new workbook
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_asked_for(read, encoding):
-    content = save(MIXED).encode(encoding)
-    with pytest.raises(BayesregError, match=f'"{encoding}"'):
+def test_another_encoding_is_asked_for(read):
+    content = save(MIXED).encode("cp1252")
+    with pytest.raises(BayesregError, match='"cp1252"'):
         read(content)
-    assert_same(read(content, encoding=encoding), MIXED)
+    assert_same(read(content, encoding="cp1252"), MIXED)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_excels_unicode_text(read, encoding):
+    assert_same(read(("\ufeff" + save(MIXED, "\t", lineterminator="\r\n")).encode(encoding)), MIXED)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+@pytest.mark.parametrize("answers", [[[30, 1.8], [41, 1.65]], [["young", "tall"], ["old", "short"]]])
+def test_a_survey_export_is_told_how_to_skip_its_questions(read, name, answers):
+    rows = [["Q1", "Q2"], ["How old, in years?", "How tall?"], ['{"ImportId":"QID1"}', '{"ImportId":"QID2"}']]
+    rows += answers
+    text = pd.DataFrame(rows).to_csv(header=False, index=False)
+    content = text if name == "t.csv" else workbook(Data=rows)
+    with pytest.raises(BayesregError, match=re.escape("header=1, lines=(4, None) (--header 1 --lines 4-)")):
+        read(content, name)
+    assert rows_of(read(content, name, header=1, lines=(4, None))) == [rows[0], *rows[3:]]
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("closed", [1, 3])
+def test_rows_may_omit_an_empty_last_cell(read, mark, closed):
+    rows = [f"{k};{k}{mark}5;7{mark}25" + ";yes" * (k >= 5 - closed) for k in range(5)]
+    table = read("day;north;south;closed\n" + "\n".join(rows))
+    assert rows_of(table)[1:] == [[k, k + 0.5, 7.25, "yes" if k >= 5 - closed else None] for k in range(5)]
+
+
+@pytest.mark.parametrize("text", ["a,b,y\n1,2,3\n4,5\n6,7,8\n", "a,price, EUR,y\n1,2,3\n4,5,6\n"])
+def test_short_rows_that_may_be_a_slip_are_remarked_on(read, text):
+    with pytest.warns(BayesregWarning, match="fewer cells than names on line"):
+        assert np.isnan(read(text).y[1])
+
+
+def test_repeated_names_are_told_apart(read):
+    with pytest.warns(BayesregWarning, match="'licence' as 'licence.2'"):
+        table = read("pay,licence,licence,licence.1\n1,2,3,4\n")
+    assert table.iloc[0].to_dict() == {"pay": 1, "licence": 2, "licence.2": 3, "licence.1": 4}
+
+
+@pytest.mark.parametrize("padding", ["", ",,,"])
+def test_many_notes_get_one_warning(read, padding):
+    notes = "".join(f"Note {k}: see the appendix{padding}\n" for k in range(60))
+    with pytest.warns(BayesregWarning, match="lines 8 to 67") as caught:
+        assert_same(read(save(NUMERIC) + notes), NUMERIC)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("sep", ",\t")
+@pytest.mark.parametrize("others", [[1, 2, 3, 4], [0.5, 1.5, 2.5, 3.5]])
+def test_lists_of_choices_are_not_taken_for_decimals(read, sep, others):
+    answers = ["1", "2", "1,2", "2,4"]
+    text = save(pd.DataFrame({"ticked": answers, "y": others}), sep)
+    with pytest.raises(BayesregError, match=r"'1,2'.*could be a list.*text=.*decimal="):
+        read(text)
+    assert read(text, text="ticked").ticked.tolist() == answers
+
+
+NESTED = """Notes,Year,Age,Cause,Cases
+,2019,young,flu,12
+,2019,young,cold,410
+Total,2019,young,,422
+,2019,old,flu,95
+,2019,old,cold,7
+Total,2019,old,,102
+Total,2019,,,524
+,2020,young,flu,31
+,2020,young,cold,64
+Total,2020,young,,95
+,2020,old,flu,20
+,2020,old,cold,44
+Total,2020,old,,64
+Total,2020,,,159
+Total,,,,683
+"""
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3, 4], [1, 2, 3, 4, 0]])
+def test_nested_totals_are_left_out(read, order):
+    with pytest.warns(BayesregWarning, match="Left out lines 4, 7, 8, 11, 14, 15 and 16"):
+        table = read(pd.read_csv(io.StringIO(NESTED), dtype=str).iloc[:, order].to_csv(index=False))
+    assert table.Cases.tolist() == [12, 410, 95, 7, 31, 64, 20, 44]
 
 
 @pytest.mark.parametrize(
@@ -234,7 +314,8 @@ def test_a_total_that_does_not_add_up_is_kept_aloud(read):
 
 
 def test_levels_and_names_that_sound_like_totals_are_data(read):
-    assert len(read("repair,y\n" + "partial,3\ntotal,8\ntotal,9\nnone,1\n" * 3)) == 12
+    with pytest.warns(BayesregWarning, match="Kept lines 3, 4, 7, 8, 11 and 12"):
+        assert len(read("repair,y\n" + "partial,3\ntotal,8\ntotal,9\nnone,1\n" * 3)) == 12
     assert len(read("who,x,y\nAnn,1,10\nBob,1,20\nEve,2,30\nMax,2,30\n")) == 4
 
 
@@ -351,11 +432,11 @@ def test_an_impossible_date_is_refused(read, date):
     [
         ("", {}, "It is empty"),
         ("a,y\n", {}, "a header but no rows"),
-        ("x,x,y\n1,2,3\n", {}, "More than one column is called 'x'"),
-        ("a,b,y\n1,2,3\n4,5\n6,7,8\n", {}, "Line 3 has 2 cells"),
+        ("a,b,y\n1,2,\n4,5\n6,7,8\n", {}, "Line 3 has 2 cells"),
+        ("a b y\n1 2 3\n4 5\n6 7 8\n", {}, "Line 3 has 2 cells"),
         ("a,y\n1,2\n3,4,5\n6,7\n", {}, "Line 3 has 3 cells"),
         ('a,y\n1,"2\n3,4\n5,6\n', {}, "quotation mark on line 2"),
-        ("a,y\nkg,cm\n1,2\n3,4\n5,6\n", {}, "If it holds units"),
+        ("a,y\nkg,cm\n1,2\n3,4\n5,6\n", {}, "header=1, lines=(3, None)"),
         ("a;y\n1.5;2\n2,5;3\n", {}, "'2,5' (line 3, column 'a') needs a decimal comma"),
         ("a,y\n$5,1\n€6,2\n$7,3\n", {}, "different units"),
         ("a,y\n1,\0\n", {}, "NUL bytes"),

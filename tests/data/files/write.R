@@ -17,6 +17,10 @@ saveRDS(tibble::as_tibble(trial), "trial.rds")
 named <- data.frame(y = 1:2, row.names = c("007", "b"))
 constant <- 3
 save(plain, named, constant, file = "workspace.RData", compress = "xz")
+twice <- function(x) 2 * x
+save(twice, plain, file = "function.RData")
+model <- glm(y ~ dose, poisson, plain)
+save(model, plain, file = "model.RData", compress = "xz")
 saveRDS(1:3, "vector.rds")
 haven::write_sas(plain, "plain.sas7bdat")
 system("gzip -nf plain.sas7bdat")
