@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._names import listing
-from bayesreg.encoding.categories import Category
 from bayesreg.encoding.cells import as_labels, is_numeric
 from bayesreg.encoding.dataset import Dataset, Encoder, make_dataset
 from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, warn
-from bayesreg.files.codebook import Codebook
 
 
 def is_mixed(X: Any) -> bool:
@@ -53,11 +51,8 @@ def encode(table: pd.DataFrame, y: Any, weights: Any, **options: Any) -> Dataset
 def warn_of_unseen_levels(encoder: Encoder, table: pd.DataFrame) -> None:
     """A rare level is often absent from a training fold, and an error would cost the fold its score."""
     for category in encoder.categories.values():
-        labels = as_labels(table[category.column])
-        if codebook := Codebook.of(table[category.column]):  # as prediction will read them
-            labels = codebook.for_levels(labels, set(category.levels))
-        levels = labels.categories
-        if unseen := [repr(level) for level in levels if not _is_known(category, level)]:
+        labels = category.match(table[category.column]).categories
+        if unseen := [repr(label) for label in labels if label not in category.levels]:
             warn(
                 f"Column {category.column!r} has levels that the training rows did not: {listing(unseen)}. "
                 "Each is predicted as the average of the training levels."
@@ -67,14 +62,3 @@ def warn_of_unseen_levels(encoder: Encoder, table: pd.DataFrame) -> None:
 def _has_missing(column: pd.Series) -> bool:
     has_labels = column.dtype.kind == "O"  # where a blank is a missing value too
     return bool(np.any((as_labels(column) if has_labels else column).isna()))
-
-
-def _is_known(category: Category, level: str) -> bool:
-    """The category is asked, because it accepts some other spellings of its levels."""
-    if level in category.levels:
-        return True
-    try:
-        category.indicators(pd.Categorical([level]), pd.RangeIndex(1), relative=False, unseen="raise")
-    except BayesregError:
-        return False
-    return True
