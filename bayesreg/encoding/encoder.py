@@ -60,6 +60,7 @@ class Encoder:
     fills: Mapping[str, float] | None = None
     clusterings: tuple[Clustering, ...] = ()
     offsets: tuple[Expression, ...] = ()
+    weights_column: str | None = None  # if the weights were given by name
 
     def __post_init__(self) -> None:
         if not (self.terms or self.intercept):

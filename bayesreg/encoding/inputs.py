@@ -131,6 +131,8 @@ def make_plan(
         response = response_name(arguments.y) if target is None else target
         named = is_lazy(arguments.table) or has_names(arguments.table)
         plan = Plan.of_columns(response, predictors, may_leave_out=named)
+    if isinstance(weights, str):
+        plan = replace(plan, weights_column=find_column(weights, columns))
     if offset is not None:
         if plan.offsets:
             raise BayesregError(

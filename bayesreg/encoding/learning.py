@@ -92,6 +92,7 @@ def learn_encoder(
         fills=fills,
         clusterings=clusterings,
         offsets=schema.plan.offsets,
+        weights_column=schema.plan.weights_column,
     )
 
 

@@ -38,6 +38,7 @@ class Plan:
     clusterings: tuple[tuple[str, ...], ...] = ()
     declared_labels: frozenset[str] = frozenset()
     offsets: tuple[Expression, ...] = ()
+    weights_column: str | None = None
 
     @classmethod
     def of_columns(cls, response: str, columns: Sequence[str], *, may_leave_out: bool) -> Plan:

@@ -11,7 +11,8 @@ from bayesreg._types import Floats, Indices, Mask
 from bayesreg.plots._style import BLUE, INK, SKY
 
 BINNED = (
-    "Each bar spans the middle 80% of the residuals of rows with like fitted values, and a dot is their mean."
+    "For rows of like fitted values, a dot is the mean residual and its line spans the middle 80%. "
+    "The blue bar is what the model expects."
 )
 
 _MOST_BINS, _FEWEST_ROWS = 10, 20

@@ -34,6 +34,7 @@ def encoder_to_dict(encoder: Encoder) -> dict[str, Any]:
         "fills": None if encoder.fills is None else dict(encoder.fills),
         "clusterings": [_clustering_to_list(each) for each in encoder.clusterings],
         "offsets": [_expression_to_list(each) for each in encoder.offsets],
+        "weights_column": encoder.weights_column,
     }
 
 
@@ -52,6 +53,7 @@ def encoder_from_dict(saved: Any) -> Encoder:
             fills=None if fills is None else {name: _finite(value) for name, value in fills.items()},
             clusterings=tuple(_clustering(*fields) for fields in saved["clusterings"]),
             offsets=tuple(_expression(*fields) for fields in saved["offsets"]),
+            weights_column=None if saved["weights_column"] is None else str(saved["weights_column"]),
         )
         variables = {name for term in encoder.terms for name in term}
         _check(all(encoder.terms), "a term is empty")

@@ -25,12 +25,12 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 could leave out the entries for clusters and offsets."""
+    """Format 2 could leave out the entries for clusters and offsets, and did not name the weights' column."""
     return (
         {"cluster_scales": [], "additive": True}
         | settings
         | {
-            "encoder": {"clusterings": [], "offsets": []} | settings["encoder"],
+            "encoder": {"clusterings": [], "offsets": [], "weights_column": None} | settings["encoder"],
             "usage": {"clusters": {}, "offset": None} | settings["usage"],
         }
     )

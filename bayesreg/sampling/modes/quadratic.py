@@ -63,7 +63,7 @@ class Quadratic:
 
         Over many clusters, small errors in each would add up to useless weights. So each effect of the
         largest clustering gets rivals from its Normal conditional. Their mean ratio integrates it out, and
-        one of them is kept in proportion to its ratio (Andrieu, Doucet and Holenstein 2010).
+        one of them is kept in proportion to its ratio. That is importance sampling on a larger space.
         """
         regression, sigma = self.regression, math.exp(point.logs[SIGMA])
         if regression.family.is_least_squares:
