@@ -100,7 +100,7 @@ class _Scan:
         clusters = self.regression.clusters
         is_moving = np.isin(np.arange(len(self.scales)), moving)
         totals = clusters.sums(self.weights)  # a fold may leave a cluster with no rows
-        log_errors = -np.log(totals[clusters.by_effect(is_moving) & (totals > 0)]) / 2
+        log_errors = -np.log(totals[totals * clusters.by_effect(is_moving) > 0]) / 2
         logs = np.arange(log_errors.min() + _LOWEST, np.median(log_errors) + _HIGHEST, _STEP)
         return np.where(is_moving, np.exp(logs)[:, None], self.scales)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -89,7 +89,7 @@ class Mixture:
     def _weigh(self, rng: np.random.Generator) -> dict[int, Mass]:
         """Round by round, for as long as a basin's bounds can improve and could change the verdict."""
         rounds = {k: self._bounds(k, rng) for k in self.draws}
-        masses, undecided = {}, list(rounds)
+        masses, undecided = dict[int, Mass](), list(rounds)
         for _ in range(_ROUNDS):
             masses |= {k: next(rounds[k]) for k in undecided}
             least = max(mass.lower for mass in masses.values()) - _DECISIVE
@@ -140,7 +140,8 @@ def describe(regression: Regression, basins: list[Draws]) -> list[str]:
 def _as_draws(regression: Regression, posterior: dict[str, Floats]) -> Draws:
     """The part of either engine's draws that `Features` reads."""
     b = regression.design.scaling.to_scaled(posterior["beta"], regression.design.penalized)
-    nothing, values = b[..., :0], regression.parameters | regression.nuisances | posterior
+    nothing = b[..., :0]
+    values: dict[str, Any] = regression.parameters | regression.nuisances | posterior
     for name, k in regression.learned_cluster_scales.items():
         values[list(regression.nuisances)[k]] = posterior[name]
 
