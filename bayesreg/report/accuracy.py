@@ -6,13 +6,16 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from bayesreg._names import counted, listing
 from bayesreg.errors import BayesregError
-from bayesreg.report.held_out import HeldOut, held_out
+from bayesreg.report.held_out import HeldOut, held_out, in_one_order
 from bayesreg.report.parts import Answer, Table, cell, first_sentence, fixed, signed
 from bayesreg.report.view import ReportView
-from bayesreg.results.compare_models import is_close, require_same_response
+from bayesreg.results.compare_models import is_close
 from bayesreg.results.folds import Folds, purpose
+from bayesreg.results.pairing import pair_rows
 from bayesreg.results.ratios import LARGEST_LOG
 
 _SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
@@ -44,17 +47,19 @@ class PredictiveAccuracy:
         self.views, self.unranked = views, ""
         self.found: dict[ReportView, HeldOut] = {}
         self.refusals = dict.fromkeys(views, "The author left out the test on held-out rows.")
+        groups = [{view: np.arange(view.design.n if view.design.data else 0)} for view in views]
         try:
             if views[1:]:
-                require_same_response({view.name: view.fit for view in views})
+                orders = pair_rows({view.name: view.posterior for view in views})
+                groups = [dict(zip(views, orders, strict=True))]
         except BayesregError as error:
             self.unranked = first_sentence(str(error))
-        for group in [] if folds is False else [[view] for view in views] if self.unranked else [views]:
-            parts = None if folds is None else Folds.of([view.posterior for view in group], folds)
+        for group in [] if folds is False else groups:
+            parts = None if folds is None else Folds.of(in_one_order(group), folds)
             try:
                 self.found |= zip(group, held_out(group, parts, progress), strict=True)
             except BayesregError as error:
-                self.refusals |= dict.fromkeys(group, _reason(group[0], error))
+                self.refusals |= dict.fromkeys(group, _reason(next(iter(group)), error))
 
     def answer(self, view: ReportView) -> Answer:
         """In a few plain sentences."""

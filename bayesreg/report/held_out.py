@@ -19,10 +19,12 @@ from bayesreg.report.view import ReportView
 from bayesreg.results import points, prediction
 from bayesreg.results.cross_prediction import scores
 from bayesreg.results.elpd import FLATTERED, log_predictive_density, single_observations
+from bayesreg.results.fit import posterior_of
 from bayesreg.results.folds import Folds, Units, own_folds
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import PredictionRows
 from bayesreg.results.refits import map_refits
+from bayesreg.sampling import Sampling
 from bayesreg.sampling.gibbs.kernels import has_kernel
 
 MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds for each fold
@@ -64,21 +66,33 @@ class HeldOut:
     notes: tuple[str, ...] = ()
     doubt: str = ""
 
+    def in_order(self, order: Indices) -> HeldOut:
+        """Of leave-one-out, whose units are rows."""
+        return replace(self, elpd=self.elpd[order], units=Units(self.units.counts[order]))
 
-def held_out(views: list[ReportView], folds: Folds | None, progress: bool) -> list[HeldOut]:
-    """For fits of the same rows, by one method."""
-    posteriors, rows = [view.posterior for view in views], len(views[0].design.rows("Cross-validation").y)
+
+def held_out(orders: dict[ReportView, Indices], folds: Folds | None, progress: bool) -> list[HeldOut]:
+    """For fits of the same rows, by one method. `orders` put each fit's rows as the first has them."""
+    views, posteriors = list(orders), in_one_order(orders)
+    rows = len(views[0].design.rows("Cross-validation").y)
     if folds is None and own_folds(posteriors) is not None:
         with suppress(BayesregError):  # folds that repeat can choose a penalty, and no more
             folds = Folds.of(posteriors, None)
     if not all(view.family.is_built_in for view in views) or (not folds and _are_slow_to_refit(views)):
-        return [_by_importance(view) for view in views]
+        return [_by_importance(view).in_order(order) for view, order in orders.items()]
     folds = folds or Folds.of(posteriors, min(_FOLDS, rows))
-    return [_by_refits(view, folds, progress) for view in views]
+    return [
+        _by_refits(posterior, view.fit.sampling, folds, progress)
+        for view, posterior in zip(views, posteriors, strict=True)
+    ]
 
 
-def _by_refits(view: ReportView, folds: Folds, progress: bool) -> HeldOut:
-    posterior, family, sampling = view.posterior, view.family, view.fit.sampling
+def in_one_order(orders: dict[ReportView, Indices]) -> list[Posterior]:
+    return [posterior_of(view.fit._in_order(order)) for view, order in orders.items()]
+
+
+def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress: bool) -> HeldOut:
+    family = posterior.family
     notes, is_repeated = [folds.note()], folds.data.repeats is not None
     if (step := -(-len(folds.held_out) // _MOST_SCORED)) > 1:
         folds = folds.thinned(step)

@@ -12,12 +12,11 @@ import pandas as pd
 
 from bayesreg._names import listing
 from bayesreg._text import number
-from bayesreg._types import Floats
 from bayesreg.errors import BayesregError, warn
 from bayesreg.results.elpd import FLATTERED
 from bayesreg.results.fit import Fit, posterior_of
 from bayesreg.results.folds import Folds, Units, WholeClusters, purpose
-from bayesreg.results.posterior import Posterior
+from bayesreg.results.pairing import pair_rows
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
@@ -39,14 +38,17 @@ def compare_models(
     Parameters
     ----------
     fits
-        Two or more, by name. Their priors and predictors may differ; their responses, row by row, may not.
+        Two or more, by name. Their priors and predictors may differ, but their rows and responses may not.
+        The rows may be in any order. They are paired by their labels or, where those were lost, by their
+        responses and the columns that the fits share. If neither settles it, the fits are refused.
     method
         `Fit.loo`, `Fit.kfold`, or the first unless a Pareto k is too high for it or a fit has adaptive
         penalty factors, which it would flatter. By default "loo", or "kfold" with `clusters`, or with
         `folds` that are not a count.
     folds, seed, clusters
         As in `Fit.kfold`. A fit that lacks that random intercept gets the folds of those that have it.
-        By default all share the folds of the first that was fitted with any.
+        By default all share the folds of the first that was fitted with any. Labels and pairs are for
+        the first fit's table.
 
     Returns
     -------
@@ -58,9 +60,11 @@ def compare_models(
     """
     if method not in ("loo", "kfold", "auto", None):
         raise BayesregError(f'method must be "loo", "kfold" or "auto", not {method!r}.')
-    require_same_response(fits)
+    _require_fits(fits)
+    orders = dict(zip(fits, pair_rows({name: posterior_of(fit) for name, fit in fits.items()}), strict=True))
+    ordered = {name: fit._in_order(orders[name]) for name, fit in fits.items()}
     adaptive = [name for name, fit in fits.items() if posterior_of(fit).design.adaptive]
-    posteriors = [posterior_of(fit) for fit in fits.values()]
+    posteriors = [posterior_of(fit) for fit in ordered.values()]
     whole = WholeClusters.of(posteriors, clusters)
     are_given = not isinstance(folds, Integral | None)
     if (whole or are_given) and method == "loo":
@@ -73,7 +77,9 @@ def compare_models(
     can_refit = all(fit.family.is_built_in for fit in fits.values())
     if refit := method == "kfold" or (method == "auto" and bool(unreliable) and can_refit):
         shared = Folds.of(posteriors, folds, seed, clusters)
-        results, unreliable = {name: fit._kfold(shared) for name, fit in fits.items()}, []
+        results, unreliable = {name: fit._kfold(shared) for name, fit in ordered.items()}, []
+    else:
+        results = {name: replace(each, elpd_i=each.elpd_i[orders[name]]) for name, each in results.items()}
 
     units = shared.units if refit else Units.of_rows(posteriors[0].design.dataset)
     table = _rank(results, units)
@@ -109,45 +115,13 @@ def is_close(gap: Any, standard_error: Any) -> Any:
     return gap < np.fmax(_SMALLEST_DIFFERENCE, _STANDARD_ERRORS * standard_error)
 
 
-def require_same_response(fits: Any) -> None:
+def _require_fits(fits: Any) -> None:
     if not (
         isinstance(fits, Mapping) and len(fits) > 1 and all(isinstance(fit, Fit) for fit in fits.values())
     ):
         raise BayesregError(
             'compare_models needs two or more fits by name, such as {"lasso": a, "ridge": b}.'
         )
-    (first, reference), *others = ((name, posterior_of(fit)) for name, fit in fits.items())
-    y = _response(reference)
-    for name, posterior in others:
-        other = _response(posterior)
-        if len(other) != len(y):
-            cause = f"they used {len(y):,} and {len(other):,} rows. Fit both to the same rows"
-        elif (posterior.family.response == "real") != (reference.family.response == "real"):
-            cause = (
-                "only one treats the response as classes or counts, and a probability cannot be compared "
-                "with a density. Give both such a family, or neither"
-            )
-        elif np.any(np.abs(other - y) > 1e-12 * np.abs(y).max()):
-            cause = (
-                "their responses differ. Fit both to the same rows, in the same order and on the same scale"
-            )
-        elif not np.allclose(_multiples(posterior), _multiples(reference), rtol=1e-12, atol=0):
-            cause = (
-                "their weights differ, and a weight multiplies its row's score. Give both the same weights"
-            )
-        else:
-            continue
-        raise BayesregError(f"{first!r} and {name!r} are fits of different data: {cause}.")
-
-
-def _response(posterior: Posterior) -> Floats:
-    """With any classes coded in sorted order, whichever is the event."""
-    y, data = posterior.observed("compare_models"), posterior.design.dataset
-    return data.sorted_y if np.array_equal(y, data.y) else y
-
-
-def _multiples(posterior: Posterior) -> Floats | float:
-    return 1.0 if posterior.likelihood_weights is None else posterior.likelihood_weights
 
 
 def _rank(results: dict[str, ELPDData], units: Units) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesreg._checks import whole
 from bayesreg._resources import explains_memory_errors
-from bayesreg._types import Floats
+from bayesreg._types import Floats, Indices
 from bayesreg.encoding.folds import read_folds
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
@@ -27,6 +27,7 @@ from bayesreg.results import (
     display,
     elpd,
     estimate_table,
+    pairing,
     points,
     prediction,
     response_scale,
@@ -591,6 +592,14 @@ class Fit:
     def _as_group(self, of_rows: Dataset) -> Dataset:
         """A group whose one variable is `y`, under the name and the labels that `idata` has for it."""
         return _aligned(of_rows, self._idata)
+
+    def _in_order(self, order: Indices) -> Fit:
+        """For folds that are shared with a fit whose rows came in another order."""
+        if np.array_equal(order, np.arange(len(order))):
+            return self
+        fit = copy.copy(self)
+        fit._posterior, fit._cache = pairing.in_order(self._posterior, order), {}
+        return fit
 
     def _kfold(self, folds: Folds) -> KFoldScore:
         key = ("kfold", folds.key)

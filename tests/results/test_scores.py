@@ -203,7 +203,8 @@ def test_stacking_survives_a_row_that_no_model_can_explain(table):
 
 def test_fits_of_different_data_are_refused(fit, table, make):
     data = table[list("abcdy")]
-    for other in (data[1:], data[::-1], data.assign(y=np.log(data["y"]))):
+    shuffled = data.assign(y=data["y"].to_numpy()[::-1])
+    for other in (data[1:], shuffled, data.assign(y=np.log(data["y"]))):
         with pytest.raises(br.BayesregError, match="'a' and 'b' are fits of different data"):
             br.compare_models({"a": fit, "b": br.fit(other, "y", draws=5, check=False)})
     linear = br.fit(data[["a"]], (table["answer"] == "yes") * 1.0, draws=5, check=False)
