@@ -33,7 +33,8 @@ class Diagnostics:
     max_r_hat
         The largest rank-normalised split R-hat. NaN with one chain, or fewer than four draws.
     min_ess
-        The smallest effective sample size, bulk or tail. NaN with fewer than four draws.
+        The smallest effective sample size, bulk or tail. The tail's is that of the 5% and 95% quantiles.
+        NaN with fewer than four draws.
     divergences
         How many NUTS draws diverged. Always 0 for Gibbs.
     message

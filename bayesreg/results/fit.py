@@ -154,6 +154,7 @@ class Fit:
 
         Read `lam`, `scale` and `dispersion` by their medians and intervals: their tails can be too heavy for
         a mean or sd. With clusters, it has each `cluster_sd`, and `cluster_effects` has the effects.
+        `ess_tail` is that of the 5% and 95% quantiles, as in `diagnostics`, and not of ArviZ's 11% and 89%.
 
         Parameters
         ----------

@@ -15,7 +15,9 @@ from bayesreg.results.quantiles import sorted_quantiles
 
 _DESCRIPTION = ["mean", "median", "sd", "eti95_lb", "eti95_ub"]
 _MIXING = ["ess_bulk", "ess_tail", "r_hat", "mcse_mean", "mcse_sd"]
-_TAILS = (1 - 0.89, 0.89)  # ArviZ's default for the quantiles whose lesser effective size is `ess_tail`
+# `ess_tail` is the lesser effective size of these quantiles, as Vehtari et al. (2021) define it and set its
+# limit. ArviZ's own summary takes 11% and 89%, which pass more easily.
+_TAILS = (0.05, 0.95)
 
 
 class Summary:

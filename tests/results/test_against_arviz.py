@@ -38,7 +38,8 @@ def awkward(chains, draws):
 @np.errstate(all="ignore")
 def arviz_summary(values, names):
     dataset = xr.Dataset({"beta": (("chain", "draw", "coef"), values)}, {"coef": names})
-    return arviz_stats.summary(dataset, ci_prob=0.95, round_to="none")
+    tails = arviz_stats.ess(dataset, method="tail", prob=(0.05, 0.95))["beta"].to_numpy()
+    return arviz_stats.summary(dataset, ci_prob=0.95, round_to="none").assign(ess_tail=tails)
 
 
 def summarize(columns):

@@ -1,6 +1,7 @@
 import math
 import re
 
+import arviz_stats
 import numpy as np
 import pytest
 import xarray as xr
@@ -77,3 +78,20 @@ def test_the_screen_finds_one_bad_coefficient_among_many(wide_fit, fault, monkey
     assert not found.converged
     assert "beta[x77]" in found.message
     assert sum(widths) <= 20
+
+
+def test_a_chain_that_lingers_beyond_the_5_percent_quantile_fails(fit):
+    def linger(idata):
+        """The lowest twentieth of each chain's draws come in three runs."""
+        rng = np.random.default_rng(0)
+        for chain in idata["posterior"]["beta"].to_numpy()[..., 0]:
+            ascending = np.sort(chain)
+            lowest, rest = rng.permutation(ascending[:50]), rng.permutation(ascending[50:])
+            chain[:] = np.insert(rest, np.repeat([150, 450, 750], [17, 16, 17]), lowest)
+
+    slow = altered(fit, linger)
+    draws, found = slow.idata["posterior"]["beta"].isel(coef=0), slow.diagnostics()
+    assert arviz_stats.ess(draws, method="tail", prob=(0.11, 0.89)) > 400
+    assert found.min_ess == pytest.approx(float(arviz_stats.ess(draws, method="tail", prob=(0.05, 0.95))))
+    assert not found.converged
+    assert "effective sample size" in found.message

@@ -18,6 +18,8 @@ def test_the_summary_is_that_of_arviz(fit):
     theirs = arviz_stats.summary(
         fit.idata, var_names=["beta", "intercept", "sigma", "lam"], ci_prob=0.95, round_to="none"
     )
+    tails = arviz_stats.ess(fit.idata, method="tail", prob=(0.05, 0.95))
+    theirs["ess_tail"] = np.hstack([tails[name] for name in ("beta", "intercept", "sigma", "lam")])
     pd.testing.assert_frame_equal(fit.summary().drop(columns="median"), theirs, rtol=1e-5, check_like=True)
 
 
