@@ -55,7 +55,8 @@ class Selection:
         For a projection, by size: the column or term `added`, the submodel's `divergence` from the posterior
         mean's fitted values (Kullback–Leibler, summed over the rows), and the share of draws that lie
         `farther`. For a numeric response, the divergence is that of Gaussian noise of sd σ, whatever the
-        family. With clusters it is that of the responses' joint distribution, the effects integrated out.
+        family. With clusters it is that of the responses' joint distribution, the effects integrated out,
+        and for classes and counts it is then a quadratic approximation.
     """
 
     method: str

@@ -1,0 +1,245 @@
+"""Fitting some of the columns to the posterior's fitted values, for each kind of response."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg, optimize
+from scipy.optimize import elementwise
+
+from bayesreg._types import Floats, Indices
+from bayesreg.design.design import Design
+from bayesreg.design.moments import compress
+from bayesreg.errors import BayesregError
+from bayesreg.families.base import Family
+from bayesreg.results.posterior import Posterior
+
+_ONLY_ROUNDING_LEFT = 2  # a status of SciPy's trust-region methods
+_MOST_STEPS, _LAST_STEP = 200, 1e-8  # of Newton's method, and the change in a linear predictor that ends it
+
+
+def reference_of(posterior: Posterior, design: Design) -> _LinearReference | _LinkReference:
+    regression, is_real = posterior.regression, posterior.family.response == "real"
+    if not regression.has_clusters:
+        return (_LinearReference if is_real else _LinkReference)(posterior, design)
+    if is_real:
+        return _ClusteredReference(posterior, design, regression.row_weights)
+    return _ClusteredLinkReference(posterior, design)
+
+
+class _Submodel(NamedTuple):
+    scaled: Floats  # the coefficients of its own columns
+    centered_intercept: float
+    divergence: float
+    effects: Floats | None = None  # of the clusters
+
+
+class _LinearReference:
+    """For a numeric response, projection is least squares on the linear predictor, and needs no rows.
+
+    The divergence is half the weighted sum of squared differences, over σ². That is Kullback–Leibler's for
+    Gaussian noise. For other noise it is only a distance, whose scale does not affect the choice.
+    """
+
+    def __init__(self, posterior: Posterior, design: Design) -> None:
+        self.Z = self._root(posterior, design) / posterior.medians["sigma"]
+        self.target = self.Z @ design.scaling.to_scaled(posterior.mean)
+        self.intercept = float(posterior.centered_intercept.mean())
+        self.divergences = posterior.squared_distances(self.Z * design.scaling.scale, self.target) / 2
+
+    def fit(self, columns: Indices) -> _Submodel:
+        basis, factor = linalg.qr(self.Z[:, columns], mode="economic")
+        inside = basis.T @ self.target
+        divergence = np.sum((self.target - basis @ inside) ** 2) / 2
+        return _Submodel(linalg.solve_triangular(factor, inside), self.intercept, divergence)
+
+    def estimate(self, columns: Indices) -> _Submodel:
+        """As `fit`, of the submodel that is chosen, with all that it needs to predict."""
+        return self.fit(columns)
+
+    def _root(self, posterior: Posterior, design: Design) -> Floats:
+        return design.root[0]
+
+
+class _ClusteredReference(_LinearReference):
+    """The same by generalised least squares: the effects are integrated out, with their sds at the medians.
+
+    So the intercept and the effects take over what they can of a column that is dropped.
+    """
+
+    def __init__(self, posterior: Posterior, design: Design, weights: Floats) -> None:
+        self.posterior, self.design, self.weights = posterior, design, weights
+        self.clusters, self.effects = posterior.regression.clusters, posterior.effects.mean(axis=0)
+        self.scales = np.median(posterior["cluster_sd"], axis=0) / posterior.medians["sigma"]
+        super().__init__(posterior, design)
+
+    def estimate(self, columns: Indices) -> _Submodel:
+        submodel, lost = self.fit(columns), self.design.scaling.to_scaled(self.posterior.mean).copy()
+        lost[columns] -= submodel.scaled
+        shift = float(self.means @ lost)
+        rest = self.design.scaled(self.design.dataset.X) @ lost - shift
+        taken = self.clusters.fitted(rest, self.weights, self.scales)
+        return submodel._replace(centered_intercept=self.intercept + shift, effects=self.effects + taken)
+
+    def _root(self, posterior: Posterior, design: Design) -> Floats:
+        table = np.column_stack([np.ones(design.n), design.scaled(design.dataset.X)])
+        table = self.clusters.whitened(table, self.weights, self.scales)
+        ones, columns = table[:, 0], table[:, 1:]
+        self.means = design.intercept * (ones @ columns) / (ones @ ones)
+        return compress(columns - np.outer(ones, self.means))
+
+
+class _MeanResponses:
+    """The posterior's mean of each class or count, and how far a linear predictor is from giving those.
+
+    A dispersion is held at its median. `net` is a linear predictor less the offset.
+    """
+
+    def __init__(self, posterior: Posterior, design: Design) -> None:
+        self.family, data = posterior.family.holding(posterior.medians), design.rows("Projection")
+        self.weights = posterior.regression.row_weights
+        self.offset = np.zeros(design.n) if data.offset is None else data.offset
+        mean = np.concatenate(list(posterior.map_mean(lambda _, each: each.mean(axis=1), "Projection")))
+        self.mean = np.clip(mean, 1e-12, 1 - 1e-12 if self.family.response == "class" else None)
+        self.linear = _link(self.family, self.mean)
+        self.net, self.best = self.linear - self.offset, self._expected(self.mean, self.linear)
+
+    def divergence(self, net: Floats) -> float:
+        """Kullback–Leibler, from the reference to this linear predictor."""
+        return float(self.weights @ (self.best - self._expected(self.mean, net + self.offset)))
+
+    def divergences_of_draws(self, rows: slice, drawn: Floats) -> Floats:
+        """From each draw to the mean. The other way, one sure but wrong row could dominate."""
+        each = self.family.mean(drawn)
+        return self.weights[rows] @ (
+            self._expected(each, drawn) - self._expected(each, self.linear[rows, None])
+        )
+
+    def derivatives(self, net: Floats) -> tuple[Floats, Floats]:
+        """The divergence's slope and its working curvature, in each row's linear predictor."""
+        linear, slope, curvature = net + self.offset, np.zeros_like(net), np.zeros_like(net)
+        for y, share in self._outcomes(self.mean):
+            weights, working_y = self.family.working(y, linear, 1.0, self.weights)
+            slope += share * weights * (linear - working_y)
+            curvature += share * weights
+        return slope, curvature
+
+    def _outcomes(self, mean: Floats) -> list[tuple[Floats, Any]]:
+        """Responses and their shares, whose log-likelihood is that expected under this mean, less a constant.
+
+        A count's is linear in the count, so the mean itself will do.
+        """
+        if self.family.response == "class":
+            return [(np.zeros_like(mean), 1 - mean), (np.ones_like(mean), mean)]
+        return [(mean, 1.0)]
+
+    def _expected(self, mean: Floats, linear: Floats) -> Any:
+        return sum(
+            share * self.family.log_likelihood(y, linear, 1.0, 1.0) for y, share in self._outcomes(mean)
+        )
+
+
+class _LinkReference:
+    """For classes and counts, projection is the family's own regression on the mean fitted values.
+
+    The search runs on that regression's quadratic approximation, `Z` and `target`.
+    """
+
+    def __init__(self, posterior: Posterior, design: Design) -> None:
+        self.responses = responses = _MeanResponses(posterior, design)
+        self.scaled, self.has_intercept = design.scaled(design.dataset.X), design.intercept
+        parts = posterior.map_linear(responses.divergences_of_draws, design.dataset.predictors)
+        self.divergences = sum(parts, np.zeros(posterior.count))
+        _, weights = responses.derivatives(responses.net)
+        table = np.column_stack([self.scaled, responses.net])
+        table -= design.intercept * np.average(table, axis=0, weights=weights)
+        table *= np.sqrt(weights)[:, None]
+        self.Z, self.target = table[:, :-1], table[:, -1]
+
+    def fit(self, columns: Indices) -> _Submodel:
+        ones = np.ones((len(self.scaled), int(self.has_intercept)))
+        basis, factor = linalg.qr(np.hstack([ones, self.scaled[:, columns]]), mode="economic")
+        inside = self._minimize(basis) if basis.size else np.zeros(0)
+        solution = linalg.solve_triangular(factor, inside)
+        intercept = float(solution[0]) if self.has_intercept else 0.0
+        return _Submodel(solution[ones.shape[1] :], intercept, self.responses.divergence(basis @ inside))
+
+    def estimate(self, columns: Indices) -> _Submodel:
+        return self.fit(columns)
+
+    def _minimize(self, basis: Floats) -> Floats:
+        """The coordinates, in an orthonormal basis, of the linear predictor of least divergence."""
+        unit_step = np.sqrt(len(basis))  # moves a typical row's linear predictor by 1
+        found = optimize.minimize(
+            lambda inside: self.responses.divergence(basis @ inside),
+            self.responses.net @ basis,
+            method="trust-exact",
+            jac=lambda inside: self.responses.derivatives(basis @ inside)[0] @ basis,
+            hess=lambda inside: basis.T * self.responses.derivatives(basis @ inside)[1] @ basis,
+            options={"gtol": 1e-12, "initial_trust_radius": unit_step, "max_trust_radius": 1e3 * unit_step},
+        )
+        if not (found.success or found.status == _ONLY_ROUNDING_LEFT):
+            raise BayesregError(f"The projection did not converge. {found.message} Select by another method.")
+        return found.x
+
+
+class _ClusteredLinkReference(_ClusteredReference):
+    """For classes and counts with clusters, the effects integrate out of the quadratic approximation.
+
+    That is generalised least squares with the working weights, and it measures both the submodels and the
+    draws. The chosen submodel is then fitted exactly, since dropping a column is not linear under a link.
+    """
+
+    def __init__(self, posterior: Posterior, design: Design) -> None:
+        self.responses = _MeanResponses(posterior, design)
+        super().__init__(posterior, design, self.responses.derivatives(self.responses.net)[1])
+
+    def estimate(self, columns: Indices) -> _Submodel:
+        """By Newton's method. The effects' departure from their posterior means has the effects' prior."""
+        design, clusters, start = self.design, self.clusters, super().estimate(columns)
+        assert start.effects is not None
+        flats = int(design.intercept)
+        table = np.hstack([np.ones((design.n, flats)), design.scaled(design.dataset.X)[:, columns]])
+        width, known = table.shape[1], clusters.of_rows(self.effects)
+
+        def net(point: Floats) -> Floats:
+            return known + table @ point[:width] + clusters.of_rows(point[width:])
+
+        def loss(point: Floats) -> float:
+            standardized = point[width:] / clusters.by_effect(self.scales)
+            return self.responses.divergence(net(point)) + float(standardized @ standardized) / 2
+
+        def newton(point: Floats) -> Floats:
+            slope, weights = self.responses.derivatives(net(point))
+            working = net(point) - known - slope / weights
+            whitened = clusters.whitened(np.column_stack([table, working]), weights, self.scales)
+            coefficients = np.linalg.lstsq(whitened[:, :-1], whitened[:, -1])[0]
+            return np.append(
+                coefficients, clusters.fitted(working - table @ coefficients, weights, self.scales)
+            )
+
+        point = np.concatenate(
+            [[start.centered_intercept] * flats, start.scaled, start.effects - self.effects]
+        )
+        for _ in range(_MOST_STEPS):
+            step, least = newton(point) - point, loss(point)
+            while (is_long := np.abs(net(step) - known).max() > _LAST_STEP) and not loss(
+                point + step
+            ) < least:
+                step /= 2
+            if not is_long:
+                intercept = float(point[:flats].sum())
+                return _Submodel(point[flats:width], intercept, least, self.effects + point[width:])
+            point = point + step
+        raise BayesregError("The projection did not converge. Select by another method.")
+
+
+def _link(family: Family, mean: Floats) -> Floats:
+    """The linear predictor that has each mean."""
+
+    def excess(linear: Floats, target: Floats) -> Floats:
+        return family.mean(linear) - target
+
+    bracket = elementwise.bracket_root(excess, -1.0, 1.0, args=(mean,)).bracket
+    return elementwise.find_root(excess, bracket, args=(mean,), tolerances={"xatol": 1e-12}).x
