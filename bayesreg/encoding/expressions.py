@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from bayesreg._names import counted, listing
 from bayesreg._types import Floats
 from bayesreg.encoding.cells import where
 from bayesreg.encoding.limits import MAX_BASIS
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, warn
 
 _NAMED = (
     "log log2 log10 log1p exp exp2 expm1 sqrt cbrt square abs sign floor ceil "
@@ -112,6 +112,27 @@ class Expression:
     node: Node
     width: int = 1
 
+    @property
+    def spans_constant(self) -> bool:
+        """Whether its columns add up to 1, as a natural spline's do until it is given a baseline."""
+        return isinstance(self.node, Call) and self.node.function == "cr" and not self._has_baseline
+
+    @property
+    def suffixes(self) -> list[str]:
+        """What tells its columns apart in their names."""
+        first = 1 + self._has_baseline
+        return [""] if first == self.width == 1 else [f"[{first + j}]" for j in range(self.width)]
+
+    def with_baseline(self) -> Expression:
+        """A natural spline less its first column. The others then give changes from its lowest knot."""
+        assert isinstance(self.node, Call)
+        node = replace(self.node, state={**self.node.state, "baseline": True})
+        return Expression(self.text, node, self.width - 1)
+
+    @property
+    def _has_baseline(self) -> bool:
+        return isinstance(self.node, Call) and "baseline" in self.node.state
+
     def learn(self, columns: Mapping[str, Floats], index: pd.Index) -> Expression:
         if not learns(self.node):
             return self
@@ -172,14 +193,42 @@ def _apply(call: Call, inputs: tuple[Floats, ...], *, learning: bool) -> tuple[F
             raise ValueError(f"the degree must be less than the number of distinct values, {distinct}")
     if learning and call.function == "bs":
         _require_enough_df(call.options)
+    if call.function == "bs" and not learning and "extrapolation" not in call.options:
+        return _continued_straight(call, inputs[0][:, 0]), call.state
+    return _transformed(call, inputs[0][:, 0], learning=learning)
+
+
+def _transformed(call: Call, x: Floats, *, learning: bool) -> tuple[Floats, Mapping[str, Any]]:
     transform: Callable[..., Any] = importlib.import_module("formulaic.transforms").TRANSFORMS[call.function]
     state = {} if learning else {name: _numbered(value) for name, value in call.state.items()}
-    result = transform(inputs[0][:, 0], **call.options, _state=state)
+    result = transform(x, **call.options, _state=state)
     if not learning and json_data(state) != call.state:  # formulaic learns again whatever it finds missing
         raise ValueError("its saved form is damaged. Fit the model again.")
     result = getattr(result, "__wrapped__", result)
     values = np.column_stack(list(result.values()) if isinstance(result, dict) else [result])
-    return values.astype(np.float64), json_data(state)
+    return (values[:, 1:] if "baseline" in state else values).astype(np.float64), json_data(state)
+
+
+def _continued_straight(call: Call, x: Floats) -> Floats:
+    """A B-spline that follows its tangents beyond its bounds, where its own cubics would soon run wild."""
+    from scipy.interpolate import BSpline
+
+    lower, upper = float(call.state["lower_bound"]), float(call.state["upper_bound"])
+    inside = x.clip(lower, upper)
+    values, _ = _transformed(call, inside, learning=False)
+    beyond, degree = x - inside, call.options.get("degree", 3)
+    if not beyond.any() or degree == 0 or lower == upper:
+        return values
+    if (far := np.abs(beyond) > upper - lower).any():
+        warn(
+            f"The spline of {listing(map(repr, columns_of(call)))} was fitted from {lower:g} to {upper:g}, "
+            f"and {x[far][0]:g} lies far outside that. It continues as a straight line, which the data "
+            "cannot check."
+        )
+    # Just inside, since knots that repeat at a bound leave empty pieces there. bs() omits the first function.
+    ends = np.nextafter([lower, upper], [upper, lower])
+    slopes = BSpline(call.state["knots"], np.eye(values.shape[1] + 1)[:, 1:], degree)(ends, nu=1)
+    return values + beyond[:, None] * slopes[(beyond > 0).astype(np.intp)]
 
 
 def _require_enough_df(options: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesreg import BayesregError
+from bayesreg import BayesregError, BayesregWarning
 from bayesreg.encoding.dataset import make_dataset
 from bayesreg.storage.encoding import encoder_from_dict, encoder_to_dict, usage_from_dict, usage_to_dict
 
@@ -236,3 +236,33 @@ def test_a_spline_with_too_few_degrees_of_freedom_is_refused(term, least):
 def test_the_smallest_splines(term, width):
     table = pd.DataFrame({"x": np.sqrt(np.arange(12)), "y": np.arange(12) % 5})
     assert make_dataset(f"y ~ {term}", table).X.shape == (12, width)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("term", ["bs(a, df=4)", "bs(a, df=6, degree=2)", "bs(a, knots=[1.5], degree=1)"])
+def test_a_b_spline_follows_its_tangents_beyond_the_training_rows(table, term):
+    coder = through_json(make_dataset(f"y ~ {term}", table).encoder)
+    for end, outward in ((table["a"].min(), -1), (table["a"].max(), 1)):
+        steps = np.array([-1e-7, 0, 0.01, 0.5])
+        before, at, *beyond = coder.transform(pd.DataFrame({"a": end + outward * steps}))
+        np.testing.assert_allclose(beyond, at + np.outer(steps[2:], (at - before) / 1e-7), atol=1e-5)
+
+
+@pytest.mark.parametrize("pile", [np.maximum, np.minimum])
+def test_a_b_spline_continues_where_its_knots_repeat_at_a_bound(table, pile):
+    table["a"] = pile(table["a"], 1.5)
+    coder = make_dataset("y ~ bs(a, df=7)", table).encoder
+    for end, outward in ((table["a"].min(), -1), (table["a"].max(), 1)):
+        steps = np.array([-2e-8, -1e-8, 0, 0.1])
+        inner, outer, at, beyond = coder.transform(pd.DataFrame({"a": end + outward * steps}))
+        np.testing.assert_allclose(beyond, at + 0.1 * (outer - inner) / 1e-8, atol=1e-4)
+
+
+def test_a_b_spline_far_from_the_training_rows(table):
+    far = pd.DataFrame({"a": [table["a"].max(), 15]})
+    with pytest.warns(BayesregWarning, match="15 lies far outside"):
+        make_dataset("y ~ bs(a, df=4)", table).encoder.transform(far)
+    for term in ("bs(a, df=2, degree=0)", "bs(a, df=4, extrapolation='clip')"):
+        np.testing.assert_array_equal(*make_dataset(f"y ~ {term}", table).encoder.transform(far))
+    with pytest.raises(BayesregError, match="beyond upper and/or lower bounds"):
+        make_dataset("y ~ bs(a, df=4, extrapolation='raise')", table).encoder.transform(far)
