@@ -17,12 +17,12 @@ from bayesreg.families.base import Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.report.view import ReportView
 from bayesreg.results import points, prediction
-from bayesreg.results.cross_prediction import scores
+from bayesreg.results.cross_prediction import note_of_medians, scores
 from bayesreg.results.elpd import FLATTERED, log_predictive_density, single_observations
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.folds import Folds, Units, own_folds
 from bayesreg.results.posterior import Posterior
-from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.prediction import PredictionRows, Predictions
 from bayesreg.results.refits import map_refits
 from bayesreg.sampling import Sampling
 from bayesreg.sampling.gibbs.kernels import has_kernel
@@ -98,31 +98,35 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         folds = folds.thinned(step)
         notes.append(f"The scores are of {np.count_nonzero(folds.units.counts):,} evenly spaced rows.")
 
-    def of_fold(refit: Posterior, new: Dataset) -> pd.DataFrame:
+    def of_fold(refit: Posterior, new: Dataset) -> tuple[Predictions, pd.DataFrame]:
         rival = _rival(refit)
-        return prediction.predict(PredictionRows.of_dataset(refit, new), None, 0.95).assign(
-            y=new.y,
-            weight=1.0 if new.weights is None else new.weights,
-            elpd=log_predictive_density(refit, new, is_repeated),
-            rival=rival._mean(new.predictors) if rival else np.nan,
-            guess=_guess(refit, new),
-            rival_name=rival._label if rival else "",
-        )
+        columns = {
+            "y": new.y,
+            "weight": 1.0 if new.weights is None else new.weights,
+            "elpd": log_predictive_density(refit, new, is_repeated),
+            "rival": rival._mean(new.predictors) if rival else np.nan,
+            "guess": _guess(refit, new),
+            "rival_name": rival._label if rival else "",
+        }
+        return prediction.predict(PredictionRows.of_dataset(refit, new), None, 0.95), pd.DataFrame(columns)
 
     short = replace(sampling, engine="auto", draws=min(sampling.draws, _REFIT_DRAWS))
-    found = pd.concat(map_refits(of_fold, posterior, short, folds, check=False, progress=progress)[0])
+    parts, _ = map_refits(of_fold, posterior, short, folds, check=False, progress=progress)
+    predicted, found = Predictions.joined([own for own, _ in parts]), pd.concat(rest for _, rest in parts)
+    notes.append(note_of_medians(predicted))
     rival_name = found.pop("rival_name").iloc[0]
-    mean, lower, upper, y, weights, elpd, rival, guess = found.to_numpy().T
+    center, lower, upper = predicted.table().to_numpy().T
+    y, weights, elpd, rival, guess = found.to_numpy().T
     return HeldOut(
         method=f"{len(folds.splits):,}-fold cross-validation",
         units=folds.units,
         elpd=folds.by_row(elpd),
-        model=scores(family, y, mean, weights, (lower, upper)),
+        model=scores(family, y, center, weights, (lower, upper)),
         rival=scores(family, y, rival, weights) if np.isfinite(rival).all() else {},
         rival_name=rival_name,
         guess=scores(family, y, guess, weights),
-        beats_guess=_beats(folds.units, folds.held_out, weights, y, mean, guess, family),
-        outliers=_outliers(weights * (y - mean) ** 2, family),
+        beats_guess=_beats(folds.units, folds.held_out, weights, y, center, guess, family),
+        outliers=_outliers(weights * (y - center) ** 2, family),
         notes=tuple(filter(None, notes)),
     )
 

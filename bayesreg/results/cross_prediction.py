@@ -13,7 +13,7 @@ from bayesreg.families.base import Family
 from bayesreg.results import response_scale
 from bayesreg.results.folds import Folds, purpose
 from bayesreg.results.posterior import Posterior, checked_prob
-from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.prediction import PredictionRows, Predictions
 from bayesreg.results.refits import map_refits
 from bayesreg.sampling import Sampling
 
@@ -23,14 +23,17 @@ def cross_predict(
 ) -> pd.DataFrame:
     inverse, prob = response_scale.inverse_of(posterior, scale), checked_prob(prob)
 
-    def of_fold(refit: Posterior, held_out: Dataset) -> pd.DataFrame:
-        table = response_scale.predict(PredictionRows.of_dataset(refit, held_out), None, prob, inverse)
-        observed = inverse(held_out.y) if inverse else held_out.y
-        return table.assign(observed=observed, weight=1.0 if held_out.weights is None else held_out.weights)
+    def of_fold(refit: Posterior, held_out: Dataset) -> tuple[Predictions, Floats, Floats]:
+        return (
+            response_scale.predict(PredictionRows.of_dataset(refit, held_out), None, prob, inverse),
+            inverse(held_out.y) if inverse else held_out.y,
+            np.ones(len(held_out.y)) if held_out.weights is None else held_out.weights,
+        )
 
     parts, unconverged = map_refits(of_fold, posterior, sampling, folds, progress=progress)
-    found, data = pd.concat(parts), posterior.design.dataset
-    y, weights = found.pop("observed").to_numpy(), found.pop("weight").to_numpy()
+    predictions, *observed = zip(*parts, strict=True)
+    joined, (y, weights) = Predictions.joined(predictions), map(np.concatenate, observed)
+    found, data = joined.table(), posterior.design.dataset
     center, lower, upper = found.to_numpy().T
     figures = scores(posterior.family, y, center, weights, (lower, upper))
 
@@ -40,7 +43,7 @@ def cross_predict(
     table = found.mul(shares, axis=0).groupby(rows).sum().reindex(range(len(data.y)))
     table.index = data.index.copy()
     predicts, scope = purpose([posterior], folds.clusters).values()
-    notes = [*parts[0].attrs.get("notes", []), scope, folds.note()]
+    notes = [note_of_medians(joined), scope, folds.note()]
     table.attrs = {
         "scores": figures,
         "predicts": predicts,
@@ -48,6 +51,10 @@ def cross_predict(
         "notes": list(filter(None, notes)),
     }
     return table
+
+
+def note_of_medians(found: Predictions) -> str:
+    return found.no_mean and f"{found.no_mean} The median stands in its place, in the scores too."
 
 
 def scores(

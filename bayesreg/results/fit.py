@@ -369,7 +369,11 @@ class Fit:
         """The `mean`, `lower` and `upper` of each row. No random numbers are used.
 
         A known cluster has its own effect. For a new one, both kinds of interval allow for the clusters' sd,
-        and the mean is the average over new clusters.
+        and any mean is the average over new clusters.
+
+        If any row has no mean, the first column is `median` for every row, and `attrs["notes"]` says why.
+        That happens for counts, and for a transform such as log(y) that is undone, in a new cluster whose sd
+        was learned or where a single draw would decide the mean. A count's is the median of its expectation.
 
         Parameters
         ----------
@@ -395,7 +399,7 @@ class Fit:
         """
         inverse = response_scale.inverse_of(self._posterior, scale)
         rows = PredictionRows.of(self._posterior, new, weights, unseen, offset)
-        return response_scale.predict(rows, kind, prob, inverse)
+        return response_scale.predict(rows, kind, prob, inverse).table()
 
     @explains_memory_errors
     def predict_draws(
@@ -454,6 +458,7 @@ class Fit:
         DataFrame
             `predict`'s columns, which are NaN for a row that no fold holds out. `attrs["scores"]` has the
             `rmse`, `r2` and the intervals' `coverage` or, for two classes, the `auc` and the `brier` score.
+            If the first column is `median`, the scores are of the medians.
             `attrs["predicts"]` is as in `kfold`, `attrs["converged"]` is whether every refit did, and
             `attrs["notes"]` has any remarks.
         """

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import find_column
+from bayesreg._names import counted, find_column
 from bayesreg._resources import require_memory
 from bayesreg._types import Floats, Indices, Mask
 from bayesreg.encoding.dataset import Dataset
@@ -21,7 +22,7 @@ from bayesreg.errors import BayesregError, warn
 from bayesreg.families.counts import LARGEST_MEAN
 from bayesreg.results.chunks import chunks
 from bayesreg.results.posterior import Posterior, tails
-from bayesreg.results.predictive import alike
+from bayesreg.results.predictive import Predictive, alike
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -132,51 +133,101 @@ class PredictionRows:
         return np.ones(len(self.index))
 
 
-def predict(rows: PredictionRows, kind: str | None, prob: float) -> pd.DataFrame:
+class Predictions(NamedTuple):
+    """Each row's mean, median, lower end and upper end, and why the means will not do, if they will not."""
+
+    values: Floats
+    index: pd.Index
+    no_mean: str = ""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Predictions]) -> Predictions:
+        index = parts[0].index.append([each.index for each in parts[1:]])
+        no_mean = next((each.no_mean for each in parts if each.no_mean), "")
+        return cls(np.vstack([each.values for each in parts]), index, no_mean)
+
+    def table(self) -> pd.DataFrame:
+        """A column has one meaning, so if any row has no mean, every row gets its median."""
+        if not self.no_mean:
+            return pd.DataFrame(self.values[:, [0, 2, 3]], self.index.copy(), ["mean", "lower", "upper"])
+        table = pd.DataFrame(self.values[:, 1:], self.index.copy(), ["median", "lower", "upper"])
+        table.attrs = {"notes": [f"{self.no_mean} The median stands in its place."]}
+        return table
+
+
+def predict(rows: PredictionRows, kind: str | None, prob: float) -> Predictions:
+    """A count's median is that of its expectation, since the count's own is 0 wherever events are rare."""
     posterior, (lower, upper) = rows.posterior, tails(prob)
     observation = wants_observation_interval(posterior, kind)
     weights = rows.noise_weights() if observation else None
 
-    def of_chunk(chunk: slice, linear: Floats, clusters: Indices) -> Floats:
-        found = np.tile([0, -np.inf, np.inf, 0], (len(linear), 1))
+    def of_chunk(chunk: slice, linear: Floats, clusters: Indices) -> tuple[Floats, set[str]]:
+        found, reasons = np.tile([np.nan, np.nan, -np.inf, np.inf], (len(linear), 1)), set()
         for some, each in alike(posterior, linear, clusters):
-            found[some, 0] = each.means.mean(axis=1)
             if posterior.family.response == "count":
-                found[some, 3] = is_dominated(each.means)
+                found[some, 0], reason = mean_of_curve(
+                    each, posterior.family.mean, math.inf, "the expected count"
+                )
+                found[some, 1] = each.mean_quantiles([0.5])[0]
+                reasons.add(reason)
+            else:
+                found[some, 0] = each.means.mean(axis=1)
             if weights is None:
-                found[some, 1:3] = each.mean_quantiles((lower, upper)).T
+                found[some, 2:] = each.mean_quantiles((lower, upper)).T
             elif (bounded := weights[chunk][some] > 0).any():  # a weight of 0 is noise of infinite variance
                 some, each = some[bounded], replace(each, linear=each.linear[bounded])
-                found[some, 1:3] = each.observation_quantiles((lower, upper), weights[chunk][some, None]).T
-        return found
+                found[some, 2:] = each.observation_quantiles((lower, upper), weights[chunk][some, None]).T
+        return found, reasons
 
-    result = np.vstack([np.empty((0, 4)), *rows.map_linear(of_chunk)])
-    warn_if_dominated(rows, result[:, 3] > 0, "count")
-    return pd.DataFrame(result[:, :3], rows.index.copy(), ["mean", "lower", "upper"])
+    return gathered(rows, of_chunk)
 
 
-def is_dominated(means: Floats) -> Mask:
-    """Whether one draw has a large share in each row's mean."""
-    return means.max(axis=1) > _DOMINANT * means.sum(axis=1)
+def gathered(
+    rows: PredictionRows, of_chunk: Callable[[slice, Floats, Indices], tuple[Floats, set[str]]]
+) -> Predictions:
+    """From each chunk's values, and its reasons for having no mean."""
+    parts = list(rows.map_linear(of_chunk))
+    values = np.vstack([np.empty((0, 4)), *(values for values, _ in parts)])
+    reasons = {reason for _, own in parts for reason in own if reason}
+    return Predictions(values, rows.index, min(reasons, default=""))
 
 
-def warn_if_dominated(rows: PredictionRows, dominated: Mask, what: str) -> None:
-    if dominated.any() and rows.posterior.count >= _ENOUGH_DRAWS:
-        warn(
-            f"The mean {what} for row {rows.index[int(dominated.argmax())]} rests on a few draws, so it is "
-            "unreliable, though the interval is not. That happens far from the training rows, and when an sd "
-            "of the noise or of new clusters is poorly known."
-        )
+def mean_of_curve(
+    each: Predictive, curve: Callable[[Floats], Floats], degree: float, what: str
+) -> tuple[Floats, str]:
+    """Each row's mean of a curve of the linear predictor, whose `degree` is an `Inverse`'s, or why not."""
+    if not each.has_mean_of(degree):
+        reason = f"For a new cluster, the uncertain sd between clusters leaves {what} no usable mean."
+        return np.full(len(each.linear), np.nan), reason
+    values = each.average(curve)
+    if degree == math.inf and is_dominated(np.abs(values)).any():
+        return np.full(len(values), np.nan), f"For some rows, a single draw would decide the mean of {what}."
+    return values.mean(axis=1), ""
+
+
+def is_dominated(sizes: Floats) -> Mask:
+    """Whether one draw has a large share in each row's sum, as it has far from the training rows."""
+    totals = sizes.sum(axis=1)
+    return ~np.isfinite(totals) | (sizes.max(axis=1) > _DOMINANT * totals) & (sizes.shape[1] >= _ENOUGH_DRAWS)
 
 
 def predict_mean(rows: PredictionRows) -> Floats:
-    def of_chunk(_: slice, linear: Floats, clusters: Indices) -> Floats:
-        means = np.empty(len(linear))
-        for some, each in alike(rows.posterior, linear, clusters):
-            means[some] = each.means.mean(axis=1)
-        return means
+    """For rows in no cluster. An array has no name to change, so a warning tells of any medians."""
+    family = rows.posterior.family
 
-    return np.concatenate([np.empty(0), *rows.map_linear(of_chunk)])
+    def of_chunk(_: slice, linear: Floats, __: Indices) -> Floats:
+        means = family.mean(linear)
+        centers, is_ruled = means.mean(axis=1), is_dominated(means) & (family.response == "count")
+        centers[is_ruled] = np.median(means[is_ruled], axis=1)
+        return np.array([centers, is_ruled])
+
+    centers, is_ruled = np.hstack([np.empty((2, 0)), *rows.map_linear(of_chunk)])
+    if is_ruled.any():
+        warn(
+            f"A single draw would decide the mean count of {counted(int(is_ruled.sum()), 'row')}, such as "
+            f"row {rows.index[int(is_ruled.argmax())]}. The median of the expected count stands in its place."
+        )
+    return centers
 
 
 def predict_draws(

@@ -35,6 +35,10 @@ class Predictive:
         """Of the response, by row and draw."""
         return self.posterior.family.mean(self.linear)
 
+    def has_mean_of(self, degree: float) -> bool:
+        """Whether the clusters leave a mean to a curve that grows as this power of the linear predictor."""
+        return True
+
     def average(self, function: Callable[[Floats], Floats]) -> Floats:
         """A function of the linear predictor, by row and draw."""
         return function(self.linear)
@@ -78,6 +82,15 @@ class NewClusterPredictive(Predictive):
     """Of rows whose linear predictor still lacks a Normal effect, which has an `sd` in each draw."""
 
     sd: Floats
+    fewest_clusters: int | None = None  # from which any part of `sd` was learned
+
+    def has_mean_of(self, degree: float) -> bool:
+        """Learned from J clusters, the sd has moments below the Jth, and an average needs twice its own.
+
+        So an exponential never has one. Its mean has the factor exp(sd²/2), which outgrows the default priors
+        too. One cluster is allowed for a fold to have left out.
+        """
+        return degree <= 1 or self.fewest_clusters is None or 2 * degree < self.fewest_clusters - 1
 
     @functools.cached_property
     def means(self) -> Floats:
@@ -165,7 +178,9 @@ def alike(posterior: Posterior, linear: Floats, clusters: Indices) -> Iterator[t
         some = np.flatnonzero((is_new == pattern).all(axis=1))
         if pattern.any():
             sd = np.hypot.reduce(posterior["cluster_sd"][:, pattern], axis=1)
-            yield some, NewClusterPredictive(posterior, linear[some], sd)
+            learned = [k for k in posterior.regression.learned_cluster_scales.values() if pattern[k]]
+            fewest = min(np.diff(posterior.regression.clusters.edges)[learned].tolist(), default=None)
+            yield some, NewClusterPredictive(posterior, linear[some], sd, fewest)
         else:
             yield some, Predictive(posterior, linear[some])
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from bayesreg._types import Floats, Indices
 from bayesreg.encoding.inverse import Inverse
@@ -17,7 +16,7 @@ from bayesreg.estimates.response import cannot_undo, inverse_for
 from bayesreg.families.base import Family
 from bayesreg.results import prediction
 from bayesreg.results.posterior import Posterior, tails
-from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.prediction import PredictionRows, Predictions
 from bayesreg.results.predictive import Predictive, alike
 from bayesreg.results.quantiles import sorted_quantiles
 
@@ -35,44 +34,47 @@ def inverse_of(posterior: Posterior, scale: Any) -> Inverse | None:
     return inverse
 
 
-def predict(rows: PredictionRows, kind: str | None, prob: float, inverse: Inverse | None) -> pd.DataFrame:
+def predict(rows: PredictionRows, kind: str | None, prob: float, inverse: Inverse | None) -> Predictions:
+    """The median is of what the interval is for: the response, or its expectation."""
     if inverse is None or inverse.degree == 1:
-        return as_table(undone(prediction.predict(rows, kind, prob).to_numpy(), inverse), rows.index, "")
-    posterior, probs = rows.posterior, tails(prob)
+        return undone(prediction.predict(rows, kind, prob), inverse)
+    posterior, probs = rows.posterior, (0.5, *tails(prob))
     observation, weights = prediction.is_observation(kind, default=True), _weights(rows)
     no_mean = why_no_mean(posterior.family, inverse)
 
-    def of_rows(each: Predictive, weights: Floats) -> Floats:
-        """The centre, the two ends in either order, and whether a few draws decide the centre."""
+    def mean(each: Predictive, weights: Floats) -> tuple[Floats, str]:
         if no_mean:
-            both = (0.5, *probs)
-            found = each.observation_quantiles(both, weights) if observation else each.mean_quantiles(both)
-            return np.vstack([inverse(found), np.zeros(len(weights))])
-        sd = posterior.sigma / np.sqrt(weights)
-        means = each.average(lambda linear: _mean(posterior.family, inverse, linear, sd))
+            return np.full(len(weights), np.nan), no_mean
+        curve = functools.partial(_mean, posterior.family, inverse, sd=posterior.sigma / np.sqrt(weights))
+        return prediction.mean_of_curve(each, curve, inverse.degree, inverse.column)
+
+    def quantiles(each: Predictive, weights: Floats) -> Floats:
+        """The median, and the two ends in either order."""
         if observation:
-            ends = inverse(each.observation_quantiles(probs, weights))
-        elif inverse.degree == math.inf:
-            ends = inverse(replace(each, linear=each.linear + _lift(inverse, sd)).mean_quantiles(probs))
-        else:
-            linear, draws = each.points()
-            ends = sorted_quantiles(np.sort(_mean(posterior.family, inverse, linear, sd[:, draws])), probs)
-        dominated = prediction.is_dominated(np.abs(means)) & (inverse.degree == math.inf)
-        return np.vstack([means.mean(axis=1), ends, dominated])
+            return inverse(each.observation_quantiles(probs, weights))
+        if no_mean:
+            return inverse(each.mean_quantiles(probs))
+        sd = posterior.sigma / np.sqrt(weights)
+        if inverse.degree == math.inf:
+            return inverse(replace(each, linear=each.linear + _lift(inverse, sd)).mean_quantiles(probs))
+        linear, draws = each.points()
+        return sorted_quantiles(np.sort(_mean(posterior.family, inverse, linear, sd[:, draws])), probs)
 
     @np.errstate(over="ignore", invalid="ignore")  # the row is named below
-    def of_chunk(chunk: slice, linear: Floats, clusters: Indices) -> Floats:
-        found = np.empty((len(linear), 4))
+    def of_chunk(chunk: slice, linear: Floats, clusters: Indices) -> tuple[Floats, set[str]]:
+        found, reasons = np.empty((len(linear), 4)), set()
         for some, each in alike(posterior, linear, clusters):
-            found[some] = of_rows(each, weights[chunk][some, None]).T
-        return found
+            own = weights[chunk][some, None]
+            found[some, 0], reason = mean(each, own)
+            found[some, 1:] = quantiles(each, own).T
+            reasons.add(reason)
+        found[:, 2:].sort(axis=1)
+        return found, reasons
 
-    result = np.vstack([np.empty((0, 4)), *rows.map_linear(of_chunk)])
+    result = prediction.gathered(rows, of_chunk)
     if not no_mean:
-        rows.require_finite(np.isfinite(result[:, 0]))
-    prediction.warn_if_dominated(rows, result[:, 3] > 0, inverse.column)
-    values = np.column_stack([result[:, 0], np.sort(result[:, 1:3])])
-    return as_table(values, rows.index, no_mean)
+        rows.require_finite(np.isfinite(result.values[:, 1:]).all(axis=1))
+    return result._replace(no_mean=no_mean or result.no_mean)
 
 
 def predict_draws(draws: DataArray, rows: PredictionRows, kind: str, inverse: Inverse | None) -> DataArray:
@@ -90,18 +92,13 @@ def predict_draws(draws: DataArray, rows: PredictionRows, kind: str, inverse: In
     )
 
 
-def undone(values: Floats, inverse: Inverse | None) -> Floats:
-    """Each row's centre and two ends, taken through the inverse. A mean survives only a straight one."""
+def undone(found: Predictions, inverse: Inverse | None) -> Predictions:
+    """Taken through the inverse. A mean survives only a straight one."""
     if inverse is None:
-        return values
-    return inverse(values if inverse.is_increasing else values[:, [0, 2, 1]])
-
-
-def as_table(values: Floats, index: pd.Index, no_mean: str) -> pd.DataFrame:
-    table = pd.DataFrame(values, index.copy(), ["median" if no_mean else "mean", "lower", "upper"])
-    if no_mean:
-        table.attrs = {"notes": [f"{no_mean} The median stands in its place."]}
-    return table
+        return found
+    return found._replace(
+        values=inverse(found.values[:, [0, 1, 2, 3] if inverse.is_increasing else [0, 1, 3, 2]])
+    )
 
 
 def why_no_mean(family: Family, inverse: Inverse) -> str:

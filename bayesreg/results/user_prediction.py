@@ -15,7 +15,7 @@ from bayesreg.encoding.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.results import prediction, response_scale
 from bayesreg.results.posterior import tails
-from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.prediction import PredictionRows, Predictions
 from bayesreg.results.user_posterior import UserPosterior
 
 if TYPE_CHECKING:
@@ -85,17 +85,15 @@ def predict(
     expectation = (model and model.expectation) if observation else posterior.expectation('kind="mean"')
     draws = np.tile(np.arange(posterior.count), -(-_FEWEST_SIMULATIONS // posterior.count) if model else 1)
     is_whole = observation and posterior.family.response != "real"
-    parts = [np.empty((0, 3))]
+    parts = [np.empty((0, 4))]
     for count, data in given.batches():
         means = posterior.by_draw(expectation, data)[:count] if expectation else None
         values = given.simulate(rng, data, draws)[:count] if observation else means
         assert values is not None
         ends = np.quantile(values, probs, axis=1, method="inverted_cdf" if is_whole else "linear")
-        center = np.median(values, axis=1) if no_mean else (values if means is None else means).mean(axis=1)
-        parts.append(np.column_stack([center, *ends]))
-    return response_scale.as_table(
-        response_scale.undone(np.vstack(parts), inverse), given.rows.index, no_mean
-    )
+        mean = (values if means is None else means).mean(axis=1)
+        parts.append(np.column_stack([mean, np.median(values, axis=1), *ends]))
+    return response_scale.undone(Predictions(np.vstack(parts), given.rows.index, no_mean), inverse).table()
 
 
 def predict_draws(given: UserRows, kind: str | None, rng: np.random.Generator, kept: int | None) -> DataArray:

@@ -107,9 +107,11 @@ def test_a_new_cluster_adds_its_variance_to_gaussian_noise_exactly(of_kind):
             np.testing.assert_allclose(below.mean(axis=1), prob, rtol=1e-8)
 
 
-@pytest.mark.parametrize("kind", ["bernoulli", "poisson"])
-def test_the_mean_of_a_new_cluster_integrates_the_link(of_kind, kind):
-    fit, new = of_kind(kind, " + (1 | site)", sds=(1.2,)), TABLE.iloc[:3].assign(site="new")
+@pytest.mark.parametrize(("kind", "scale"), [("bernoulli", None), ("poisson", 1.2)])
+def test_the_mean_of_a_new_cluster_integrates_the_link(of_kind, kind, scale):
+    """A count has one if the clusters' sd is given."""
+    fit = of_kind(kind, " + (1 | site)", sds=(1.2,), cluster_scale=scale)
+    new = TABLE.iloc[:3].assign(site="new")
     linear, sd = linear_of(fit, new), draws_of(fit, "cluster_sd")[:, 0]
     if kind == "poisson":
         expected, link = np.exp(linear + sd**2 / 2), np.log
@@ -119,11 +121,6 @@ def test_the_mean_of_a_new_cluster_integrates_the_link(of_kind, kind):
     found = fit.predict(new, kind="mean")
     np.testing.assert_allclose(found["mean"], expected.mean(axis=1), rtol=1e-6)
     np.testing.assert_allclose(stats.norm.cdf(link(found[["upper"]]), linear, sd).mean(axis=1), 0.975)
-
-
-def test_a_mean_count_that_rests_on_a_few_draws_is_flagged(of_kind):
-    with pytest.warns(br.BayesregWarning, match="rests on a few draws"):
-        of_kind("poisson", " + (1 | site)", sds=(3.0,)).predict(TABLE.iloc[:1].assign(site="new"))
 
 
 @pytest.mark.parametrize("kind", ["student", "poisson", "negative"])
@@ -237,8 +234,36 @@ def test_projection_with_clusters_is_generalised_least_squares(of_kind, names):
     assert found.path.loc[1, "divergence"] == pytest.approx(lost @ precision @ lost / 2)
     fitted = linear_of(fit, table, names, offset=False).mean(axis=1) - lost + between @ precision @ lost
     np.testing.assert_allclose(found.predict(table, offset=0), fitted)
-    with pytest.raises(br.BayesregError, match="cannot allow for the clusters"):
-        of_kind("poisson", terms).select()
+
+
+@pytest.mark.parametrize("names", [("site",), BOTH])
+@pytest.mark.parametrize("kind", ["bernoulli", "poisson", "negative"])
+def test_projection_with_clusters_under_a_link_minimises_the_penalised_divergence(of_kind, kind, names):
+    table = TABLE.assign(b=TABLE["b"] + 3 * (TABLE["site"] == "u"))
+    fit = of_kind(kind, "".join(f" + (1 | {name})" for name in names), table, weights="w")
+    target = distribution(kind, fit, linear_of(fit, table, names)).mean().mean(axis=1)
+    indicators = [pd.get_dummies(table[name]).to_numpy(float) for name in names]
+    sds = np.repeat(np.median(draws_of(fit, "cluster_sd"), axis=0), [each.shape[1] for each in indicators])
+    for size, kept in enumerate([[], ["a"]]):
+        found = fit.select(size=size)
+        assert found.names == kept
+        mean = found.predict(table).to_numpy()
+        dispersion = posterior_of(fit).medians.get("dispersion", np.inf)
+        score = table["w"].to_numpy() * (target - mean) / (1 + mean / dispersion)
+        moved = found.estimate.cluster_effect - fit.mean().cluster_effect
+        np.testing.assert_allclose(score @ np.c_[np.ones(90), table[kept]], 0, atol=1e-4)
+        np.testing.assert_allclose(score @ np.hstack(indicators), moved / sds**2, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", [br.Bernoulli(), br.Poisson(), br.NegativeBinomial()], ids=str)
+def test_a_bare_selection_with_clusters_keeps_the_effect_and_not_the_clusters_noise(family):
+    """`z` is constant in each site, so it would seem to matter if the effects were held."""
+    rng, site = np.random.default_rng(0), np.arange(400) % 20
+    table = pd.DataFrame({"site": site, "a": rng.normal(size=400), "b": rng.normal(size=400)})
+    table["z"], linear = rng.normal(size=20)[site], table["a"] + rng.normal(size=20)[site]
+    table["y"] = rng.logistic(linear) > 0 if family.response == "class" else rng.poisson(np.exp(linear))
+    fit = br.fit("y ~ a + b + z + (1 | site)", table, family=family, seed=1, draws=300, check=False)
+    assert fit.select().names == ["a"]
 
 
 @pytest.mark.parametrize("kind", FAMILIES)

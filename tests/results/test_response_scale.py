@@ -36,10 +36,10 @@ def conditional_means(inverse, linear, sd, noise=stats.norm, reach=14):
     return integrate.quad_vec(integrand, -reach, reach, epsrel=1e-7, limit=300)[0]
 
 
-@pytest.mark.filterwarnings("ignore:The mean y for row")
 @pytest.mark.parametrize("left", INVERSES)
 def test_the_mean_allows_for_the_noise_and_the_ends_carry_over(of, left):
     fit, inverse, weights = of(left), INVERSES[left], np.array([1.0, 2.0, 4.0])
+    weights *= 5 if "log10" in left else 1  # or one draw would decide the mean
     sd = draws_of(fit, "sigma") / np.sqrt(weights[:, None])
     means = conditional_means(inverse, linear_of(fit, NEW, offset=False), sd, reach=20)
 
@@ -96,8 +96,8 @@ def test_with_no_mean_it_is_the_median_under_its_own_name(of, left, family, inve
         fit.predict_draws(NEW, kind="mean", scale="response")
 
 
-def test_a_new_cluster_adds_its_variance_to_the_mean(of):
-    fit, new = of("log(y)", " + (1 | site)"), NEW.assign(site="new")
+def test_a_new_cluster_adds_a_given_variance_to_the_mean(of):
+    fit, new = of("log(y)", " + (1 | site)", cluster_scale=0.5), NEW.assign(site="new")
     sigma, sd, linear = draws_of(fit, "sigma"), draws_of(fit, "cluster_sd")[:, 0], linear_of(fit, NEW, (), 0)
     expected = np.exp(linear + (sigma**2 + sd**2) / 2).mean(axis=1)
     found = fit.predict(new, kind="mean", scale="response")
