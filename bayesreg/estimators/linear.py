@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
@@ -30,6 +31,7 @@ from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import InverseGammaOnSquare, Parameter
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.prediction import PredictionRows, predict_mean
+from bayesreg.results.terms import Terms, contribution_sds, response_sd
 
 
 class _Estimator(BaseEstimator):
@@ -43,6 +45,26 @@ class _Estimator(BaseEstimator):
         """
         return super().set_params(**fold_nested(self.get_params(deep=False), params))
 
+    @property
+    def feature_importances_(self) -> Floats:
+        """For each column of X, the sd of its contribution over sd(y), or on the scale of a link."""
+        check_is_fitted(self, "fit_")
+        posterior = posterior_of(self.fit_)
+        terms = Terms.of(posterior.design)
+        sds = contribution_sds(posterior.design, terms, self.selection_.coef.to_numpy())
+        by_column = dict(zip(terms.variables, sds / (response_sd(posterior) or 1.0), strict=True))
+        return np.array([by_column.get((column,), 0.0) for column in self._columns()])
+
+    def _coef(self) -> Floats:
+        """scikit-learn reads `coef_` by the columns of X, and turns to `feature_importances_` without it."""
+        check_is_fitted(self, "fit_")
+        if posterior_of(self.fit_).design.encoder.sources != tuple(zip(self._columns())):
+            raise AttributeError(
+                "coef_ has one coefficient for each column of X, and a category here has one for each level. "
+                "selection_.coef has them all by name, and feature_importances_ has a size for each column."
+            )
+        return self.selection_.coef.to_numpy(copy=True)
+
     def _training(self, X: Any, y: Any, **checks: Any) -> tuple[Floats | pd.DataFrame, np.ndarray]:
         """X as numbers or, if it holds more than numbers, as a table. scikit-learn checks y either way."""
         if not frames.is_mixed(X):
@@ -55,13 +77,22 @@ class _Estimator(BaseEstimator):
         return tuple(getattr(self, "feature_names_in_", (f"x{j}" for j in range(self.n_features_in_))))
 
     def _dataset(
-        self, X: Any, y: Any, weights: Any = None, *, classes: Any = None, counts: bool = False
+        self,
+        X: Any,
+        y: Any,
+        weights: Any = None,
+        *,
+        offset: Any = None,
+        classes: Any = None,
+        counts: bool = False,
     ) -> Dataset:
         """Every column is a predictor, as scikit-learn expects. Columns and classes keep their names."""
         if isinstance(weights, str):
             raise BayesregError("weights cannot name a column here, since every column of X is a predictor.")
         options: dict[str, Any] = {
             "binary": classes is not None,
+            "event": None if classes is None else 1,  # y holds positions among the classes
+            "offset": offset,
             "counts": counts,
             "intercept": bool(self.fit_intercept),
         }
@@ -91,9 +122,9 @@ class _Estimator(BaseEstimator):
         """Whether each coefficient passed the threshold."""
         return self.selection_.coef.index.isin(self.selection_.names)
 
-    def _mean_over_draws(self, X: Floats | pd.DataFrame) -> Floats:
+    def _mean_over_draws(self, X: Floats | pd.DataFrame, offset: Floats | None = None) -> Floats:
         """Under a link, this is not the prediction from the mean coefficients."""
-        rows = _SparseRows.of(posterior_of(self.fit_), X, unseen="average")
+        rows = _SparseRows.of(posterior_of(self.fit_), X, unseen="average", offset=offset)
         return predict_mean(replace(rows, kept=self._kept()))
 
     def _new(self, X: Any) -> Floats | pd.DataFrame:
@@ -141,8 +172,11 @@ class BayesianRegressor(RegressorMixin, _Estimator):
     Attributes
     ----------
     coef_, intercept_
-        The posterior mean after the threshold, in the data's units. A category has a coefficient for each of
-        its indicators, so `coef_` can be longer than X is wide. `selection_.coef` has the names.
+        The posterior mean after the threshold, in the data's units. There is no `coef_` if a category has
+        several coefficients. `selection_.coef` always has them all, by name.
+    feature_importances_
+        For each column of X, the sd of its contribution over sd(y), or on the scale of a link. Where there is
+        no `coef_`, `SelectFromModel` uses these, and so keeps or drops a category whole.
     support_
         Whether each column of X, as in `feature_names_in_`, keeps a coefficient.
     selection_
@@ -173,7 +207,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
         self.draws, self.chains, self.cores, self.check = draws, chains, cores, check
         self.folds, self.random_state = folds, random_state
 
-    def fit(self, X: Any, y: Any, *, weights: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, weights: Any = None, offset: Any = None) -> Self:
         """Sample the posterior.
 
         Parameters
@@ -182,15 +216,20 @@ class BayesianRegressor(RegressorMixin, _Estimator):
             Each row's noise variance is σ²/weight. This is not scikit-learn's `sample_weight`, where a weight
             of 2 means the row twice, and so it does not take that name. For counts, a weight multiplies
             its row's log-likelihood.
+        offset
+            A known part of each row's linear predictor, such as the logarithm of an exposure. `predict` and
+            `score` then need theirs. In a search or a pipeline, turn on metadata routing and request it.
         """
         family = self.family if isinstance(self.family, Family) else Gaussian()  # `fit` refuses a non-family
         if family.response == "class":
             raise BayesregError("For two classes, use BayesianClassifier.")
         X, y = self._training(X, y, y_numeric=True)
-        data = self._dataset(X, y, weights, counts=family.response == "count")
+        data = self._dataset(
+            X, y, weights, offset=_offsets(offset, len(y)), counts=family.response == "count"
+        )
         prior, sigma = self.prior, self.sigma
         if sigma is None and family.has_sigma:
-            deviation = data.y - data.y.mean() * bool(self.fit_intercept)
+            deviation = data.net_y - data.net_y.mean() * bool(self.fit_intercept)
             variance = float(np.mean(deviation**2 * (1.0 if data.weights is None else data.weights)))
             if np.abs(deviation).max() > 1e-14 * abs(data.y.mean()):
                 sigma = InverseGammaOnSquare(1e-3, 1e-6 * variance)
@@ -199,15 +238,31 @@ class BayesianRegressor(RegressorMixin, _Estimator):
                 if isinstance(prior, Prior) and prior.strength is None and not prior.sigma_power:
                     prior = prior.with_strength(sigma)  # its default, too, would come from sd(y)
         self._fit(data, prior=prior, sigma=sigma, family=self.family)
-        self.coef_, self.intercept_ = self.selection_.coef.to_numpy(copy=True), self.selection_.intercept
+        self.intercept_ = self.selection_.intercept
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """The mean for each row. `fit_.predict` gives intervals."""
+    @property
+    def coef_(self) -> Floats:
+        """The coefficient of each column of X."""
+        return self._coef()
+
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
+        """The mean for each row, with its `offset` if the fit had one. `fit_.predict` gives intervals."""
         X = self._new(X)
+        if offset is None and posterior_of(self.fit_).design.encoder.has_offset:
+            raise BayesregError(
+                "The fit had an offset, so these rows need theirs: pass offset=, where 0 is one unit of "
+                "exposure. In a search or a pipeline, turn on scikit-learn's metadata routing, call "
+                "set_predict_request(offset=True) and set_score_request(offset=True), and leave scoring=None."
+            )
+        offset = _offsets(offset, len(X))
         if not self.fit_.family.is_additive:
-            return self._mean_over_draws(X)
-        return self.selection_.predict(X, unseen="average").to_numpy(copy=True)
+            return self._mean_over_draws(X, offset)
+        return self.selection_.predict(X, unseen="average", offset=offset).to_numpy(copy=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The R² of `predict`, which is given the `offset`."""
+        return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -219,7 +274,8 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
     """Logistic regression for two classes, as a scikit-learn classifier.
 
     The parameters and attributes are those of `BayesianRegressor`, less `sigma` and `family`. `threshold`
-    applies to |posterior mean|·sd(x). As in `LogisticRegression`, `coef_` has one row.
+    applies to |posterior mean|·sd(x). As in `LogisticRegression`, `coef_` has one row, `classes_` is sorted
+    whatever order a Categorical declares, and the coefficients are for the second class.
     """
 
     def __init__(
@@ -258,9 +314,13 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
             sample_weight = _sample_weights(sample_weight, len(y))
         data = self._dataset(X, codes, sample_weight, classes=tuple(self.classes_.tolist()))
         self._fit(data, prior=self.prior, family=Bernoulli())
-        self.coef_ = self.selection_.coef.to_numpy(copy=True)[None]
         self.intercept_ = np.array([self.selection_.intercept])
         return self
+
+    @property
+    def coef_(self) -> Floats:
+        """One row, with each column's change in the log-odds of the second of `classes_`."""
+        return self._coef()[None]
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, averaged over the draws, in which the dropped coefficients are zero."""
@@ -276,6 +336,16 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _offsets(given: Any, rows: int) -> Floats | None:
+    """Paired with the rows by position, or one number for all."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        raise BayesregError("offset cannot name a column here, since every column of X is a predictor.")
+    given = np.full(rows, given) if isinstance(given, Real) else given
+    return check_array(given, ensure_2d=False, dtype=np.float64, input_name="offset")
 
 
 def _sample_weights(given: Any, rows: int) -> Floats:

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import cross_val_score
 
 import bayesreg as br
@@ -61,7 +62,7 @@ def test_a_mixed_frame_gives_what_fit_gives(case, options):
     assert model.feature_names_in_.tolist() == X.columns.tolist()
     assert model.selection_.coef.index.tolist() == expected.mean().coef.index.tolist()
     assert "dose[20]" in model.selection_.coef
-    assert_allclose(model.coef_.ravel(), expected.mean().coef)
+    assert_allclose(model.selection_.coef, expected.mean().coef)
     assert_allclose(mean(X), expected.predict(X)["mean"])
     assert_allclose(mean(X[:1]), mean(X)[:1])
 
@@ -71,7 +72,9 @@ def test_the_threshold_judges_levels_and_the_support_is_of_columns(mixed):
     model = br.BayesianRegressor(threshold=0.2, **QUICK).fit(X, y)
     assert model.selection_.names == ["town[Ely]", "a"]
     assert model.feature_names_in_[model.support_].tolist() == ["town", "a"]
-    assert_allclose(model.predict(X), model.intercept_ + model.fit_.training_data()[0] @ model.coef_)
+    assert_allclose(
+        model.predict(X), model.intercept_ + model.fit_.training_data()[0] @ model.selection_.coef
+    )
 
 
 def test_a_dropped_category_has_no_effect_on_the_probabilities(mixed):
@@ -110,9 +113,9 @@ def test_every_column_is_a_predictor_whatever_its_name(mixed):
 def test_rows_are_paired_by_position(mixed):
     X, y = mixed
     weights, model = np.linspace(1, 2, 160), br.BayesianRegressor(**QUICK)
-    expected = model.fit(X, y.to_numpy(), weights=weights).coef_
+    expected = model.fit(X, y.to_numpy(), weights=weights).selection_.coef
     repeated = X.set_axis([0, 1] * 80)
-    assert_array_equal(model.fit(repeated, y, weights=pd.Series(weights)).coef_, expected)
+    assert_array_equal(model.fit(repeated, y, weights=pd.Series(weights)).selection_.coef, expected)
 
 
 @pytest.mark.parametrize(
@@ -159,3 +162,21 @@ def test_data_that_does_not_match_is_refused(case):
         model.predict(X.assign(day=3))
     with pytest.raises(br.BayesregError, match=r"'a' has 'high'.*not a number"):
         model.fit(X[["a"]], y).predict(pd.DataFrame({"a": ["high"]}))
+
+
+def test_select_from_model_keeps_or_drops_a_category_whole(case):
+    model, X, y, _ = case
+    selector = SelectFromModel(model).set_output(transform="pandas").fit(X, y)
+    assert selector.transform(X).columns.tolist() == ["town", "a"]
+    fitted = selector.estimator_
+    parts = fitted.fit_.training_data()[0] * fitted.selection_.coef
+    sds = [parts.filter(regex=rf"^{name}(\[|$)").sum(axis=1).std(ddof=0) for name in X]
+    assert_allclose(fitted.feature_importances_ * (y.std(ddof=0) if y.dtype.kind == "f" else 1), sds)
+    with pytest.raises(AttributeError, match=r"selection_\.coef has them all"):
+        _ = fitted.coef_
+
+
+def test_a_category_of_two_levels_has_its_place_in_coef(case):
+    model, X, y, _ = case
+    model.fit(pd.DataFrame({"ely": np.where(X["town"] == "Ely", "yes", "no"), "a": X["a"]}), y)
+    assert_array_equal(model.coef_.ravel(), model.selection_.coef[["ely[yes]", "a"]])

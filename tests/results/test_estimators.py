@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -127,3 +129,65 @@ def test_a_sample_weight_of_two_is_the_row_twice(table):
     for name in ("mean", "sd"):
         error = np.hypot(weighted[f"mcse_{name}"], repeated[f"mcse_{name}"])
         np.testing.assert_array_less(abs(weighted[name] - repeated[name]), 4 * error)
+
+
+@pytest.fixture(scope="module")
+def exposed(table):
+    """X, counts, and the logarithm of their exposure, whose labels are not those of X."""
+    rng = np.random.default_rng(0)
+    offset = pd.Series(rng.uniform(0, 3, 60))
+    return table[["a", "b"]], rng.poisson(np.exp(offset.to_numpy() + table["a"] / 2)), offset
+
+
+@pytest.mark.parametrize("family", [br.Poisson(), br.Gaussian()], ids=str)
+@pytest.mark.parametrize("form", ["numbers", "mixed"])
+def test_an_offset_gives_what_fit_gives(table, exposed, family, form):
+    X, y, offset = exposed
+    X = X.assign(offset=table["answer"]) if form == "mixed" else X
+    options = {"family": family} | ({"sigma": 2.0} if family.has_sigma else {})
+    model = br.BayesianRegressor(**options, **QUICK).fit(X, y, offset=offset)
+    fit = br.fit(X, y, offset=offset.to_numpy(), draws=100, chains=1, check=False, seed=1, **options)
+    expected = fit.predict()["mean"]
+    np.testing.assert_allclose(model.predict(X, offset=offset), expected)
+    np.testing.assert_allclose(model.predict(X, offset=0), fit.predict(X, offset=0)["mean"])
+    assert model.score(X, y, offset=offset) == pytest.approx(r2_score(y, expected))
+
+
+def test_an_offset_is_routed_through_a_pipeline_and_its_folds(exposed):
+    X, y, offset = exposed
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = br.BayesianRegressor(family=br.Poisson(), **QUICK)
+        model.set_fit_request(offset=True).set_predict_request(offset=True)
+        pipeline = make_pipeline(StandardScaler(), model.set_score_request(offset=True))
+        found = cross_val_score(pipeline, X, y, cv=KFold(2), params={"offset": offset}, error_score="raise")
+        predicted = pipeline.fit(X[30:], y[30:], offset=offset[30:]).predict(X[:30], offset=offset[:30])
+    assert found[0] == pytest.approx(r2_score(y[:30], predicted))
+    blind = cross_val_score(br.BayesianRegressor(family=br.Poisson(), **QUICK), X, y, cv=KFold(2))
+    assert np.all(found > blind)
+
+
+def test_an_offset_is_never_assumed(exposed):
+    X, y, offset = exposed
+    model = br.BayesianRegressor(family=br.Poisson(), **QUICK)
+    for call, message in (
+        (lambda: model.fit(X, y, offset=offset).score(X, y), "these rows need theirs"),
+        (lambda: model.fit(X, y).predict(X, offset=offset), "has no offset"),
+        (lambda: model.fit(X, y, offset="a"), "every column"),
+        (lambda: model.fit(X, y, offset=offset[1:]), "59"),
+    ):
+        with pytest.raises(br.BayesregError, match=message):
+            call()
+
+
+@pytest.mark.parametrize("labels", [("high", "low"), (3, 7), (False, True)], ids=str)
+@pytest.mark.parametrize("is_reversed", [False, True])
+@pytest.mark.parametrize("form", ["numbers", "mixed"])
+def test_the_classes_are_sorted_and_the_second_is_the_event(table, labels, is_reversed, form):
+    X = table[["a"]].assign(**({"side": np.resize(["l", "r"], 60)} if form == "mixed" else {}))
+    y = (table["answer"] == "yes").map(dict(zip((False, True), labels, strict=True)))  # a raises the second
+    y = y.astype(pd.CategoricalDtype(labels[::-1], ordered=True)) if is_reversed else y
+    model = br.BayesianClassifier(**QUICK).fit(X, y)
+    assert tuple(model.classes_) == model.fit_.classes == labels
+    assert model.coef_[0, 0] > 0
+    assert model.predict_proba(X.assign(a=5.0))[:, 1].min() > 0.9
+    assert set(model.predict(X.assign(a=-5.0))) == {labels[0]}
