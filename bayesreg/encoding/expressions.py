@@ -121,7 +121,7 @@ class Expression:
     def suffixes(self) -> list[str]:
         """What tells its columns apart in their names."""
         first = 1 + self._has_baseline
-        return [""] if first == self.width == 1 else [f"[{first + j}]" for j in range(self.width)]
+        return [""] if self.width == 1 else [f"[{first + j}]" for j in range(self.width)]
 
     def with_baseline(self) -> Expression:
         """A natural spline less its first column. The others then give changes from its lowest knot."""
@@ -193,6 +193,8 @@ def _apply(call: Call, inputs: tuple[Floats, ...], *, learning: bool) -> tuple[F
             raise ValueError(f"the degree must be less than the number of distinct values, {distinct}")
     if learning and call.function == "bs":
         _require_enough_df(call.options)
+    if learning and call.function == "cr" and call.options.get("df", 3) < 3:
+        raise ValueError("df must be at least 3, since a natural spline with less is a straight line")
     if call.function == "bs" and not learning and "extrapolation" not in call.options:
         return _continued_straight(call, inputs[0][:, 0]), call.state
     return _transformed(call, inputs[0][:, 0], learning=learning)

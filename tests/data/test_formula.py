@@ -222,8 +222,8 @@ def test_an_option_that_gives_no_basis_is_refused(term):
         ("bs(x, df=0, degree=1)", 1),
         ("bs(x, df=0, degree=0)", 1),
         ("bs(x, degree=0)", 1),
-        ("cr(x, df=0)", 2),
-        ("cr(x, df=1)", 2),
+        ("cr(x, df=0)", 3),
+        ("cr(x, df=2)", 3),
     ],
 )
 def test_a_spline_with_too_few_degrees_of_freedom_is_refused(term, least):
