@@ -75,7 +75,7 @@ def project(posterior: Posterior, terms: Terms, size: int | None) -> Projection:
         )
     kept[added[:size]] = True
     columns = np.concatenate(independent[: size + 1])
-    submodel, scaled = reference.estimate(columns), np.zeros(len(design.names))
+    submodel, scaled = reference.fit(columns), np.zeros(len(design.names))
     scaled[columns] = submodel.scaled
     if len(dependent := np.setdiff1d(np.flatnonzero(terms.columns_of(kept) & varying), columns)):
         scaled[np.append(columns, dependent)] = _shared(reference.Z, columns, dependent, submodel.scaled)

@@ -56,7 +56,7 @@ class Selection:
         mean's fitted values (Kullback–Leibler, summed over the rows), and the share of draws that lie
         `farther`. For a numeric response, the divergence is that of Gaussian noise of sd σ, whatever the
         family. With clusters it is that of the responses' joint distribution, the effects integrated out,
-        and for classes and counts it is then a quadratic approximation.
+        which for classes and counts is an approximation.
     """
 
     method: str

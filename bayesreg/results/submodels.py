@@ -54,10 +54,6 @@ class _LinearReference:
         divergence = np.sum((self.target - basis @ inside) ** 2) / 2
         return _Submodel(linalg.solve_triangular(factor, inside), self.intercept, divergence)
 
-    def estimate(self, columns: Indices) -> _Submodel:
-        """As `fit`, of the submodel that is chosen, with all that it needs to predict."""
-        return self.fit(columns)
-
     def _root(self, posterior: Posterior, design: Design) -> Floats:
         return design.root[0]
 
@@ -71,19 +67,20 @@ class _ClusteredReference(_LinearReference):
     def __init__(self, posterior: Posterior, design: Design, weights: Floats) -> None:
         self.posterior, self.design, self.weights = posterior, design, weights
         self.clusters, self.effects = posterior.regression.clusters, posterior.effects.mean(axis=0)
+        self.scaled = design.scaled(design.dataset.X)
         self.scales = np.median(posterior["cluster_sd"], axis=0) / posterior.medians["sigma"]
         super().__init__(posterior, design)
 
-    def estimate(self, columns: Indices) -> _Submodel:
-        submodel, lost = self.fit(columns), self.design.scaling.to_scaled(self.posterior.mean).copy()
+    def fit(self, columns: Indices) -> _Submodel:
+        submodel, lost = super().fit(columns), self.design.scaling.to_scaled(self.posterior.mean).copy()
         lost[columns] -= submodel.scaled
         shift = float(self.means @ lost)
-        rest = self.design.scaled(self.design.dataset.X) @ lost - shift
+        rest = self.scaled @ lost - shift
         taken = self.clusters.fitted(rest, self.weights, self.scales)
         return submodel._replace(centered_intercept=self.intercept + shift, effects=self.effects + taken)
 
     def _root(self, posterior: Posterior, design: Design) -> Floats:
-        table = np.column_stack([np.ones(design.n), design.scaled(design.dataset.X)])
+        table = np.column_stack([np.ones(design.n), self.scaled])
         table = self.clusters.whitened(table, self.weights, self.scales)
         ones, columns = table[:, 0], table[:, 1:]
         self.means = design.intercept * (ones @ columns) / (ones @ ones)
@@ -165,9 +162,6 @@ class _LinkReference:
         intercept = float(solution[0]) if self.has_intercept else 0.0
         return _Submodel(solution[ones.shape[1] :], intercept, self.responses.divergence(basis @ inside))
 
-    def estimate(self, columns: Indices) -> _Submodel:
-        return self.fit(columns)
-
     def _minimize(self, basis: Floats) -> Floats:
         """The coordinates, in an orthonormal basis, of the linear predictor of least divergence."""
         unit_step = np.sqrt(len(basis))  # moves a typical row's linear predictor by 1
@@ -185,22 +179,43 @@ class _LinkReference:
 
 
 class _ClusteredLinkReference(_ClusteredReference):
-    """For classes and counts with clusters, the effects integrate out of the quadratic approximation.
+    """For classes and counts with clusters, the effects can move too, at the cost that their prior sets.
 
-    That is generalised least squares with the working weights, and it measures both the submodels and the
-    draws. The chosen submodel is then fitted exactly, since dropping a column is not linear under a link.
+    The search runs on the quadratic approximation, which is generalised least squares with the working
+    weights. So do the draws' divergences, which are then corrected for the link's curve.
     """
 
     def __init__(self, posterior: Posterior, design: Design) -> None:
         self.responses = _MeanResponses(posterior, design)
         super().__init__(posterior, design, self.responses.derivatives(self.responses.net)[1])
 
-    def estimate(self, columns: Indices) -> _Submodel:
-        """By Newton's method. The effects' departure from their posterior means has the effects' prior."""
-        design, clusters, start = self.design, self.clusters, super().estimate(columns)
+        def exact_and_quadratic(rows: slice, drawn: Floats) -> Floats:
+            squares = (drawn - drawn.mean(axis=1, keepdims=True)) ** 2
+            return np.array(
+                [self.responses.divergences_of_draws(rows, drawn), self.weights[rows] @ squares / 2]
+            )
+
+        # Given its effects, a draw's divergence is known both ways. The quadratic is far too large for a draw
+        # that is only surer of rows that are sure already.
+        parts = posterior.map_linear(exact_and_quadratic, design.dataset.predictors)
+        exact, quadratic = sum(parts, np.zeros((2, posterior.count)))
+        self.divergences *= np.divide(exact, quadratic, out=np.ones_like(exact), where=quadratic > 0)
+
+        # A mean of probabilities or rates is not one of the model's own, so the best multiple of all the
+        # coefficients still has some divergence. No column is to blame for that.
+        whole = self.scaled @ design.scaling.to_scaled(posterior.mean)
+        start = _Submodel(np.ones(1), self.intercept, 0.0, self.effects)
+        self.floor = self._minimize(whole[:, None], start).divergence
+
+    def fit(self, columns: Indices) -> _Submodel:
+        found = self._minimize(self.scaled[:, columns], super().fit(columns))
+        return found._replace(divergence=found.divergence - self.floor)
+
+    def _minimize(self, Z: Floats, start: _Submodel) -> _Submodel:
+        """By Newton's method. A point is any intercept, Z's coefficients, and the changes in the effects."""
         assert start.effects is not None
-        flats = int(design.intercept)
-        table = np.hstack([np.ones((design.n, flats)), design.scaled(design.dataset.X)[:, columns]])
+        clusters, flats = self.clusters, int(self.design.intercept)
+        table = np.hstack([np.ones((len(Z), flats)), Z])
         width, known = table.shape[1], clusters.of_rows(self.effects)
 
         def net(point: Floats) -> Floats:
@@ -209,6 +224,9 @@ class _ClusteredLinkReference(_ClusteredReference):
         def loss(point: Floats) -> float:
             standardized = point[width:] / clusters.by_effect(self.scales)
             return self.responses.divergence(net(point)) + float(standardized @ standardized) / 2
+
+        def is_long(step: Floats) -> bool:
+            return bool(np.abs(net(step) - known).max() > _LAST_STEP)
 
         def newton(point: Floats) -> Floats:
             slope, weights = self.responses.derivatives(net(point))
@@ -224,11 +242,9 @@ class _ClusteredLinkReference(_ClusteredReference):
         )
         for _ in range(_MOST_STEPS):
             step, least = newton(point) - point, loss(point)
-            while (is_long := np.abs(net(step) - known).max() > _LAST_STEP) and not loss(
-                point + step
-            ) < least:
+            while is_long(step) and not loss(point + step) < least:
                 step /= 2
-            if not is_long:
+            if not is_long(step):
                 intercept = float(point[:flats].sum())
                 return _Submodel(point[flats:width], intercept, least, self.effects + point[width:])
             point = point + step

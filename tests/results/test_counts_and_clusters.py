@@ -376,3 +376,18 @@ def test_many_clusters_are_never_copied_whole(of_kind):
     finally:
         tracemalloc.stop()
     assert peak < posterior.effects.nbytes / 3
+
+
+@pytest.mark.filterwarnings("ignore::bayesreg.BayesregWarning")
+def test_projection_with_clusters_keeps_a_column_that_separates_the_classes():
+    table = TABLE.assign(event=TABLE["a"] > 0)
+    fit = br.fit("event ~ a + b + (1 | site)", table, family=br.Bernoulli(), seed=1, draws=300, check=False)
+    found = fit.select()
+    assert found.names == ["a"]
+    assert found.path.loc[0, "farther"] == 0
+
+
+def test_projection_keeps_nothing_where_the_clusters_settle_the_classes():
+    table = TABLE.assign(event=TABLE["site"] > "w")
+    fit = br.fit("event ~ a + b + (1 | site)", table, family=br.Bernoulli(), seed=1, draws=300, check=False)
+    assert fit.select().names == []
