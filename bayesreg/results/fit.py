@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesreg._checks import whole
 from bayesreg._resources import explains_memory_errors
-from bayesreg._types import Floats
+from bayesreg._types import Floats, Indices
 from bayesreg.encoding.folds import read_folds
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
@@ -27,6 +27,7 @@ from bayesreg.results import (
     display,
     elpd,
     estimate_table,
+    pairing,
     points,
     prediction,
     response_scale,
@@ -153,6 +154,7 @@ class Fit:
 
         Read `lam`, `scale` and `dispersion` by their medians and intervals: their tails can be too heavy for
         a mean or sd. With clusters, it has each `cluster_sd`, and `cluster_effects` has the effects.
+        `ess_tail` is that of the 5% and 95% quantiles, as in `diagnostics`, and not of ArviZ's 11% and 89%.
 
         Parameters
         ----------
@@ -367,7 +369,11 @@ class Fit:
         """The `mean`, `lower` and `upper` of each row. No random numbers are used.
 
         A known cluster has its own effect. For a new one, both kinds of interval allow for the clusters' sd,
-        and the mean is the average over new clusters.
+        and any mean is the average over new clusters.
+
+        If any row has no mean, the first column is `median` for every row, and `attrs["notes"]` says why.
+        That happens for counts, and for a transform such as log(y) that is undone, in a new cluster whose sd
+        was learned or where a single draw would decide the mean. A count's is the median of its expectation.
 
         Parameters
         ----------
@@ -393,7 +399,7 @@ class Fit:
         """
         inverse = response_scale.inverse_of(self._posterior, scale)
         rows = PredictionRows.of(self._posterior, new, weights, unseen, offset)
-        return response_scale.predict(rows, kind, prob, inverse)
+        return response_scale.predict(rows, kind, prob, inverse).table()
 
     @explains_memory_errors
     def predict_draws(
@@ -452,6 +458,7 @@ class Fit:
         DataFrame
             `predict`'s columns, which are NaN for a row that no fold holds out. `attrs["scores"]` has the
             `rmse`, `r2` and the intervals' `coverage` or, for two classes, the `auc` and the `brier` score.
+            If the first column is `median`, the scores are of the medians.
             `attrs["predicts"]` is as in `kfold`, `attrs["converged"]` is whether every refit did, and
             `attrs["notes"]` has any remarks.
         """
@@ -600,6 +607,14 @@ class Fit:
     def _as_group(self, of_rows: Dataset) -> Dataset:
         """A group whose one variable is `y`, under the name and the labels that `idata` has for it."""
         return _aligned(of_rows, self._idata)
+
+    def _in_order(self, order: Indices) -> Fit:
+        """For folds that are shared with a fit whose rows came in another order."""
+        if np.array_equal(order, np.arange(len(order))):
+            return self
+        fit = copy.copy(self)
+        fit._posterior, fit._cache = pairing.in_order(self._posterior, order), {}
+        return fit
 
     def _kfold(self, folds: Folds) -> KFoldScore:
         key = ("kfold", folds.key)
