@@ -8,11 +8,23 @@ from dataclasses import replace
 from bayesreg.encoding.encoder import Encoder
 
 
+def _with_spline_baselines(encoder: Encoder, unpenalized: Collection[str]) -> Encoder:
+    """An unpenalised natural spline's columns add up to 1, as a category's indicators do."""
+    narrowed = {}
+    for name, expression in encoder.expressions.items():
+        if expression.spans_constant and encoder.is_always_relative(name):
+            terms = (encoder.names[encoder.term_columns(term)] for term in encoder.terms if name in term)
+            if any(all(column in unpenalized for column in columns) for columns in terms):
+                narrowed[name] = expression.with_baseline()
+    return replace(encoder, expressions={**encoder.expressions, **narrowed}) if narrowed else encoder
+
+
 def with_baselines(encoder: Encoder, unpenalized: Collection[str]) -> Encoder:
     """Drop the first level of each unpenalised category, whose indicators would add up to the intercept.
 
     Under a flat prior the choice of level changes no fitted value. In a penalised interaction it would.
     """
+    encoder = _with_spline_baselines(encoder, unpenalized)
     if not unpenalized or not encoder.intercept:
         return encoder
     categories = dict(encoder.categories)

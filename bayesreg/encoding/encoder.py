@@ -142,6 +142,10 @@ class Encoder:
         has_baseline = self.categories[name].reference is not None
         return has_baseline and any(self._is_relative(name, term) for term in self.terms if name in term)
 
+    def is_always_relative(self, name: str) -> bool:
+        """Whether every term that has this variable is also in the model without it."""
+        return all(self._is_relative(name, term) for term in self.terms if name in term)
+
     def transform(self, new: Any, *, unseen: str = "raise") -> Floats:
         """The matrix for new data, with one row for each of its rows.
 
@@ -278,8 +282,8 @@ class Encoder:
             return [
                 f"{name}[{level}]" for level in category.coded_levels(relative=self._is_relative(name, term))
             ]
-        width = self.expressions[name].width if name in self.expressions else 1
-        return [name] if width == 1 else [f"{name}[{j + 1}]" for j in range(width)]
+        suffixes = self.expressions[name].suffixes if name in self.expressions else [""]
+        return [name + suffix for suffix in suffixes]
 
     def _names_of(self, term: Term) -> list[str]:
         return [":".join(parts) for parts in itertools.product(*(self._parts(name, term) for name in term))]
