@@ -126,6 +126,8 @@ def _beyond_mixing(posterior: Posterior, sampling: Sampling) -> list[str]:
         sentences += [
             posterior.unweighed_modes,
             "Look for rows that are far out, or columns that are nearly equal.",
+            *["Look too for a slope that differs within clusters and between them."]
+            * posterior.regression.has_clusters,
         ]
         if sampling.engine == "nuts" and has_kernel(posterior.regression):
             sentences.append('engine="gibbs" (--engine gibbs) can jump between modes.')

@@ -387,7 +387,8 @@ class Fit:
         prob
             The interval's probability.
         weights
-            The new rows' weights: a number, one for each row, or the name of their column.
+            The new rows' weights: a number, one for each row, or the name of their column. If the fit's
+            weights were a column, by default they are the table's column of that name.
         offset
             The new rows' offsets, in the same forms. One in the formula is worked out from the table.
         unseen

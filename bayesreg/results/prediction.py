@@ -124,7 +124,9 @@ class PredictionRows:
             return np.ones(len(self.index))
         if self.weights is not None:
             return self.weights
-        design, data = self.posterior.design, self.posterior.design.data
+        design, data, table = self.posterior.design, self.posterior.design.data, self.predictors
+        if isinstance(table, pd.DataFrame) and design.encoder.weights_column in table.columns:
+            return _weights(design.encoder.weights_column, table, self.index, labeled=True)
         if design.mean_weight != 1 or (data and data.weights is not None and np.ptp(data.weights)):
             warn(
                 "The fit has weights and the new rows have none, so each gets weight 1, against a training "

@@ -261,3 +261,20 @@ def test_an_estimate_widens_small_integers_a_piece_at_a_time():
         tracemalloc.stop()
     assert peak < 8 * new.size
     np.testing.assert_allclose(found[-9:], estimate.intercept + new[-9:] @ estimate.coef.to_numpy())
+
+
+@pytest.mark.filterwarnings("error::bayesreg.errors.BayesregWarning")
+def test_the_column_of_weights_is_read_from_new_rows(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=80), "w": rng.choice([0.25, 16.0], 80)})
+    table["y"] = np.exp(table.x + rng.normal(size=80) / np.sqrt(table.w))
+    fresh = br.fit("log(y) ~ x", table, weights="w", seed=1)
+    for fit in (fresh, br.load(fresh.save(tmp_path / "fit.nc"))):
+        for scale in ("model", "response"):
+            pd.testing.assert_frame_equal(fit.predict(table, scale=scale), fit.predict(scale=scale))
+        assert fit.predict_draws(table, seed=1).equals(fit.predict_draws(table, weights="w", seed=1))
+    given = fresh.predict(table, weights=16)
+    assert np.ptp(given["upper"] - given["lower"]) < 0.2
+    assert fresh.predict(table.assign(w=np.nan), kind="mean").notna().all(axis=None)
+    with pytest.warns(br.BayesregWarning, match="weight 1"):
+        fresh.predict(table.drop(columns="w"))
