@@ -1,19 +1,21 @@
 """Numba compilation, with a disk cache that follows changes to the code that a kernel calls."""
 
+import contextlib
 import functools
 import hashlib
 import signal
 import sys
 import threading
-import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import cgutils, codegen, compiler, event
+from numba.core import cgutils, codegen, compiler, config, event
 from numba.extending import intrinsic, register_jitable
+
+from bayesreg._cache import DiskCache
 
 # All that compiled code can draw on.
 _SOURCES = ("_compiled.py", "_ziggurat.py", "priors/*.py", "families/*.py", "sampling/gibbs/**/*.py")
@@ -69,7 +71,8 @@ def outlined[F: Callable[..., Any]](function: F) -> F:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """For a function that takes another as an argument. Inlining before typing keeps callers cacheable."""
-    return numba.njit(function, inline="always", **_OPTIONS)
+    with _jit_enabled():
+        return numba.njit(function, inline="always", **_OPTIONS)
 
 
 def bind(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
@@ -124,7 +127,7 @@ def _uninterrupted(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _load(function: Callable[..., Any], arguments: tuple[Any, ...], result: Any = None) -> Any:
     """From memory, from the disk, or else by compiling, which is announced."""
-    with _lock:
+    with _lock, _jit_enabled():
         dispatcher = _dispatcher(function)
         if arguments not in dispatcher.overloads:
             with event.install_listener("numba:compile", _announcer):
@@ -134,14 +137,19 @@ def _load(function: Callable[..., Any], arguments: tuple[Any, ...], result: Any 
 
 @functools.cache
 def _dispatcher(function: Any) -> Any:
-    # Numba checks only a function's own file before it reuses cached code. The cache file is named after
-    # the function, so a digest of every file that holds compiled code is put in the name of a copy.
-    named = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    named.__qualname__ = f"{function.__qualname__}_{_digest()}"
+    dispatcher = numba.njit(function, **_ENTRY_OPTIONS)
+    dispatcher._cache = DiskCache(function, _digest())
+    return dispatcher
+
+
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for running code as Python, which kernels cannot be: they call by address."""
+    given, config.DISABLE_JIT = config.DISABLE_JIT, False
     try:
-        return numba.njit(named, cache=True, **_ENTRY_OPTIONS)
-    except RuntimeError:  # neither the installation nor the user's cache folder is writable
-        return numba.njit(named, **_ENTRY_OPTIONS)
+        yield
+    finally:
+        config.DISABLE_JIT = given
 
 
 @functools.cache
