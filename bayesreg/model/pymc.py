@@ -6,12 +6,19 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesreg._types import Floats
 from bayesreg.design.scaling import Scaling
 from bayesreg.errors import BayesregError
 from bayesreg.model.block import Block
-from bayesreg.model.nuisances import first_nuisances
 from bayesreg.model.regression import Regression
+from bayesreg.model.units import (
+    Start,
+    cluster_errors,
+    has_unit_free_raw_coefficients,
+    parameter_starts,
+    standardize,
+    value_transforms,
+)
+from bayesreg.model.weighted import Weighted
 from bayesreg.priors.centering import Centering
 from bayesreg.priors.hyperpriors import variable
 from bayesreg.priors.improper import Flat
@@ -40,8 +47,12 @@ def build(
         raise BayesregError(f'form must be "marginal" or "hierarchical", not {form!r}.')
     design, dims, data = regression.design, regression.dims, {}
     form = "partly centered" if form == "marginal" and not likelihood else form
+    start = Start.of(regression, has_likelihood=likelihood)
+    starts = parameter_starts(regression, start)
     with pm.Model(coords=regression.coords, model=None) as model:
-        values = {name: variable(name, value) for name, value in regression.parameters.items()}
+        values = {
+            name: variable(name, value, starts.get(name)) for name, value in regression.parameters.items()
+        }
         sigma = values["sigma"]
         if len(regression.blocks) == 1:
             penalized = _coefficients(regression.block, values, form, dims)
@@ -58,7 +69,7 @@ def build(
 
         centered: Any = 0.0
         if design.intercept:
-            centered = Flat("intercept_centered")
+            centered = Flat("intercept_centered", start.intercept)
             pm.Deterministic("intercept", centered - pt.dot(beta, design.center))
 
         effects = _effects(regression, sigma, for_nuts or not likelihood) if regression.has_clusters else None
@@ -76,6 +87,7 @@ def build(
                 linear if effects is None else linear + effects[regression.clusters.places].sum(0),
                 values,
             )
+    standardize(model, value_transforms(regression, start))
     setattr(model, _BUILT, Built(regression, frozenset(model.named_vars), likelihood, data))
     return model
 
@@ -110,23 +122,19 @@ def _effects(regression: Regression, sigma: Any, is_partly_centered: bool) -> An
     return pm.Deterministic("cluster_effect", multiplier * raw, dims="cluster")
 
 
-def cluster_errors(regression: Regression) -> Floats:
-    """Roughly, the standard error of each cluster's effect, over σ."""
-    weights = regression.row_weights
-    if not regression.family.is_additive:
-        held = regression.holding(first_nuisances(regression))
-        weights, _ = held.family.working(held.y, held.null_linear(), 1.0, weights)
-    return np.maximum(regression.clusters.sums(weights), 0.1 * weights.mean()) ** -0.5
-
-
 def _observe(regression: Regression, linear: Any, values: dict[str, Any]) -> None:
     rows, family, sd = regression.design.dataset, regression.family.holding(values), values["sigma"]
     pm.modelcontext(None).add_coord("obs", np.arange(len(rows.y)))
-    if rows.weights is not None and family.has_sigma:
-        sd = sd * rows.weights**-0.5
-    y = family.observe("y", linear if rows.offset is None else linear + rows.offset, sd, rows.y, "obs")
-    if rows.weights is not None and not family.has_sigma:
-        pm.Potential("weighting", (rows.weights - 1) * pm.logp(y, rows.y.astype(int)), dims="obs")
+    if rows.offset is not None:
+        linear = linear + rows.offset
+    if rows.weights is None:
+        family.observe("y", linear, sd, rows.y, "obs")
+    elif family.has_sigma:
+        family.observe("y", linear, sd * rows.weights**-0.5, rows.y, "obs")
+    else:
+        with pm.Model(coords={"obs": np.arange(len(rows.y))}, model=None):
+            plain = family.observe("y", linear, sd, rows.y, "obs")
+        Weighted("y", plain, rows.weights, observed=rows.y.astype(plain.dtype), dims="obs")
 
 
 def _linear_predictor(regression: Regression, beta: Any, centered: Any, effects: Any) -> dict[str, Any]:
@@ -169,7 +177,5 @@ def _coefficients(block: Block, values: dict[str, Any], form: str, dims: str) ->
     design = block.design
     lengths = block.groups.magnitudes(design.z_sd[block.columns]) * np.sqrt(design.total_weight)
     errors = values["sigma"] * np.sqrt(block.family.unit_noise_variance) / lengths
-    # Where σ is well known, coefficients that the data determine should not have to move with it.
-    unit = errors if design.dof < 2 * len(design.penalized) else 1.0
-    centering = Centering(errors, unit)
+    centering = Centering(errors, errors if has_unit_free_raw_coefficients(design) else 1.0)
     return prior.partly_centered(block.prefix, block.spread(values), block.factors, shape, dims, centering)

@@ -214,7 +214,7 @@ class Regression:
         if len(design.unpenalized):
             coords["unpenalized_coef"] = design.names_of(design.unpenalized)
         if self.has_point_mass:
-            coords["group"] = group_names(design)
+            coords["coef_group"] = group_names(design)
         if clusterings := design.encoder.clusterings:
             coords["clustering"] = [each.name for each in clusterings]
             coords["cluster"] = [label for each in clusterings for label in each.labels]

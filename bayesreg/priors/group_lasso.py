@@ -124,7 +124,8 @@ class _MultivariateLaplace(GroupLasso):
             spread,
             logp=log_density,
             random=random,
-            support_point=lambda rv, size, spread: spread / factors,  # at zero the density has no gradient
+            # At zero the density has no gradient. Farther out, a large column's exp(mu) could overflow.
+            support_point=lambda rv, size, spread: 1e-8 * spread / factors,
             dims=dims,
         )
 
@@ -135,9 +136,9 @@ class _MultivariateLaplace(GroupLasso):
         import pymc as pm
 
         groups, model = self.partition, pm.modelcontext(None)
-        model.add_coord(f"{prefix}group", [model.coords[dims][j] for j in groups.firsts])
+        model.add_coord(f"{prefix}coef_group", [model.coords[dims][j] for j in groups.firsts])
         rates = (strength * self._rates(factors)) ** 2 / 2
-        tau2 = pm.Gamma(f"{prefix}tau2", (groups.sizes + 1) / 2, rates, dims=f"{prefix}group")
+        tau2 = pm.Gamma(f"{prefix}tau2", (groups.sizes + 1) / 2, rates, dims=f"{prefix}coef_group")
         standard = pm.Normal(f"{prefix}beta_standard", 0.0, 1.0, dims=dims)
         scaled = sigma * pm.math.sqrt(tau2)[groups.index] * standard
         return pm.Deterministic(f"{prefix}beta_scaled", scaled, dims=dims)

@@ -39,6 +39,20 @@ class Hyperprior(ABC):
     def _draw(self, rng: np.random.Generator, size: Any) -> Floats:
         """Independent draws, for prior predictions."""
 
+    def _variable_from(self, name: str, start: float) -> Any:
+        """As `_variable`, but chains start here. PyMC's `initval=` would break its log-likelihoods."""
+        import pymc as pm
+        from pymc.distributions.shape_utils import change_dist_size, rv_size_is_none
+
+        with pm.Model(model=None):
+            plain = self._variable(name)
+        return _positive_variable(
+            name,
+            lambda size: change_dist_size(plain, () if rv_size_is_none(size) else size),
+            lambda value: pm.logp(plain, value),
+            start,
+        )
+
 
 @dataclass(frozen=True)
 class Gamma(Hyperprior):
@@ -137,11 +151,14 @@ class Jeffreys(Hyperprior):
         return LogDensity()
 
     def _variable(self, name: str) -> Any:
+        return self._variable_from(name, 1.0)
+
+    def _variable_from(self, name: str, start: float) -> Any:
         import pymc as pm
 
         from bayesreg.priors.improper import HalfFlat
 
-        sigma = HalfFlat(name)
+        sigma = HalfFlat(name, start)
         pm.Potential(f"{name}_jeffreys", -pm.math.log(sigma))
         return sigma
 
@@ -249,9 +266,14 @@ def require_not_beta(name: str, value: Any) -> None:
         raise BayesregError(f"Beta is for inclusion only. Give {name} a number or another hyperprior.")
 
 
-def variable(name: str, parameter: Parameter) -> Any:
-    """The parameter in the current PyMC model: a free variable, or a constant if it is fixed."""
-    return parameter._variable(name) if isinstance(parameter, Hyperprior) else _double(parameter)
+def variable(name: str, parameter: Parameter, start: float | None = None) -> Any:
+    """The parameter in the current PyMC model: a free variable, or a constant if it is fixed.
+
+    Chains start at `start`, or else in the middle of the hyperprior.
+    """
+    if not isinstance(parameter, Hyperprior):
+        return _double(parameter)
+    return parameter._variable(name) if start is None else parameter._variable_from(name, start)
 
 
 def log_density(parameter: Parameter) -> LogDensity:

@@ -1,13 +1,14 @@
-"""PyMC's flat variables, changed only to explain why nothing can be drawn from them."""
+"""Flat variables. Unlike PyMC's, they say where chains start, and why nothing can be drawn from them."""
 
 from typing import Any, NoReturn
 
-import pymc as pm
-from pymc.distributions.continuous import FlatRV, HalfFlatRV
+import numpy as np
+import pytensor.tensor as pt
+from pymc.distributions.continuous import FlatRV, HalfFlatRV, PositiveContinuous
+from pymc.distributions.distribution import Continuous
+from pytensor.tensor.random.op import RandomVariable
 
 from bayesreg.errors import BayesregError
-
-IMPROPER_OPS = (FlatRV, HalfFlatRV)
 
 
 def _refuse(*_: Any) -> NoReturn:
@@ -19,17 +20,43 @@ def _refuse(*_: Any) -> NoReturn:
     )
 
 
-class _ExplainedFlatRV(FlatRV):
+class _FlatRV(RandomVariable):
+    name, signature, dtype, _print_name = "flat", "()->()", "floatX", ("Flat", "\\operatorname{Flat}")
     rng_fn = classmethod(_refuse)
 
 
-class _ExplainedHalfFlatRV(HalfFlatRV):
+class _HalfFlatRV(RandomVariable):
+    name, signature, dtype = "half_flat", "()->()", "floatX"
+    _print_name = ("HalfFlat", "\\operatorname{HalfFlat}")
     rng_fn = classmethod(_refuse)
 
 
-class Flat(pm.Flat):
-    rv_op = _ExplainedFlatRV()
+IMPROPER_OPS = (FlatRV, HalfFlatRV, _FlatRV, _HalfFlatRV)
 
 
-class HalfFlat(pm.HalfFlat):
-    rv_op = _ExplainedHalfFlatRV()
+class Flat(Continuous):
+    rv_op = _FlatRV()
+
+    @classmethod
+    def dist(cls, start: float = 0.0, **options: Any) -> Any:
+        return super().dist([np.float64(start)], **options)
+
+    def support_point(rv: Any, size: Any, start: Any) -> Any:
+        return start if rv.ndim == 0 else pt.full(size, start)
+
+    def logp(value: Any, start: Any) -> Any:
+        return pt.zeros_like(value)
+
+
+class HalfFlat(PositiveContinuous):
+    rv_op = _HalfFlatRV()
+
+    @classmethod
+    def dist(cls, start: float = 1.0, **options: Any) -> Any:
+        return super().dist([np.float64(start)], **options)
+
+    def support_point(rv: Any, size: Any, start: Any) -> Any:
+        return start if rv.ndim == 0 else pt.full(size, start)
+
+    def logp(value: Any, start: Any) -> Any:
+        return pt.switch(value > 0, pt.zeros_like(value), -np.inf)

@@ -93,7 +93,7 @@ class SpikeAndSlab(Prior):
     def variable(self, prefix: str, spread: Any, factors: Floats, shape: Any, dims: str) -> Any:
         import pymc as pm
 
-        included = pm.Bernoulli(f"{prefix}included", shape, dims=f"{prefix}group")
+        included = pm.Bernoulli(f"{prefix}included", shape, dims=f"{prefix}coef_group")
         unit = self.slab.variable(f"{prefix}slab_", np.float64(1.0), factors, 1.0, dims)
         scaled = spread * included[self._groups(factors).index] * unit
         return pm.Deterministic(f"{prefix}beta_scaled", scaled, dims=dims)

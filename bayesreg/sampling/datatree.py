@@ -81,7 +81,7 @@ def _in_order(regression: Regression, names: list[str]) -> list[str]:
 def _dimension(regression: Regression, variable: str) -> str:
     """Of a variable that is a vector."""
     shared = {"beta": "coef", "beta_unpenalized": "unpenalized_coef", "beta_scaled": regression.dims}
-    shared |= {"included": "group", "inclusion_probability": "group"}
+    shared |= {"included": "coef_group", "inclusion_probability": "coef_group"}
     shared |= {"cluster_sd": "clustering", "cluster_scale": "clustering", "cluster_effect": "cluster"}
     own = (block.dims for block in regression.blocks if block.name and variable.startswith(block.prefix))
     # The longest, because "site_" also starts "site_year_".

@@ -2,20 +2,21 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 import nutpie
-import pytensor.tensor as pt
-from pymc.logprob.transforms import Transform
-from pymc.model.transform.conditioning import change_value_transforms
 
 from bayesreg._progress import is_watched
 from bayesreg._types import Floats
+from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
-from bayesreg.model.pymc import build, cluster_errors
+from bayesreg.model.pymc import build
+from bayesreg.model.units import Standardized, cluster_errors, standardize
 from bayesreg.priors.centering import Centering
 from bayesreg.sampling.datatree import derived_variables
 from bayesreg.sampling.gibbs.outputs import model_variables
+from bayesreg.sampling.gibbs.state import Draws
 from bayesreg.sampling.modes import Survey
 from bayesreg.sampling.settings import Sampling, Settings
 
@@ -23,44 +24,23 @@ _TUNE = 1000
 _TARGET_ACCEPT = 0.9
 
 
-class _Standardized(Transform):
-    """NUTS starts within ±1 of its origin with unit steps, which suits no data's units in particular."""
-
-    name = "standardized"
-
-    def __init__(self, center: Any, scale: Any) -> None:
-        self.center, self.scale = np.asarray(center, dtype=float), np.asarray(scale, dtype=float)
-
-    def forward(self, value: Any, *inputs: Any) -> Any:
-        return (value - self.center) / self.scale
-
-    def backward(self, value: Any, *inputs: Any) -> Any:
-        return self.center + self.scale * value
-
-    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return pt.zeros_like(value) + np.log(self.scale)
-
-
 def sample(
     regression: Regression, survey: Survey, settings: Settings
 ) -> tuple[dict[str, Floats], Any, Sampling]:
+    if numba.config.DISABLE_JIT:
+        raise BayesregError(
+            'NUTS cannot run while NUMBA_DISABLE_JIT is set. Unset it, or use engine="gibbs" '
+            "(--engine gibbs)."
+        )
     approximation = survey.approximation
     model = build(regression, for_nuts=True)
     free = [variable.name for variable in model.free_RVs]
-    transforms = {name: each for name, each in _transforms(regression, approximation).items() if name in free}
-    start: dict[str, Any] = {"sigma": approximation.sigma}
-    start |= zip((block.strength_name for block in regression.blocks), approximation.strengths, strict=True)
-    start |= approximation.nuisances
-    start |= {
-        name: list(approximation.nuisances.values())[k]
-        for name, k in regression.learned_cluster_scales.items()
-    }
-    start |= {name: transform.center for name, transform in transforms.items()}
-    if survey.draws is not None:  # in the heaviest mode, which jitter could throw a chain out of
-        last = survey.draws.part(slice(-1, None))
-        found = model_variables(regression, last, np.random.default_rng(settings.seed))
-        start = {name: values[0] for name, values in (found | {"beta_scaled": last.b}).items()}
-    model = change_value_transforms(model, {model[name]: each for name, each in transforms.items()})
+    transforms = _transforms(regression, approximation)
+    standardize(model, transforms)
+    if survey.draws is None:
+        start = _scalars(regression, approximation) | {name: each.center for name, each in transforms.items()}
+    else:  # in the heaviest mode, which jitter could throw a chain out of
+        start = _last_point(regression, survey.draws, np.random.default_rng(settings.seed))
     kept = [name.replace("raw_cluster", "cluster") for name in dict.fromkeys(["beta_scaled", *free])]
     compiled = nutpie.compile_pymc_model(
         model,
@@ -101,7 +81,32 @@ def sample(
     )
 
 
-def _transforms(regression: Regression, approximation: NormalApproximation) -> dict[str, _Standardized]:
+def _scalars(regression: Regression, approximation: NormalApproximation) -> dict[str, Any]:
+    strengths = zip(
+        (block.strength_name for block in regression.blocks), approximation.strengths, strict=True
+    )
+    nuisances = list(approximation.nuisances.values())
+    scales = {name: nuisances[k] for name, k in regression.learned_cluster_scales.items()}
+    return {"sigma": approximation.sigma} | dict(strengths) | approximation.nuisances | scales
+
+
+def _last_point(regression: Regression, draws: Draws, rng: np.random.Generator) -> dict[str, Any]:
+    """The last of these Gibbs draws, as the PyMC model's free variables."""
+    last = draws.part(slice(-1, None))
+    point = {name: values[0] for name, values in model_variables(regression, last, rng).items()}
+    point["beta_scaled"] = last.b[0]
+    if regression.has_clusters:
+        point["raw_cluster_effect"] = _raw_effects(regression, last.effects[0], np.exp(last.nuisances[0]))
+    return point
+
+
+def _raw_effects(regression: Regression, effects: Floats, nuisances: Any) -> Floats:
+    scales = regression.clusters.by_effect(nuisances[: len(regression.cluster_scales)])
+    return effects / Centering(cluster_errors(regression)).multiplier(scales)
+
+
+def _transforms(regression: Regression, approximation: NormalApproximation) -> dict[str, Standardized]:
+    """Around the approximation, which is far nearer the posterior than the built model's own start is."""
     design, reduced = regression.design, approximation.reduced
     flat, flat_sd = (
         reduced.flat(approximation.mean),
@@ -116,20 +121,16 @@ def _transforms(regression: Regression, approximation: NormalApproximation) -> d
     mean, sd = approximation.mean, approximation.sd
     effects = {}
     if regression.has_clusters:
-        scales = regression.clusters.by_effect(
-            list(approximation.nuisances.values())[: len(regression.cluster_scales)]
-        )
-        errors = cluster_errors(regression)
-        raw = approximation.effects / Centering(errors).multiplier(scales)
-        effects["raw_cluster_effect"] = _Standardized(raw, approximation.sigma * errors)
+        raw = _raw_effects(regression, approximation.effects, list(approximation.nuisances.values()))
+        effects["raw_cluster_effect"] = Standardized(raw, approximation.sigma * cluster_errors(regression))
     return (
         effects
         | {
-            f"{block.prefix}beta_scaled": _Standardized(mean[block.span], sd[block.span])
+            f"{block.prefix}beta_scaled": Standardized(mean[block.span], sd[block.span])
             for block in regression.blocks
         }
         | {
-            "beta_unpenalized": _Standardized(flat[first:], flat_sd[first:]),
-            "intercept_centered": _Standardized(flat[:first].sum(), flat_sd[:first].sum()),
+            "beta_unpenalized": Standardized(flat[first:], flat_sd[first:]),
+            "intercept_centered": Standardized(flat[:first].sum(), flat_sd[:first].sum()),
         }
     )

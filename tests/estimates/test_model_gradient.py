@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bayesreg as br
+from tests.models.plain_units import in_plain_units
 
 LASSO, RIDGE, NET = br.ParkCasella(8), br.Normal(0.3), br.ElasticNet(6, 0.5)
 CASES = [
@@ -26,7 +27,7 @@ def test_no_direction_climbs(simulate, prior, family):
         options |= {"weights": data.weights, "sigma": br.HalfCauchy(2) if joint else 1.5}
     mode = br.find_map(data.X, data.y, kind="joint" if joint else "conditional", **options)
 
-    model = br.build_model(data.X, data.y, **options)
+    model = in_plain_units(br.build_model(data.X, data.y, **options))
     slopes = pytensor.grad(model.logp(jacobian=False), model.value_vars)
     gradient = pytensor.function(model.value_vars, slopes, mode="FAST_COMPILE")
     b = mode._scaled[data.factors > 0]

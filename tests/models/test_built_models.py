@@ -11,6 +11,7 @@ import bayesreg as br
 from bayesreg.api import ModelOptions
 from bayesreg.model.pymc import build
 from studies import reference
+from tests.models.plain_units import in_plain_units
 from tests.samplers.grid import CASES, FAMILIES, PRIORS
 
 RNG = np.random.default_rng(0)
@@ -51,7 +52,7 @@ def test_weights_factors_and_fixed_parameters_against_scipy(case):
     problem = reference.Problem(
         X, case.prior, case.sigma, FAMILIES[case.family], case.turn % 3 > 0, weights, FACTORS
     ).in_groups()
-    model = br.build_model(X, y, **problem.options)
+    model = in_plain_units(br.build_model(X, y, **problem.options))
     found, gaps = log_density(model, jacobian=False), []
     for point in (random_point(model, np.random.default_rng(seed)) for seed in range(3)):
         total, scalars = 0.0, []
@@ -107,7 +108,7 @@ def test_the_densities_of_u_integrate_to_one_and_match_the_reference(prior):
 def test_integrating_the_hierarchy_gives_the_marginal_form(prior):
     size = 3 if isinstance(prior, br.GroupLasso) else 1
     marginal, hierarchical = (
-        br.build_model(X[:, :size], Y, prior=prior, penalty_factor=[1.7] * size, form=form)
+        in_plain_units(br.build_model(X[:, :size], Y, prior=prior, penalty_factor=[1.7] * size, form=form))
         for form in ("marginal", "hierarchical")
     )
     point = random_point(marginal, np.random.default_rng(1))

@@ -10,6 +10,7 @@ import pytest
 from pytensor.compile import Mode
 
 import bayesreg as br
+from tests.models.plain_units import in_plain_units
 
 FOLDER = Path(__file__).parents[2] / "models"
 PAPER = {"prior": br.ParkCasella(br.GammaOnSquare(1, 1.78)), "standardize": "l2"}
@@ -54,7 +55,7 @@ def test_log_densities_are_equal(name, n, p):
     elif name == "random_intercepts":
         more = {"clusters": np.array(list("bca"))[np.arange(n) % 3]}
         data = "y ~ . + (1 | site)", pd.DataFrame(X).add_prefix("x").assign(y=y, site=more["clusters"])
-    ours = br.build_model(*data, **options)
+    ours = in_plain_units(br.build_model(*data, **options))
     theirs = importlib.import_module(f"models.{name}").build(X, y, **more)
     sizes = {"cluster_effect": 3}
     shapes = {value.name: (sizes.get(value.name, p),) * value.ndim for value in theirs.value_vars}

@@ -29,7 +29,7 @@ def require_probabilities(fit, expected, slack=0.0):
 
 
 def _by_name(fit, values):
-    return pd.Series(values, fit.idata.posterior["group"].values).sort_index()
+    return pd.Series(values, fit.idata.posterior["coef_group"].values).sort_index()
 
 
 def enumerated(X, y, lam, inclusion):
@@ -90,7 +90,7 @@ def test_models_too_large_to_integrate_out_keep_their_mass(monkeypatch):
     fit = br.fit(
         X, y, prior=br.SpikeAndSlab(br.ConjugateNormal(0.5), 0.5), kernel="collapsed", thin=20, **RUN
     )
-    assert 0.2 < (fit.idata.posterior["included"].sum("group") > 4).mean() < 0.8
+    assert 0.2 < (fit.idata.posterior["included"].sum("coef_group") > 4).mean() < 0.8
     require_probabilities(fit, enumerated(X, y, 0.5, 0.5))
 
 
