@@ -240,7 +240,7 @@ def from_idata(idata: xr.DataTree, model: pm.Model, *, check: bool = True) -> Fi
     Parameters
     ----------
     idata
-        What `pm.sample` returned. It is not changed.
+        What `pm.sample` returned, or runs that you joined or thinned. It is not changed.
     model
         The model that was sampled, with the same data.
     check

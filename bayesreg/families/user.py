@@ -22,6 +22,10 @@ class UserLikelihood(Family):
         The names of those that the user added, which a summary shows.
     has_atoms
         Whether a continuous response has some values of positive probability, as a censored one does.
+    terms
+        The names of all that the likelihood uses beside the regression, such as a slope added to `mu`.
+    beliefs
+        The names of the potentials and observed variables that are not of the rows, and so act as priors.
     """
 
     distribution: str = ""
@@ -31,6 +35,8 @@ class UserLikelihood(Family):
     has_sigma: bool = True
     unit_noise_variance: float = 1.0
     has_atoms: bool = False
+    terms: tuple[str, ...] = ()
+    beliefs: tuple[str, ...] = ()
 
     label = "pymc"
     is_built_in = False

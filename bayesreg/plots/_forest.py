@@ -15,7 +15,7 @@ from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._labels import label
 from bayesreg.plots._ratio_axis import ratio_x
 from bayesreg.plots._style import BLUE, FAINT, mark, stripe_rows, styled
-from bayesreg.plots._view import FitView
+from bayesreg.plots._view import FitView, terms_left_out
 from bayesreg.results.choice import Coefs, choose
 from bayesreg.results.columns import increments
 from bayesreg.results.fit import EffectScale, Fit
@@ -77,7 +77,8 @@ def forest(
         bars += " One that holds only the point mass at zero has no length."
     if trees[0].ratios:
         bars += " Each is for an increase of 1, or of the amount after its name."
-    return finish(figure, note, bars, "Arrows point to least squares beyond the axis." if beyond else "")
+    arrows = "Arrows point to least squares beyond the axis." if beyond else ""
+    return finish(figure, note, terms_left_out(*views), bars, arrows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,9 @@ from bayesreg.plots._figure import Figure, few_ticks, finish, panels
 from bayesreg.plots._labels import TITLE_LINES, label, room_for_titles, symbol
 from bayesreg.plots._point_mass import STEMS, draw_stem, slab_density
 from bayesreg.plots._style import BLUE, GRAY, mark, styled
-from bayesreg.plots._view import FitView
+from bayesreg.plots._view import FitView, terms_left_out
 from bayesreg.results.choice import Coefs
+from bayesreg.results.display import added_beliefs
 from bayesreg.results.fit import Fit
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.terms import response_sd
@@ -48,13 +49,16 @@ def marginals(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
     for panel, name in zip(axes, names, strict=True):
         panel.set_title(name, fontsize=9)
     held = [label(symbol(name)) for name in _learned_in_priors(view.posterior, chosen)]
+    flat = "An unpenalised coefficient's prior is flat." if np.any(view.design.factors[chosen] == 0) else ""
+    beliefs = listing(map(label, added_beliefs(view.posterior)))
     return finish(
         figure,
         note,
+        terms_left_out(view),
         "Each is in the data's own units.",
         STEMS if view.posterior.has_point_mass else "",
         f"The prior is at the posterior median of {listing(held)}." if held else "",
-        "An unpenalised coefficient's prior is flat." if np.any(view.design.factors[chosen] == 0) else "",
+        f"The model's prior also has {beliefs}, which no curve here shows." if beliefs else flat,
         "Arrows point to estimates beyond the axis." if any(beyond) else "",
     )
 

@@ -13,7 +13,7 @@ from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._labels import label, labels
 from bayesreg.plots._style import BLUE, GRAY, SKY, mark, stripe_rows, styled
-from bayesreg.plots._view import NO_PLOT, FitView
+from bayesreg.plots._view import NO_PLOT, FitView, terms_left_out
 from bayesreg.results.choice import Coefs, choose_terms
 from bayesreg.results.fit import Fit
 
@@ -63,6 +63,7 @@ def terms(fits: Fit | Mapping[str, Fit], *, terms: Coefs = None, width: float = 
     return finish(
         figure,
         note.replace("largest of", "largest, in any fit, of") if views[1:] else note,
+        terms_left_out(*views),
         f"Importance is the {spreads} of a term's contribution. Bars are 95% posterior intervals.",
         "At the right is the probability of inclusion."
         if any("inclusion" in each for each in tables)

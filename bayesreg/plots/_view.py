@@ -9,13 +9,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from bayesreg._names import listing
 from bayesreg._types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.families.counts import Counts
 from bayesreg.plots._labels import label, labels
 from bayesreg.results.choice import Coefs, choose
-from bayesreg.results.display import flat_in_words, priors_in_words
+from bayesreg.results.display import added_terms, flat_in_words, priors_in_words
 from bayesreg.results.fit import Fit, posterior_of
 from bayesreg.results.indicators import column_inclusion
 from bayesreg.results.terms import Terms
@@ -140,3 +141,9 @@ class FitView:
         except BayesregError as error:
             self.refusals[kind] = str(error)
             return None
+
+
+def terms_left_out(*views: FitView) -> str:
+    """A note for a plot of the coefficients, if any of the models has more."""
+    terms = dict.fromkeys(label(term) for view in views for term in added_terms(view.posterior))
+    return f"The model has more than is shown: it also uses {listing(terms)}." if terms else ""

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayesreg._names import listing
 from bayesreg._text import number
 from bayesreg.encoding.offsets import GIVEN
 from bayesreg.plots._view import FitView
 from bayesreg.report.parts import Table
-from bayesreg.results.display import clusters_in_words, scaling_in_words
+from bayesreg.results.display import added_beliefs, added_terms, clusters_in_words, scaling_in_words
 
 
 def run(views: Sequence[FitView]) -> Table:
@@ -38,9 +39,12 @@ def _settings(view: FitView) -> dict[str, str]:
     )
     factors, data = int(np.sum(design.factors != 1)), design.data
     noise = f"fixed at {number(sigma)}" if isinstance(sigma, float) else str(sigma)
+    terms, beliefs = listing(added_terms(view.posterior)), listing(added_beliefs(view.posterior))
     return {
-        "prior": view.prior + (f", chosen by {fit.rule!r}" if fit.rule else ""),
-        "family": str(fit.family),
+        "prior": view.prior
+        + (f", chosen by {fit.rule!r}" if fit.rule else "")
+        + (f"; also {beliefs}" if beliefs else ""),
+        "family": str(fit.family) + (f"; it also uses {terms}" if terms else ""),
         "σ": noise if view.family.has_sigma else "none",
         "columns": columns_in_words(view)
         + (
@@ -49,7 +53,9 @@ def _settings(view: FitView) -> dict[str, str]:
             else ""
         ),
         "rows": "kept as sums" if data is None else "unweighted" if data.weights is None else "weighted",
-        "intercept": "flat prior" if design.intercept else "none",
+        "intercept": f"flat prior{f', apart from {beliefs}' if beliefs else ''}"
+        if design.intercept
+        else "none",
         "offset": " + ".join(
             "given as values" if each == GIVEN else each.text for each in design.encoder.offsets
         )

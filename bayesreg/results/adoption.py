@@ -17,6 +17,8 @@ from bayesreg.families.user import UserLikelihood
 from bayesreg.model.user_model import Function, UserModel
 from bayesreg.priors.hyperpriors import Jeffreys
 from bayesreg.results.fit import Fit
+from bayesreg.results.user_additions import additions
+from bayesreg.results.user_draws import as_one_run
 from bayesreg.results.user_fit import UserFit
 from bayesreg.sampling import Sampling
 
@@ -27,9 +29,7 @@ _AGAIN = "Sample the model again, as it now stands."
 
 def adopt(idata: Any, model: pm.Model) -> Fit:
     user = UserModel(model)
-    if not isinstance(idata, xr.DataTree) or "posterior" not in idata.children:
-        raise BayesregError("idata must be what pm.sample returned, with its posterior group.")
-    idata = idata.drop_nodes([name for name in idata.children if name.startswith("warmup_")]).copy()
+    idata = as_one_run(idata)
     posterior = _checked_posterior(idata["posterior"].to_dataset(), user)
     idata["posterior"] = posterior
     _require_likelihood(user)
@@ -56,7 +56,13 @@ def _checked_posterior(posterior: xr.Dataset, user: UserModel) -> xr.Dataset:
             f"The posterior lacks {listing(map(repr, absent))}. It must be of this model, and keep every "
             "free variable, beta, beta_scaled and the intercept."
         )
-    if strays := [str(name) for name in posterior if name not in user.model.named_vars]:
+    known = set(user.model.named_vars)
+    if user.built.regression.has_point_mass:
+        # Gibbs gives each group's chance given the rest. The indicator has the same mean, with more noise.
+        known.add("inclusion_probability")
+        if "inclusion_probability" not in posterior:
+            posterior = posterior.assign(inclusion_probability=posterior["included"].astype(float))
+    if strays := [str(name) for name in posterior if name not in known]:
         if unknown := [name for name in strays if not name.endswith("__")]:  # which are transformed values
             raise BayesregError(
                 f"The posterior has {listing(map(repr, unknown))}, and the model does not. {_AGAIN}"
@@ -105,23 +111,28 @@ def _require_same_data(idata: xr.DataTree, user: UserModel) -> None:
 
 
 def _require_same_model(idata: xr.DataTree, user: UserModel) -> None:
-    """A few draws must give the model's own `beta`, and the log densities that NUTS recorded."""
+    """A few draws of each chain must give the model's own `beta`, and the log density that NUTS recorded."""
     posterior, recorded = idata["posterior"].to_dataset(), _recorded_density(idata)
-    places = np.linspace(0, posterior.sizes["draw"] - 1, _CHECKED_DRAWS).astype(int)
-    draws = [{name: posterior[name].to_numpy()[0, place] for name in user.free} for place in places]
+    spaced = np.linspace(0, posterior.sizes["draw"] - 1, _CHECKED_DRAWS).astype(int)
+    chains, places = (each.ravel() for each in np.meshgrid(np.arange(posterior.sizes["chain"]), spaced))
+    draws = [
+        {name: posterior[name].to_numpy()[at] for name in user.free}
+        for at in zip(chains, places, strict=True)
+    ]
     beta = Function(
         [user.given(user.model["beta"], but=["beta_scaled"] * ("beta_scaled" not in user.free))],
         user,
         interpreted=True,
     )
     try:
-        same = _close([beta(draw)[0] for draw in draws], posterior["beta"].to_numpy()[0, places])
+        same = _close([beta(draw)[0] for draw in draws], posterior["beta"].to_numpy()[chains, places])
         if recorded is not None:
-            recorded = recorded.sel(chain=posterior["chain"][0], draw=posterior["draw"][places])
             density = Function([user.joint_log_density()], user, interpreted=True)
             found = np.array([density({**draw, **user.responses})[0] for draw in draws])
             known = ~np.isnan(found)  # −∞ is known: the model now forbids the draw
-            same &= not known.any() or _close(found[known], recorded.to_numpy()[known])
+            same &= not known.any() or _close(
+                found[known], recorded.transpose("chain", "draw").to_numpy()[chains, places][known]
+            )
     except (ValueError, TypeError, IndexError, AssertionError):  # the shapes differ
         same = False
     if not same:
@@ -151,7 +162,7 @@ def _described(user: UserModel, posterior: xr.Dataset) -> UserLikelihood:
     kinds = [_distribution(each) for each in observed]
     response: Response = "real"
     if observed and np.dtype(observed[0].dtype).kind != "f":
-        response = "class" if kinds == ["Bernoulli"] else "count"
+        response = "class" if kinds in (["Bernoulli"], ["Weighted Bernoulli"]) else "count"
     return UserLikelihood(
         distribution=listing(dict.fromkeys(kinds)) or "a potential",
         observed=user.response,
@@ -160,6 +171,7 @@ def _described(user: UserModel, posterior: xr.Dataset) -> UserLikelihood:
         has_sigma=family.has_sigma,
         unit_noise_variance=family.unit_noise_variance,
         has_atoms=response == "real" and any("Censored" in kind or "Hurdle" in kind for kind in kinds),
+        **additions(user)._asdict(),
     )
 
 

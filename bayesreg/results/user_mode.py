@@ -81,6 +81,7 @@ def _note(posterior: UserPosterior, prior: str, unique: bool) -> str:
     medians = [name for name in held if name not in means]
     sentences = [
         f"The mode of the coefficients under {prior} and your own likelihood.",
+        f"It also allows for {listing(posterior.family.beliefs)}." if posterior.family.beliefs else "",
         f"Held at the posterior median: {listing(medians)}." if medians else "",
         f"Held at the posterior mean: {listing(means)}." if means else "",
         "So are the clusters' effects and sds." if posterior.regression.has_clusters else "",

@@ -66,5 +66,7 @@ def prior_predictive(
     note = arviz_groups.prior_note(posterior, noise)
     if own := [name for name in held if name not in model.built.names]:
         note += f" Also held at its posterior mean: {listing(own)}."
+    if beliefs := posterior.family.beliefs:
+        note += f" These draws leave out {listing(beliefs)}, so they are not of the model's whole prior."
     groups = xr.Dataset(variables, coords), arviz_groups.of_responses(posterior, y)
     return groups[0].assign_attrs(note=note), groups[1].assign_attrs(note=note)

@@ -44,7 +44,7 @@ def test_a_copy_of_the_model_or_the_wrong_arguments(sampled, gaussian_twins):
         ((own.idata, own.model.copy()), "a copy"),
         ((idata, pm.Model()), "did not come from br.build_model"),
         ((model, idata), "the draws and then the PyMC model"),
-        ((idata["posterior"], model), "what pm.sample returned"),
+        ((idata["posterior"]["beta"], model), "what pm.sample returned"),
         ((own.idata, model), "lacks 'spread'"),
         ((idata, own.model), "and the model does not"),
     ]:
