@@ -1,9 +1,15 @@
-"""The settings of an older file, brought up to the format that is written today.
+"""The settings and draws of an older file, brought up to the format that is written today.
 
 To change the format, raise `FORMAT`, add the step from the last format to `_STEPS`, and add a fixture.
 """
 
-from typing import Any
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from xarray import Dataset
 
 FORMAT = 3
 
@@ -12,6 +18,20 @@ def migrate(settings: dict[str, Any], written_in: int) -> dict[str, Any]:
     for version in range(written_in, FORMAT):
         settings = _STEPS[version](settings)
     return settings
+
+
+def migrate_group(group: Dataset, settings: dict[str, Any], written_in: int) -> Dataset:
+    """One group of the tree, given the settings of today's format."""
+    if written_in > 2:
+        return group
+    # Lists were written as JSON text. This is the one that PyMC and ArviZ set, and read.
+    if isinstance(dims := group.attrs.get("sample_dims"), str) and dims.startswith("["):
+        group = group.assign_attrs(sample_dims=json.loads(dims))
+    # The dimension `coef_group` was `group`. One of that name that only the user's variables have stays.
+    ours = {"included", "tau2"}.difference(settings["family"].get("variables", ()))
+    if any("group" in group[name].dims for name in ours if name in group):
+        group = group.rename(group="coef_group")
+    return group
 
 
 def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
@@ -25,7 +45,12 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 could leave out the entries for clusters and offsets."""
+    """Format 2 could leave out the entries for clusters and offsets.
+
+    Of what a user added to a model, it named only the variables.
+    """
+    if (family := settings["family"])["kind"] == "pymc":
+        settings = settings | {"family": {"terms": family["variables"], "beliefs": []} | family}
     return (
         {"cluster_scales": [], "additive": True}
         | settings

@@ -20,7 +20,8 @@ from bayesreg.families.user import UserLikelihood
 from bayesreg.model import Regression
 from bayesreg.priors.base import RULES
 from bayesreg.sampling import Sampling
-from bayesreg.storage.migrations import FORMAT, migrate
+from bayesreg.storage.attributes import from_stored, to_stored
+from bayesreg.storage.migrations import FORMAT, migrate, migrate_group
 
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
@@ -65,22 +66,13 @@ def save(
 
 
 def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice | None]:
-    import xarray as xr
-
     from bayesreg.storage.draws import with_scaled_draws
     from bayesreg.storage.record import from_record
 
     path = as_path(path)
     if not os.path.isfile(path):
         raise BayesregError(f"There is no file {path}.")
-    try:
-        tree = xr.load_datatree(path.resolve(), engine="h5netcdf", phony_dims="sort")
-    except PermissionError as error:
-        raise BayesregError(f"{path} cannot be read: permission is denied.") from error
-    except _DAMAGE as error:
-        raise BayesregError(
-            f"{path} is truncated or damaged, or is not a saved fit: it cannot be read as netCDF ({error})."
-        ) from error
+    tree = _read(path)
     found = tree.attrs.pop(_FORMAT, None)
     if not isinstance(found, int | np.integer) or found < 1:
         raise BayesregError(
@@ -95,17 +87,57 @@ def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice | None]:
         )
     try:
         settings = migrate(json.loads(tree.attrs.pop(_SETTINGS)), int(found))
+        for node in tree.subtree:
+            node.dataset = migrate_group(_restored(node.to_dataset(inherit=False)), settings, int(found))
         regression = from_record(settings, tree[_GROUP].to_dataset())
         sampling = Sampling(**settings["sampling"])
         choice = None if settings["choice"] is None else _choice(settings["choice"])
         posterior = tree.children["posterior"]
         posterior.dataset = with_scaled_draws(posterior.to_dataset(inherit=False), regression)
         _check_posterior(posterior.to_dataset(), regression, sampling)
-    except _DAMAGE as error:
+    except (ValueError, LookupError, OverflowError) as error:  # as the checks of its contents raise
         raise BayesregError(
             f"{path} is a saved fit, but is damaged or has been changed: {_cause(error)}"
         ) from error
+    except _DAMAGE as error:
+        raise BayesregError(
+            f"{path} could not be restored ({error!r}). Either an installed package does not suit this "
+            "bayesreg, which `pip check` may show, or the file is damaged or has been changed."
+        ) from error
     return regression, tree.drop_nodes(_GROUP), sampling, choice
+
+
+def _read(path: Path) -> DataTree:
+    import xarray as xr
+
+    try:
+        return xr.load_datatree(path.resolve(), engine="h5netcdf", phony_dims="sort")
+    except PermissionError as error:
+        raise BayesregError(f"{path} cannot be read: permission is denied.") from error
+    except (*_DAMAGE, ImportError) as error:
+        if isinstance(error, OSError) and error.errno:  # from the system, as for a file that is locked
+            raise BayesregError(f"{path} cannot be read: {error.strerror}.") from error
+        _require_working_libraries(path)
+        raise BayesregError(
+            f"{path} is truncated or damaged, or is not a saved fit: it cannot be read as netCDF ({error})."
+        ) from error
+
+
+def _require_working_libraries(path: Path) -> None:
+    """A file is to blame only if the libraries can read one that they have just written."""
+    import xarray as xr
+
+    sound = xr.Dataset({"beta": ("coef", [0.0])}, {"coef": np.array(["a"], dtype=object)})
+    try:
+        xr.DataTree.from_dict({"posterior": _storable(sound)}).to_netcdf(
+            content := io.BytesIO(), engine="h5netcdf"
+        )
+        xr.load_datatree(io.BytesIO(content.getvalue()), engine="h5netcdf", phony_dims="sort")
+    except (*_DAMAGE, ImportError) as error:
+        raise BayesregError(
+            f"{path} cannot be read, because the installed xarray, h5netcdf and h5py cannot read any netCDF "
+            f"file ({error!r}). Run: pip install --upgrade xarray h5netcdf h5py"
+        ) from error
 
 
 def _require_loadable(idata: DataTree, regression: Regression, sampling: Sampling) -> None:
@@ -133,16 +165,19 @@ def _choice(saved: dict[str, Any]) -> Choice:
 def _storable(group: Dataset) -> Dataset:
     """A copy whose numbers carry checksums, and whose attributes are all of types that netCDF has."""
     group = group.drop_encoding()
-    group.attrs = {name: _attribute(value) for name, value in group.attrs.items()}
+    group.attrs = to_stored(group.attrs)
     for variable in group.variables.values():
+        variable.attrs = to_stored(variable.attrs)
         if variable.dtype.kind in "fi" and variable.ndim and variable.size:
             variable.encoding = {"fletcher32": True}
     return group
 
 
-def _attribute(value: Any) -> Any:
-    plain = isinstance(value, str | float | int | np.number | np.ndarray) and not isinstance(value, bool)
-    return value if plain else json.dumps(value, default=str)
+def _restored(group: Dataset) -> Dataset:
+    group.attrs = from_stored(group.attrs)
+    for variable in group.variables.values():
+        variable.attrs = from_stored(variable.attrs)
+    return group
 
 
 def _check_posterior(posterior: Dataset, regression: Regression, sampling: Sampling) -> None:

@@ -24,6 +24,16 @@ def assert_as_recorded(fit, path):
         np.testing.assert_allclose(found["numbers"][name], numbers, rtol=1e-7, atol=1e-10, err_msg=name)
 
 
+def as_loaded(group):
+    """Files hold `sample_dims` in other forms, and format 2 had another name for `coef_group`."""
+    if "sample_dims" in group.attrs:
+        group = group.drop_attrs(deep=False).assign_attrs(
+            {name: each for name, each in group.attrs.items() if name != "bayesreg_attributes"},
+            sample_dims=[dim for dim in ("chain", "draw") if dim in group.dims],
+        )
+    return group.rename(group="coef_group") if "group" in group.dims else group
+
+
 @each_fixture
 def test_a_released_fit_gives_the_same_numbers(path):
     assert_as_recorded(br.load(path), path)
@@ -36,7 +46,7 @@ def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
     for name, group in xr.load_datatree(path).children.items():
         if name != "bayesreg_data":  # a large fit's file has no beta, whose numbers were checked above
             restored = ["beta"] if name == "posterior" and "beta" not in group else []
-            assert group.to_dataset().identical(fit.idata[name].to_dataset().drop_vars(restored))
+            assert as_loaded(group.to_dataset()).identical(fit.idata[name].to_dataset().drop_vars(restored))
 
 
 @pytest.mark.parametrize("number", [2])
