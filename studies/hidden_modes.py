@@ -143,10 +143,14 @@ def opposed_rates(rng):
     )
 
 
-DESIGNS = (
-    *(close_pair, close_triple, two_close_pairs, missing_value_codes, far_cluster, two_lines),
-    *(opposed_slopes, two_opposed_slopes, two_factors, opposed_robust_slopes, opposed_odds, opposed_rates),
-)
+# How many data sets of each. The reference for a design with clusters takes some seconds.
+DESIGNS = {
+    **dict.fromkeys(
+        [close_pair, close_triple, two_close_pairs, missing_value_codes, far_cluster, two_lines], 50
+    ),
+    **dict.fromkeys([opposed_slopes, two_opposed_slopes, two_factors], 25),
+    **dict.fromkeys([opposed_robust_slopes, opposed_odds, opposed_rates], 25),
+}
 
 
 def verdict(design, seed):
@@ -160,10 +164,10 @@ def verdict(design, seed):
     return "right" if truth.distance(draws) < LARGEST_GAP else "silently wrong"
 
 
-def main(count=50):
+def main(count=None):
     wrong = 0
-    for design in DESIGNS:
-        verdicts = {seed: verdict(design, seed) for seed in range(count)}
+    for design, usual in DESIGNS.items():
+        verdicts = {seed: verdict(design, seed) for seed in range(count or usual)}
         seeds = {seed: each for seed, each in verdicts.items() if each in ("warned", "silently wrong")}
         print(f"{design.__name__}: {dict(Counter(verdicts.values()))} {seeds or ''}", flush=True)
         wrong += list(seeds.values()).count("silently wrong")

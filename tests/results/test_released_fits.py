@@ -49,7 +49,7 @@ def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
             assert as_loaded(group.to_dataset()).identical(fit.idata[name].to_dataset().drop_vars(restored))
 
 
-@pytest.mark.parametrize("number", [2])
+@pytest.mark.parametrize("number", [2, 3])
 def test_every_prior_and_family_has_a_fixture(number):
     fits = [br.load(path) for path in FIXTURES if path.parent.name == f"format-{number}"]
     assert {fit.prior.label for fit in fits} == PRIORS.keys()
