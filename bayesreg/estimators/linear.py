@@ -50,7 +50,7 @@ class _Estimator(BaseEstimator):
         """For each column of X, the sd of its contribution over sd(y), or on the scale of a link."""
         check_is_fitted(self, "fit_")
         posterior = posterior_of(self.fit_)
-        terms = Terms.of(posterior.design)
+        terms = Terms.of(posterior.design.encoder)
         sds = contribution_sds(posterior.design, terms, self.selection_.coef.to_numpy())
         by_column = dict(zip(terms.variables, sds / (response_sd(posterior) or 1.0), strict=True))
         return np.array([by_column.get((column,), 0.0) for column in self._columns()])
