@@ -85,6 +85,20 @@ def test_the_slope_is_found_among_many_columns(prior, sites, rows, columns, with
     assert fit.mean().coef["x"] == pytest.approx(x @ y / (x @ x), abs=0.25)
 
 
+@pytest.mark.parametrize(("within_sd", "slope"), [(0.4, -0.85), (0.2, 0.98)])
+@pytest.mark.parametrize("others", ["numbers", "levels"])
+def test_stronger_columns_do_not_hide_the_slope(others, within_sd, slope):
+    rng, table = np.random.default_rng(1), opposed(within_sd).drop(columns="linear")
+    if others == "numbers":
+        table = table.join(strong := pd.DataFrame(rng.normal(size=(2000, 70))).add_prefix("v"))
+        table["y"] += 5 * strong.sum(axis=1)
+    else:
+        table["kind"] = pd.Categorical(kind := rng.integers(100, size=2000))
+        table["y"] += rng.normal(0, 50, 100)[kind]
+    fit = br.fit("y ~ . + (1 | site)", table, seed=SEED, draws=100, check=False)
+    assert fit.mean().coef["x"] == pytest.approx(slope, abs=0.15)
+
+
 @pytest.mark.slow
 def test_two_modes_of_like_mass_are_weighed():
     table = opposed(0.235, sites=20, rows=24)

@@ -138,7 +138,10 @@ class _Scan:
 
 
 def _by_importance(regression: Regression, stacked: Floats, y: Floats, weights: Floats) -> Indices:
-    """The penalised columns, by how much each would explain: over all rows, or within some clustering."""
+    """The penalised columns, by how much each explains or how far its slope would move.
+
+    Each of those is taken over all the rows and within each clustering, and a column gets its best rank.
+    """
     columns, b = regression.columns[regression.flats :], stacked[regression.flats :]
     residual, squares = y - stacked @ regression.columns, np.einsum("ji,ji,i->j", columns, columns, weights)
     views = [(residual, squares)]
@@ -148,6 +151,9 @@ def _by_importance(regression: Regression, stacked: Floats, y: Floats, weights: 
         between = (1 / totals) @ clusters.weighted_sums(columns.T, weights) ** 2
         within = residual - clusters.of_rows(clusters.sums(weights * residual) / totals)
         views.append((within, np.maximum(squares - between, 1e-10 * squares)))
-    scores = [np.abs(columns @ (weights * left) + b * size) / np.sqrt(size) for left, size in views]
+    scores = []
+    for left, size in views:
+        change = columns @ (weights * left) / np.sqrt(size)
+        scores += [np.abs(change), np.abs(change + b * np.sqrt(size))]
     ranks = np.argsort(np.argsort(-np.array(scores), axis=1), axis=1)
     return np.argsort(ranks.min(axis=0), kind="stable")
