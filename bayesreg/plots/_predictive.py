@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from scipy.optimize import isotonic_regression
+from scipy.stats import norm
 
 from bayesreg._types import Floats, Indices
 from bayesreg.errors import BayesregError
@@ -62,7 +63,10 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
         left.set_xlabel(view.response)
         unit = np.maximum(replicated.std(axis=0), len(replicated) ** -0.5)  # a count's sd grows with it
     else:
-        _densities(left, y, replicated, view)
+        (_densities if individuals else _central_densities)(left, y, replicated)
+        left.set(xlabel=view.response, yticks=[], ylim=(0, None))
+        few_ticks(left.xaxis, 5)
+        left.spines["left"].set_visible(False)
     lower, upper = np.quantile(
         replicated, [0.025, 0.975], axis=0, method="inverted_cdf" if is_count else "linear"
     )
@@ -119,7 +123,7 @@ def _tree(y: Floats, replicated: Floats) -> xr.DataTree:
     )
 
 
-def _densities(axes: Axes, y: Floats, replicated: Floats, view: FitView) -> None:
+def _densities(axes: Axes, y: Floats, replicated: Floats) -> None:
     # Heavy-tailed noise throws a few replicates so far that one grid would not resolve the rest.
     low, high = np.quantile(replicated, [0.002, 0.998])
     low, high = min(low, y.min()), max(high, y.max())
@@ -142,9 +146,19 @@ def _densities(axes: Axes, y: Floats, replicated: Floats, view: FitView) -> None
                 "observed_dist": {"color": INK, "width": 1.8, "label": "observed"},
             },
         )
-    axes.set(xlabel=view.response, yticks=[], ylim=(0, None))
-    few_ticks(axes.xaxis, 5)
-    axes.spines["left"].set_visible(False)
+
+
+def _central_densities(axes: Axes, y: Floats, replicated: Floats) -> None:
+    """Over the range of the replicates. ArviZ's curves would end at the least and the greatest response."""
+    grid = np.linspace(*np.quantile(replicated, [0.005, 0.995]), 128)
+    width = 0.9 * np.ptp(np.quantile(replicated, [0.25, 0.75])) / 1.34 * len(y) ** -0.2  # Silverman's rule
+
+    def density(values: Floats) -> Floats:
+        return norm.pdf(grid[:, None], values, width).mean(axis=1)
+
+    for each in replicated[:_CURVES]:
+        axes.plot(grid, density(each), color=SKY, lw=0.7, alpha=0.6, label="replicated")
+    axes.plot(grid, density(y), color=INK, lw=1.8, label="observed")
 
 
 def _calibration(axes: Axes, y: Floats, mean: Floats, replicated: Floats, view: FitView) -> None:

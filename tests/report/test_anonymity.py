@@ -104,3 +104,17 @@ def test_no_bin_is_so_small_that_it_shows_a_row(count):
     assert sizes.min() >= min(count, 20)
     assert means @ sizes == pytest.approx(fitted.sum())
     assert len(means) > 5 or count < 100
+
+
+def test_the_density_does_not_end_at_an_outlying_response():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(200, 1)), np.append(rng.normal(size=199), 14.3)
+    fit = br.fit(x, y, seed=1, draws=100, check=False)
+    (observed,) = [
+        each
+        for each in br.plots.predictive(fit, individuals=False).axes[0].lines
+        if each.get_label() == "observed"
+    ]
+    grid, density = observed.get_data()
+    assert grid.max() < 6
+    assert np.trapezoid(density, grid) == pytest.approx(0.995, abs=0.01)
