@@ -188,7 +188,7 @@ def _of_table(
     fills, unfilled = impute(rows.predictors) if missing == "impute" else (None, None)
 
     schema = learn_expressions(schema, rows)
-    classes = learn_classes(schema.plan.response, rows.outcome, inputs.outcome, event) if binary else None
+    classes = learn_classes(schema.plan.response, rows, inputs.outcome, event) if binary else None
     clusterings, clusters = learn_clusterings(schema, rows.clusters)
     encoder = learn_encoder(schema, rows.tallies, fills, classes, clusterings)
 

@@ -20,7 +20,6 @@ from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.usable_rows import Tallies, UsableRows
 from bayesreg.errors import BayesregError
 
-_USUAL_CODES = ({0, 1}, {-1, 1}, {1, 2})  # of two classes
 _FOR_TRIALS = (
     "For events out of trials, give the events and the rest a row each, coded 1 and 0, with their numbers as "
     "weights= (--weights)."
@@ -50,17 +49,17 @@ def learn_clusterings(schema: Schema, cells: Cells) -> tuple[tuple[Clustering, .
     return clusterings, np.column_stack(positions)
 
 
-def learn_classes(outcome: Expression, cells: Cells, table: pd.DataFrame, event: Any) -> tuple[Any, ...]:
+def learn_classes(outcome: Expression, rows: UsableRows, table: pd.DataFrame, event: Any) -> tuple[Any, ...]:
     """The two classes as the caller's own values, where JSON can hold those, with the event second."""
     column = table[outcome.node] if isinstance(outcome.node, str) else pd.Series()
-    labels = in_order(tally(outcome_labels(outcome, cells)), declared_order(column))
+    labels = in_order(tally(outcome_labels(outcome, rows.outcome)), declared_order(column))
     if len(labels) != 2:
         raise BayesregError(
             f"A binary response needs exactly two classes, but {outcome.text!r} has "
             f"{counted(len(labels), 'value')}: {listing(map(repr, labels))}. {_FOR_TRIALS}"
         )
     if event is None and not isinstance(column.dtype, pd.CategoricalDtype):
-        _refuse_quantities(labels, outcome.text)
+        _refuse_quantities(labels, outcome.text, is_weighted=rows.weights is not None)
     if not isinstance(outcome.node, str):
         return _event_last(tuple(map(float, labels)), event, outcome.text)
     values = column.dropna().unique().tolist()
@@ -96,10 +95,11 @@ def learn_encoder(
     )
 
 
-def _refuse_quantities(labels: list[str], response: str) -> None:
+def _refuse_quantities(labels: list[str], response: str, *, is_weighted: bool) -> None:
     """A table of two arms has just two counts or proportions, and they are not classes."""
     numbers = {parse_number(text) for text in labels}
-    if None not in numbers and numbers not in _USUAL_CODES:
+    are_codes = numbers in ({0, 1}, {-1, 1}) or (numbers == {1, 2} and not is_weighted)
+    if None not in numbers and not are_codes:
         raise BayesregError(
             f"The response {response!r} is {labels[0]} or {labels[1]}, which may be counts or proportions "
             f"and not two classes. {_FOR_TRIALS} If they are classes, name the event: "

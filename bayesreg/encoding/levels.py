@@ -41,6 +41,8 @@ class Levels:
         if texts and self.levels and not found and dtype.kind != "b":
             self._check_kind(texts, column)
         self._check_respellings(found)
+        if self._rivals:
+            self._warn_of_other_spellings([text for text in texts if text not in found])
         return relabeled(labels, found)
 
     def find(self, texts: Collection[str]) -> dict[str, str]:
@@ -117,6 +119,17 @@ class Levels:
                 f"Column {self.column!r} has {guesses[0]}, as they are the same number.{others} If they are "
                 "different labels, leave out those rows."
             )
+
+    def _warn_of_other_spellings(self, unseen: list[str]) -> None:
+        """Where spelling sets some levels apart, another spelling of a known number is a new label."""
+        for text, meanings in _meanings(unseen).items():
+            if alike := [level for meaning in meanings for level in self._by_meaning.get(meaning, [])]:
+                warn(
+                    f"Column {self.column!r} has {text!r}, which was taken for a new label and not for "
+                    f"{min(alike)!r}, since the fit tells {listing(map(repr, self._rivals))} apart. "
+                    "If it is the same label, write it as in training."
+                )
+                return
 
     @cached_property
     def _meanings(self) -> dict[str, set[Hashable]]:

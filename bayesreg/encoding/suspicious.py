@@ -18,6 +18,7 @@ from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.levels import loosely
 from bayesreg.errors import warn
 from bayesreg.files.dates import DOTTED_TIME, MONTH, are_dotted_times
+from bayesreg.files.labels import are_padded_codes
 
 _NUMBER = r"[-+]?\d[\d.,]*"
 _QUANTITY = re.compile(
@@ -81,6 +82,11 @@ def category_warnings(category: Category, rows: int, *, declared: bool) -> list[
             f"{used}, but {listing(map(repr, quantities[:2]))} look like quantities. For a slope, write them "
             f"as plain numbers or full dates. {settle}"
         )
+    elif padded := _few_with_leading_zeros(category):
+        warnings.append(
+            f"{used}, only because {padded[0]!r} has a leading zero. For a slope, write "
+            f"I({quoted(name)}). {settle}"
+        )
     elif is_free_text(len(levels), rows):
         warnings.append(f"{used} in {rows:,} rows. If those are names or ids, leave it out. {settle}")
     return warnings
@@ -131,6 +137,14 @@ def _spelling_warnings(name: str, levels: list[str]) -> list[str]:
     if errors := [repr(level) for level in levels if _SPREADSHEET_ERROR.fullmatch(level)]:
         warnings.append(f"Column {name!r} has a spreadsheet's error among its levels: {listing(errors)}.")
     return warnings
+
+
+def _few_with_leading_zeros(category: Category) -> list[str]:
+    """The levels that make codes of a column of digits, if they are so rare that they may be slips."""
+    shares = dict(zip(category.levels, category.shares, strict=True))
+    shares.pop(MISSING_LEVEL, None)
+    padded = [level for level in shares if are_padded_codes([level])]
+    return padded if all(map(str.isdecimal, shares)) and sum(map(shares.__getitem__, padded)) < 0.2 else []
 
 
 def _quantities(levels: list[str]) -> list[str]:

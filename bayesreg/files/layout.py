@@ -179,12 +179,11 @@ def _with_last_cells(body: list[Record], width: int) -> list[Record]:
     short = [str(line) for line, cells in body if len(cells) < width]
     if not short or any(not cells[-1] or 2 * len(cells) < width for _, cells in body):
         return body  # the file writes its empty cells, or has scraps that are no rows of this table
-    if len(short) in (1, len(body)):  # which may also be a slip in that row, or in the header
-        warn(
-            f"There are fewer cells than names on {'lines' if short[1:] else 'line'} {listing(short, 4)}, so "
-            "the last columns are missing there. If it is another cell that is absent, or a name holds the "
-            "separator, correct the file."
-        )
+    warn(
+        f"There are fewer cells than names on {'lines' if short[1:] else 'line'} {listing(short, 4)}, so "
+        "the last columns are missing there. If it is another cell that is absent, or a name holds the "
+        f"separator, correct the file. {_PICK_LINES}"
+    )
     return [Record(line, cells + [""] * (width - len(cells))) for line, cells in body]
 
 

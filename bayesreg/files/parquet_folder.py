@@ -8,6 +8,7 @@ from typing import Any
 
 from bayesreg._names import listing
 from bayesreg.errors import BayesregError
+from bayesreg.files.parquet_order import undeclared_categories, with_sorted_categories
 
 
 def read_parquet_folder(path: str | os.PathLike[str]) -> Any:
@@ -21,15 +22,16 @@ def read_parquet_folder(path: str | os.PathLike[str]) -> Any:
     folder = Path(os.path.expanduser(path))
     if not folder.is_dir():
         raise BayesregError(f"There is no folder {folder}.")
-    _check_files(folder)
+    undeclared = undeclared_categories(_checked_schema(folder))
     try:
-        return dd.read_parquet(str(folder.resolve()), blocksize="64MiB")
+        frame = dd.read_parquet(str(folder.resolve()), blocksize="64MiB")
     except (OSError, ValueError, TypeError) as error:
         cause = error.__cause__ or error  # Dask wraps it in words about its backends
         raise BayesregError(f"{folder} cannot be read as Parquet: {cause}") from error
+    return frame.map_partitions(with_sorted_categories, undeclared) if undeclared else frame
 
 
-def _check_files(folder: Path) -> None:
+def _checked_schema(folder: Path) -> Any:
     """Dask trusts the first file, and would fail late, without a name, or overlook another's columns."""
     from pyarrow import parquet
 
@@ -39,11 +41,10 @@ def _check_files(folder: Path) -> None:
         if hidden or file.suffix not in (".parquet", ".parq", ".pq") or file.is_dir():
             continue
         try:
-            names = {
-                name for name in parquet.read_schema(file).names if not name.startswith("__index_level_")
-            }
+            schema = parquet.read_schema(file)
         except (OSError, ValueError) as error:
             raise BayesregError(f"{file} cannot be read as Parquet: {error}") from error
+        names = {name for name in schema.names if not name.startswith("__index_level_")}
         first = first or dict.fromkeys(names, file)
         if odd := sorted(names ^ first.keys()):
             raise BayesregError(
@@ -52,3 +53,4 @@ def _check_files(folder: Path) -> None:
             )
     if not first:
         raise BayesregError(f"{folder} holds no Parquet files (*.parquet, *.parq or *.pq).")
+    return schema

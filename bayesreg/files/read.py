@@ -17,6 +17,7 @@ from bayesreg._names import find_column
 from bayesreg.errors import BayesregError
 from bayesreg.files.archives import COMPRESSORS, decompress, unzip
 from bayesreg.files.layout import find_layout
+from bayesreg.files.parquet_order import undeclared_categories, with_sorted_categories
 from bayesreg.files.rows import Lines, text_records
 from bayesreg.files.statistical import R_FILES, READSTAT, read_r, read_readstat
 from bayesreg.files.value_labels import decode
@@ -216,16 +217,19 @@ def _decode(content: bytes, encoding: str | None) -> str:
 
 
 def _read_parquet(file: Path | io.BytesIO, options: Options) -> pd.DataFrame:
+    from pyarrow import parquet
+
     options.allow("Parquet")
     try:
         is_folder = isinstance(file, Path) and file.is_dir()
         table = pd.read_parquet(file, schema=_common_schema(file) if is_folder else None)
+        undeclared = undeclared_categories(parquet.ParquetDataset(file).schema)
     except (ValueError, TypeError, NotImplementedError) as error:
         raise BayesregError(f"It cannot be read as Parquet: {error}") from error
     if table.shape[1] == 0:
         raise BayesregError("It holds no Parquet data.")
     table.attrs = {}  # pandas restores whatever the file's author had there
-    return table
+    return with_sorted_categories(table, undeclared)
 
 
 def _common_schema(folder: Any) -> Any:

@@ -25,7 +25,11 @@ _FEWEST_ADDED = 4  # above a row with no label; fewer add up by chance
 _MOST_GRAND_TOTALS = 2  # more often than that, the word is a level
 _SAMPLE_ROWS = 200
 _LABEL_CELLS = 3  # a label stands in one of a row's first cells, unless it is just one of the next words
-_BARE_LABELS = frozenset(["Total", "TOTAL", "Subtotal", "SUBTOTAL"])
+_BARE_LABELS = frozenset(
+    case(words)
+    for words in ("total", "subtotal", "grand total")
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+)
 
 
 def without_totals(body: list[Record]) -> list[Record]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from bayesreg._names import find_column, listing
 from bayesreg.errors import warn
 from bayesreg.files.labels import label
 from bayesreg.files.numerals import read_numeral
+
+_BARE_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+")
 
 
 class Coded(NamedTuple):
@@ -61,7 +64,7 @@ def _labeled(column: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
 def _could_pass_for_labels(column: pd.Series, labels: Mapping[Any, str]) -> bool:
     """Whether a fit could not tell the codes from the labels, so that every file must give the labels."""
     return not pd.api.types.is_numeric_dtype(column) or any(
-        read_numeral(str(text), ".") not in (None, code) for code, text in labels.items()
+        _BARE_NUMBER.fullmatch(str(text)) and float(text) != code for code, text in labels.items()
     )
 
 

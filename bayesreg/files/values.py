@@ -36,7 +36,7 @@ from bayesreg.files.numerals import (
 
 _NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE{mark}]") for mark in ".,"}
 _COUNT = re.compile(r"0|[1-9][0-9]{0,14}")
-_CHOICES = re.compile(r"[1-9][0-9]?(?:,[1-9][0-9]?)*")
+_CHOICES = re.compile(r"[0-9]{1,3}|[1-9][0-9]?(?:,[1-9][0-9]?)+")
 _IF_LABELS = "If the column holds labels, name it in text= (--text)."
 
 
@@ -165,6 +165,7 @@ def _find_decimal(columns: list[_Column], spelling: Spelling, sep: str | None) -
 def _possible_list(column: _Column, spelling: Spelling, sep: str | None) -> str | None:
     """A cell such as 1,2, if the whole column looks like the answers to "tick all that apply"."""
     cells = [cell for cell in dict.fromkeys(column.cells) if not spelling.is_gap(cell, among_numbers=True)]
+    cells = [cell for cell in cells if any(map(str.isdecimal, cell))]  # "other" is a choice too
     if sep == ";" or not all(map(_CHOICES.fullmatch, cells)):  # semicolons go with decimal commas
         return None
     has_single_choices = any(map(str.isdecimal, cells))

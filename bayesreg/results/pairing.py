@@ -102,7 +102,8 @@ def _positions(reference: _Rows, other: _Rows) -> Indices:
         is_same_table = has_labels and np.array_equal(*keys) and not _dropped_others(reference, other)
         if is_same_table or other.are_interchangeable(keys[1]):
             first, second = np.argsort(keys, axis=1, kind="stable")
-            return second[np.argsort(first)]
+            if not _are_out_of_step(reference, other, order := second[np.argsort(first)]):
+                return order
         break
     raise BayesregError(
         "their rows cannot be paired, by label or by value. Fit both to one table whose rows have distinct "
@@ -159,6 +160,24 @@ def _dropped_others(first: _Rows, second: _Rows) -> bool:
     """Whether the fits left out different rows of their tables, which repeated labels would hide."""
     one, other = first.data.kept, second.data.kept
     return one is not None and other is not None and not np.array_equal(one, other)
+
+
+def _are_out_of_step(first: _Rows, second: _Rows, order: Indices) -> bool:
+    """Whether a shared measurement shows other rows in each fit, as after `dropna(ignore_index=True)`.
+
+    Its values then differ in some rows, and mostly turn up in others. One that was transformed or imputed has
+    new values there instead, and one that was shuffled on purpose has all the same values.
+    """
+    for name in (name for name in first.columns if name in second.columns):
+        one, other = first.columns[name], second.columns[name][order]
+        if np.array_equal(one, other):
+            continue
+        codes = _codes(one, other)
+        moved = codes[:, codes[0] != codes[1]]
+        is_measurement = 2 * len(np.unique(codes[0])) > len(one)
+        if is_measurement and not _are_rearranged(codes) and 2 * np.isin(*moved).sum() > moved.shape[1]:
+            return True
+    return False
 
 
 def _codes(first: np.ndarray, second: np.ndarray) -> Indices:

@@ -125,8 +125,9 @@ class PredictionRows:
         if self.weights is not None:
             return self.weights
         design, data, table = self.posterior.design, self.posterior.design.data, self.predictors
-        if isinstance(table, pd.DataFrame) and design.encoder.weights_column in table.columns:
-            return _weights(design.encoder.weights_column, table, self.index, labeled=True)
+        name = design.encoder.weights_column
+        if isinstance(table, pd.DataFrame) and name in table.columns and table[name].notna().any():
+            return _weights(name, table, self.index, labeled=True)
         if design.mean_weight != 1 or (data and data.weights is not None and np.ptp(data.weights)):
             warn(
                 "The fit has weights and the new rows have none, so each gets weight 1, against a training "
@@ -311,6 +312,7 @@ def _weights(given: Any, table: pd.DataFrame | None, index: pd.Index, *, labeled
     weights = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         raise BayesregError(
-            f"weights must be finite and positive, or 0, but row {index[bad][0]} has {column[bad].iloc[0]}."
+            f"weights must be finite and positive, or 0, but row {index[bad][0]} has {column[bad].iloc[0]}. "
+            "Correct it, or give other weights= (--weights)."
         )
     return weights

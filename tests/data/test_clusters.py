@@ -217,3 +217,10 @@ def test_dask_refuses(table, formula, options, message):
     dd = pytest.importorskip("dask.dataframe")
     with pytest.raises(br.BayesregError, match=message):
         br.fit(formula, dd.from_pandas(table, npartitions=2), **options)
+
+
+def test_another_spelling_is_remarked_on_where_spelling_sets_clusters_apart():
+    table = pd.DataFrame({"site": ["01", "02", "1", "04"] * 3, "y": np.arange(12.0)})
+    (clustering,) = make_dataset("y ~ (1 | site)", table).encoder.clusterings
+    with pytest.warns(UserWarning, match="'4', which was taken for a new label and not for '04'"):
+        assert clustering.positions(pd.DataFrame({"site": ["4"]})).tolist() == [-1]

@@ -213,7 +213,7 @@ DAYS = pd.to_datetime(["2024-01-02", "2024-03-04", "2024-03-29"])
 )
 def test_a_frame_and_a_file_find_the_same_level(read, term, old, cell, position):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*was taken for the level")
+        warnings.filterwarnings("ignore", ".*was taken for (the level|a new label)")
         assert found_by(term, old, in_memory([cell])) == found_by(term, old, read([cell])) == [position]
 
 

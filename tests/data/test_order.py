@@ -5,10 +5,13 @@ import warnings
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import bayesreg as br
 from bayesreg.encoding.dataset import make_dataset
+from bayesreg.files.parquet_folder import read_parquet_folder
 
 QUICK = {"seed": 1, "chains": 2, "draws": 100, "check": False}
 DOSES = ["low", "mid", "high"]
@@ -129,3 +132,19 @@ def test_other_numbers_are_classes_if_the_caller_says_so():
         make_dataset(np.arange(3), pd.Categorical(y), binary=True),
     ):
         assert (data.encoder.classes, data.y.tolist()) == ((2, 4), [0, 1, 1])
+
+
+def test_one_and_two_events_are_not_classes():
+    arms = pd.DataFrame({"arm": ["a", "b"], "events": [1, 2], "n": 100})
+    with pytest.raises(br.BayesregError, match="counts or proportions"):
+        make_dataset("events ~ arm", arms, binary=True, weights="n")
+    assert make_dataset("events ~ arm", arms, binary=True).encoder.classes == (1, 2)
+
+
+@pytest.mark.parametrize("first", ["drug", "placebo"])
+def test_the_order_in_which_a_parquet_dictionary_met_its_values_is_not_declared(table, tmp_path, first):
+    rows = table.sort_values("arm", ascending=first == "placebo")
+    arm = pa.array(rows["arm"].astype(str).tolist()).dictionary_encode()
+    parquet.write_table(pa.table({"y": rows["y"].to_numpy(), "arm": arm}), tmp_path / "rows.parquet")
+    for given in (br.read_table(tmp_path / "rows.parquet"), read_parquet_folder(str(tmp_path))):
+        assert mode("y ~ arm", given).coef.index.tolist() == ["arm[placebo]"]

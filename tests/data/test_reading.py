@@ -212,7 +212,8 @@ def test_a_survey_export_is_told_how_to_skip_its_questions(read, name, answers):
 @pytest.mark.parametrize("closed", [1, 3])
 def test_rows_may_omit_an_empty_last_cell(read, mark, closed):
     rows = [f"{k};{k}{mark}5;7{mark}25" + ";yes" * (k >= 5 - closed) for k in range(5)]
-    table = read("day;north;south;closed\n" + "\n".join(rows))
+    with pytest.warns(BayesregWarning, match="fewer cells than names"):
+        table = read("day;north;south;closed\n" + "\n".join(rows))
     assert rows_of(table)[1:] == [[k, k + 0.5, 7.25, "yes" if k >= 5 - closed else None] for k in range(5)]
 
 
@@ -459,3 +460,23 @@ def test_refusals_name_the_cause(read, content, options, message):
 def test_an_absent_file(tmp_path):
     with pytest.raises(BayesregError, match="cannot be opened"):
         read_table(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("choice", ["0", "100", "other"])
+def test_lists_are_not_decimals_whatever_the_single_choices_are(read, choice):
+    with pytest.raises(BayesregError, match="could be a list of choices"):
+        read(f'q,y\n{choice},1\n1,1\n2,2\n"1,2",3\n"2,4",5\n')
+
+
+@pytest.mark.parametrize("case", [str.title, str.lower])
+def test_totals_may_be_marked_in_the_last_column(read, case):
+    rows = "a,x,u,5,\na,y,u,7,\na,,,12,Total\nb,x,u,3,\nb,y,u,4,\nb,,,7,Total\n,,,19,Grand Total"
+    with pytest.warns(BayesregWarning, match="Left out lines 4, 7 and 8"):
+        assert read("g,k,h,v,Notes\n" + case(rows)).v.tolist() == [5, 7, 3, 4]
+
+
+def test_one_leading_zero_among_measurements_is_remarked_on(read):
+    table = read("age,y\n09,1\n" + "".join(f"{10 + k % 8},{k % 3}\n" for k in range(40)))
+    with pytest.warns(BayesregWarning, match=r"only because '09' has a leading zero.*I\(age\)"):
+        make_dataset("y ~ age", table)
+    assert make_dataset("y ~ I(age)", table).X[:2, 0].tolist() == [9, 10]

@@ -88,3 +88,7 @@ def test_the_value_labels_of_r():
     encoder = make_dataset("y ~ C(sex) - 1", pd.DataFrame({"sex": [1, 2], "y": [3, 5]})).encoder
     new = read_table(Path(__file__).parent / "files" / "trial.rds", text="sex")[:2]
     assert encoder.transform(new).tolist() == [[1, 0], [0, 1]]
+
+
+def test_a_slider_with_labelled_ends_keeps_its_numbers(read):
+    assert read([0, 35, 100], {0: "0%", 100: "100%"})["g"].tolist() == [0, 35, 100]

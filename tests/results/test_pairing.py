@@ -134,3 +134,13 @@ def test_the_report_pairs_the_rows(twins, by_refits, most, monkeypatch):
     accuracy = PredictiveAccuracy(ReportView.ranked(fits), None, False)
     assert all(("leave-one-out" not in each.method) == by_refits for each in accuracy.found.values())
     assert max(error for _, error in accuracy._gaps().values()) < most
+
+
+def test_tables_that_lost_different_rows_and_their_labels_are_refused():
+    first, second = (TABLE.drop(TABLE.index[rows]).reset_index(drop=True) for rows in ([0, 40], [39, 79]))
+    with pytest.raises(br.BayesregError, match="cannot be paired"):
+        orders_of(logistic("y ~ a", first), logistic("y ~ a + b", second))
+    clipped = first.assign(a=first["a"].clip(-1, 1))
+    np.testing.assert_array_equal(
+        orders_of(logistic("y ~ a", first), logistic("y ~ a", clipped))[1], range(78)
+    )

@@ -276,5 +276,6 @@ def test_the_column_of_weights_is_read_from_new_rows(tmp_path):
     given = fresh.predict(table, weights=16)
     assert np.ptp(given["upper"] - given["lower"]) < 0.2
     assert fresh.predict(table.assign(w=np.nan), kind="mean").notna().all(axis=None)
-    with pytest.warns(br.BayesregWarning, match="weight 1"):
-        fresh.predict(table.drop(columns="w"))
+    for without in (table.drop(columns="w"), table.assign(w=np.nan)):
+        with pytest.warns(br.BayesregWarning, match="weight 1"):
+            fresh.predict(without)
