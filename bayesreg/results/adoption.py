@@ -20,7 +20,7 @@ from bayesreg.results.fit import Fit
 from bayesreg.results.user_additions import additions
 from bayesreg.results.user_draws import as_one_run
 from bayesreg.results.user_fit import UserFit
-from bayesreg.sampling import Sampling
+from bayesreg.sampling import Sampling, note_unweighed_modes
 
 _CHECKED_DRAWS = 4
 _OF_OTHER_STEPS = ("accept", "nstep_in", "p_jump")  # statistics of Metropolis and slice steps
@@ -40,6 +40,7 @@ def adopt(idata: Any, model: pm.Model) -> Fit:
     tune = int(posterior.attrs.get("tuning_steps", 0))
     sampling = Sampling("pymc", None, sizes["chain"], sizes["draw"], tune, thin=1, seed=0)
     if not user.is_extended:
+        note_unweighed_modes(regression, idata)
         return Fit(regression, idata, sampling)
     if user.response and user.response not in idata.children.get("observed_data", {}):
         idata["observed_data"] = xr.Dataset({user.response: ("obs", user.responses[user.response])})

@@ -131,6 +131,8 @@ def _beyond_mixing(posterior: Posterior, sampling: Sampling) -> list[str]:
         ]
         if sampling.engine == "nuts" and has_kernel(posterior.regression):
             sentences.append('engine="gibbs" (--engine gibbs) can jump between modes.')
+        elif sampling.engine == "pymc":
+            sentences.append("br.fit can jump between modes.")
     if posterior.failed_factorizations:
         sentences.append(
             f"In {counted(posterior.failed_factorizations, 'sweep')} of the {sampling.kernel} kernel a "

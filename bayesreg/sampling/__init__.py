@@ -9,7 +9,7 @@ from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.propriety import require_proper
 from bayesreg.priors.normal import Normal
-from bayesreg.sampling.datatree import build_tree
+from bayesreg.sampling.datatree import build_tree, note_modes
 from bayesreg.sampling.magnitudes import require_finite, require_moderate
 from bayesreg.sampling.modes import survey
 from bayesreg.sampling.settings import Sampling, Settings
@@ -17,16 +17,14 @@ from bayesreg.sampling.settings import Sampling, Settings
 if TYPE_CHECKING:
     from xarray import DataTree
 
-__all__ = ["Sampling", "Settings", "sample"]
+__all__ = ["Sampling", "Settings", "note_unweighed_modes", "sample"]
 
 
 def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampling]:
     """The draws, and a record of how they were made. No prior's strength may be a rule."""
     from bayesreg.sampling.gibbs.kernels import has_kernel
 
-    whole = regression
-    if len(regression.factors) == 0:  # whatever the prior would have needed of a kernel
-        regression = regression.with_prior(Normal())
+    whole, regression = regression, _for_kernels(regression)
     if whole.has_point_mass and (settings.engine == "nuts" or not has_kernel(regression)):
         raise BayesregError(
             f"NUTS cannot move a coefficient to or from the point mass of {type(whole.prior).__name__}. "
@@ -65,7 +63,25 @@ def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampli
 
             posterior, statistics, sampling = run.sample(regression, found, settings)
     require_finite(*(values[:, -1] for values in posterior.values()))  # no chain recovers from an overflow
-    return build_tree(whole, posterior, statistics, found.unweighed(posterior)), sampling
+    tree = build_tree(whole, posterior, statistics)
+    note_modes(tree, found.unweighed(posterior))
+    return tree, sampling
+
+
+def note_unweighed_modes(regression: Regression, tree: DataTree) -> None:
+    """Search for modes as `sample` does, and note on another sampler's tree any that its draws misjudge."""
+    regression = _for_kernels(regression)
+    if len(regression.factors) and regression.design.reduced.rank == 0:
+        return
+    with single_blas_thread():
+        found = survey(regression, Settings(seed=0))
+    posterior = {str(name): each.to_numpy() for name, each in tree["posterior"].data_vars.items()}
+    note_modes(tree, found.unweighed(posterior))
+
+
+def _for_kernels(regression: Regression) -> Regression:
+    """A prior with no columns must not ask anything of a kernel."""
+    return regression if len(regression.factors) else regression.with_prior(Normal())
 
 
 def _has_link_offset(regression: Regression) -> bool:

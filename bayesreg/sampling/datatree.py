@@ -18,6 +18,16 @@ if TYPE_CHECKING:
 _MODES = "unweighed_modes"
 
 
+def note_modes(tree: DataTree, unweighed: str | None) -> None:
+    """`unweighed` describes the modes that the draws do not weigh, if there are any."""
+    import xarray as xr
+
+    if unweighed:
+        if "sample_stats" not in tree:
+            tree["sample_stats"] = xr.Dataset()
+        tree["sample_stats"].attrs = tree["sample_stats"].attrs | {_MODES: unweighed}
+
+
 def unweighed_modes(tree: DataTree) -> str | None:
     """A sentence on the posterior's modes, if the draws could not weigh them."""
     if "sample_stats" not in tree or _MODES not in tree["sample_stats"].attrs:
@@ -43,10 +53,7 @@ def derived_variables(regression: Regression, free: dict[str, Floats]) -> dict[s
     return derived
 
 
-def build_tree(
-    regression: Regression, posterior: dict[str, Floats], statistics: Any = None, modes: str | None = None
-) -> DataTree:
-    """`modes` describes those that the draws do not weigh, if there are any."""
+def build_tree(regression: Regression, posterior: dict[str, Floats], statistics: Any = None) -> DataTree:
     import xarray as xr
 
     from bayesreg.sampling.scaled_draws import is_large, scaled_draws
@@ -65,7 +72,7 @@ def build_tree(
     groups = {"posterior": xr.Dataset(variables, coords, attrs)}
     if statistics is not None:
         run = groups["posterior"][["chain", "draw"]].coords
-        groups["sample_stats"] = xr.Dataset(statistics, run, {_MODES: modes} if modes else {})
+        groups["sample_stats"] = xr.Dataset(statistics, run)
     if (data := regression.design.data) is not None:
         y = data.y.astype(float if regression.family.response == "real" else int)
         groups["observed_data"] = xr.Dataset({"y": ("obs", y)}, {"obs": np.arange(len(y))})

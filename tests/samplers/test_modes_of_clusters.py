@@ -119,6 +119,17 @@ def test_modes_that_cannot_be_weighed_are_named_with_their_sds(monkeypatch):
         br.fit(FORMULA, opposed(), seed=SEED, thin=1)
 
 
+def test_another_sampler_s_draws_are_held_against_the_modes(monkeypatch):
+    right, model = br.fit(FORMULA, opposed(), seed=SEED), br.build_model(FORMULA, opposed())
+    with monkeypatch.context() as patch:
+        patch.setattr("bayesreg.sampling.modes.starts.rival_peaks", lambda *_: [])
+        wrong = br.fit(FORMULA, opposed(), seed=SEED)
+    assert br.from_idata(right.idata, model).diagnostics().converged
+    with pytest.warns(br.ConvergenceWarning, match=r"x = 0\.9\d*.*\(100% of the draws\).*br\.fit can jump"):
+        br.from_idata(wrong.idata, model)
+    assert wrong.idata["sample_stats"].attrs == {}
+
+
 def test_a_fold_may_leave_a_site_with_no_rows():
     fit = br.fit(FORMULA, opposed(0.5, sites=30), seed=SEED)
     predicted = fit.cross_predict(folds=3, clusters="site", seed=SEED)
