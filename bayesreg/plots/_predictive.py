@@ -150,7 +150,8 @@ def _densities(axes: Axes, y: Floats, replicated: Floats) -> None:
 
 def _central_densities(axes: Axes, y: Floats, replicated: Floats) -> None:
     """Over the range of the replicates. ArviZ's curves would end at the least and the greatest response."""
-    grid = np.linspace(*np.quantile(replicated, [0.005, 0.995]), 128)
+    lower, upper = np.quantile(replicated, [0.005, 0.995])
+    grid = np.linspace(lower, upper, 128)
     width = 0.9 * np.ptp(np.quantile(replicated, [0.25, 0.75])) / 1.34 * len(y) ** -0.2  # Silverman's rule
 
     def density(values: Floats) -> Floats:
