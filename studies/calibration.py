@@ -61,7 +61,7 @@ MODELS = {
 def rank_once(model: Model, shape: str, rng: np.random.Generator) -> tuple[str, dict[str, int]] | None:
     """The kernel that was chosen and each quantity's rank, or None if the data were refused."""
     binary = isinstance(model.family, br.Bernoulli)
-    n, p = (300, 14) if binary and shape == "tall" else SHAPES[shape]  # enough for the Metropolis kernel
+    n, p = (300, 14) if binary and shape == "tall" else SHAPES[shape]  # enough for the Newton kernel
     X = reference.correlated_columns(rng, n, p)
     weights, factors = None if model.sigma is None else rng.uniform(0.3, 3, n), rng.uniform(0.5, 2, p)
     # Where classes separate, a logistic intercept would outrun any range that it was drawn from.

@@ -63,7 +63,7 @@ def package_step(problem, kernel, rng, *, merged=False):
     With `merged`, the package sees rows that are alike, in y too, as one row with a weight.
     """
     template, first = _dataset(problem), []
-    reads_approximation = kernel == "metropolis" or (problem.clusters and kernel == "transport")
+    reads_approximation = problem.clusters and kernel == "transport"
 
     def kernel_for(regression):
         if first and not (regression.is_least_squares or reads_approximation):

@@ -48,7 +48,7 @@ def kernels(family, prior, *, wide=False):
         "block",
         "collapsed",
         "coordinate",
-        *["predictor" if wide else "metropolis"] * (family == "bernoulli"),
+        *["newton"] * (family == "bernoulli"),
         *["sparse"] * (prior is br.Horseshoe),
     ]
 

@@ -10,7 +10,6 @@ from tests.samplers.grid import CASES, FAMILIES, PRIORS, kernels, marked
 
 # Few rows, so that a slip of one degree of freedom is large. The coordinate kernel takes columns in fours.
 SHAPES = {"tall": (9, 6), "wide": (6, 10)}
-ONLY_SHAPE = {"metropolis": "tall", "predictor": "wide"}
 
 
 def problem_of(case, shape):
@@ -34,7 +33,7 @@ def grid():
     for case in CASES:
         names = dict.fromkeys(kernels(case.family, case.kind) + kernels(case.family, case.kind, wide=True))
         for position, kernel in enumerate(names):
-            shape = ONLY_SHAPE.get(kernel) or list(SHAPES)[(case.turn + position) % 2]
+            shape = list(SHAPES)[(case.turn + position) % 2]
             full = case.learns_strength and (case.learns_sigma or case.family == "bernoulli")
             quick = full and (case.family == "gaussian" or PRIORS.index(case.kind) % len(names) == position)
             otherwise = (

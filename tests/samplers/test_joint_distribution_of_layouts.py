@@ -56,7 +56,6 @@ SLOW = [
     ("gaussian", "coordinate", "fixed-park-casella", "cells"),
     ("student-t", "sparse", "horseshoe", "one"),
 ]
-EXHAUSTIVE = [("bernoulli", "metropolis", "laplace", "plain")]  # which takes an offset, but no clusters
 
 
 def problem_of(family, kernel, prior, layout):
@@ -105,7 +104,7 @@ def every_case():
 
 
 def grid():
-    for case in dict.fromkeys([*QUICK, *SLOW, *EXHAUSTIVE, *every_case()]):
+    for case in dict.fromkeys([*QUICK, *SLOW, *every_case()]):
         otherwise = pytest.mark.slow if case in SLOW else pytest.mark.exhaustive
         yield marked(*case, quick=case in QUICK, otherwise=otherwise)
 

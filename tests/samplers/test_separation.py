@@ -80,14 +80,6 @@ def test_the_defaults_converge(kind, data, factor):
         )
 
 
-def test_no_seed_gives_separated_classes_to_the_quadratic_proposal():
-    fits = [
-        br.fit(*SEPARABLE["tall"], prior=br.Horseshoe(), draws=4, **RUN | {"seed": seed})
-        for seed in range(10)
-    ]
-    assert "metropolis" not in {fit.sampling.kernel for fit in fits}
-
-
 @pytest.mark.parametrize(
     "prior",
     [

@@ -13,7 +13,7 @@ from benchmarks import convergence
         ((20, 300), {"prior": br.ConjugateNormal()}, "spectral"),
         ((400, 900), {}, "transport"),
         ((1000, 200), {"family": br.StudentT()}, "coordinate"),
-        ((3000, 5), {"family": br.Bernoulli()}, "metropolis"),
+        ((3000, 5), {"family": br.Bernoulli()}, "newton"),
     ],
 )
 def test_the_kernel_follows_the_shape(data, fit, shape, options, kernel):
@@ -46,7 +46,7 @@ def test_a_fixed_parameter_is_not_taken_for_a_stuck_one(data, fit, options):
     ("options", "cause"),
     [
         ({"kernel": "spectral"}, "does not apply to ParkCasella.*'block'"),
-        ({"kernel": "predictor", "family": br.Bernoulli()}, "on these data.*'metropolis'"),
+        ({"kernel": "transport", "family": br.Bernoulli()}, "on these data.*'newton'"),
         ({"kernel": "fast"}, "kernel must be one of"),
         ({"kernel": "block", "engine": "nuts"}, "belong to"),
         ({"draws": 0}, "draws must be a whole number"),

@@ -3,7 +3,7 @@ import pytest
 
 import bayesreg as br
 from bayesreg.sampling.gibbs.kernels.cholesky import Cholesky
-from bayesreg.sampling.gibbs.kernels.predictor import Predictor
+from bayesreg.sampling.gibbs.kernels.hamiltonian import Newton
 
 
 def test_an_ordinary_fit_counts_none(data, fit):
@@ -31,15 +31,15 @@ def test_the_block_kernel_counts_them_and_the_count_is_saved(data, fit, monkeypa
     assert "factorisation failed" in br.load(result.save(tmp_path / "fit.nc")).diagnostics().message
 
 
-def test_the_predictor_kernel_counts_them(data, fit, monkeypatch):
-    workspace = Predictor.workspace
+def test_the_newton_kernel_counts_them(data, fit, monkeypatch):
+    workspace = Newton.workspace
 
-    def singular(kernel):
+    def indefinite(kernel):
         parts = workspace(kernel)
-        parts.prior.columns[:, :2] = 0.0
+        parts.trajectory.curvature.within[:, 0, 0] = -1e6
         return parts
 
-    monkeypatch.setattr(Predictor, "workspace", singular)
-    X, y = data(10, 30)
-    with pytest.warns(br.ConvergenceWarning, match="of the predictor kernel a factorisation failed"):
-        fit(X, y > np.median(y), family=br.Bernoulli(), kernel="predictor", draws=10, thin=1, check=True)
+    monkeypatch.setattr(Newton, "workspace", indefinite)
+    X, y = data(40, 4, binary=True)
+    with pytest.warns(br.ConvergenceWarning, match="of the newton kernel a factorisation failed"):
+        fit(X, y, family=br.Bernoulli(), kernel="newton", draws=10, thin=1, check=True)

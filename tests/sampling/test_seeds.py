@@ -11,8 +11,8 @@ WAYS = {
     "transport": ((12, 30), {"kernel": "transport"}),
     "spectral": ((60, 8), {"prior": br.Normal()}),
     "student-t": ((60, 8), {"family": br.StudentT(4)}),
-    "metropolis": ((200, 4), {"family": br.Bernoulli(), "kernel": "metropolis"}),
-    "predictor": ((12, 30), {"family": br.Bernoulli(), "kernel": "predictor"}),
+    "newton": ((200, 4), {"family": br.Bernoulli(), "kernel": "newton"}),
+    "latent weights": ((12, 30), {"family": br.Bernoulli(), "kernel": "collapsed"}),
     "nuts": ((60, 3), {"engine": "nuts", "tune": 100}),
 }
 

@@ -8,8 +8,6 @@ from bayesreg.sampling.gibbs.kernels.clustered_transport import ClusteredTranspo
 from bayesreg.sampling.gibbs.kernels.collapsed import Collapsed
 from bayesreg.sampling.gibbs.kernels.coordinate import Coordinate
 from bayesreg.sampling.gibbs.kernels.hamiltonian import Hamiltonian, Newton
-from bayesreg.sampling.gibbs.kernels.metropolis import Metropolis
-from bayesreg.sampling.gibbs.kernels.predictor import Predictor
 from bayesreg.sampling.gibbs.kernels.sparse import Sparse
 from bayesreg.sampling.gibbs.kernels.spectral import Spectral
 from bayesreg.sampling.gibbs.kernels.spike_and_slab import (
@@ -35,8 +33,6 @@ KERNELS: list[type[Kernel]] = [
     WeightedCoordinate,
     AugmentedCollapsed,
     AugmentedSparse,
-    Metropolis,
-    Predictor,
     CoordinateSpikes,
     CollapsedSpikes,
     AugmentedCoordinateSpikes,

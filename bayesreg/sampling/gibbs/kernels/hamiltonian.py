@@ -120,8 +120,9 @@ class Newton(Kernel):
 
     @property
     def is_promising(self) -> bool:
-        """Where latent weights apply, their kernels take care of themselves in any posterior."""
-        return needs_augmentation(self.regression) is not None
+        """With more columns than rows, latent weights mix far better, where a family has them."""
+        is_tall = self.regression.design.n > len(self.regression.columns)
+        return is_tall or needs_augmentation(self.regression) is not None
 
     @cached_property
     def _weights(self) -> Floats:
