@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,16 @@ class DiskCache(caching.NullCache):
         _report_unsaved(cause)
 
     def _key(self, signature: Any, codegen: Any) -> Any:
-        closure = tuple(cell.cell_contents for cell in self._function.__closure__ or ())
-        return signature, codegen.magic_tuple(), serialize.dumps(closure)
+        return signature, codegen.magic_tuple(), _closure(self._function)
+
+
+def _closure(function: Any) -> tuple[Any, ...]:
+    """Functions go by name, since the pickle of one that another made can differ from run to run."""
+    values = (cell.cell_contents for cell in function.__closure__ or ())
+    return tuple(
+        (each.__module__, each.__qualname__, _closure(each)) if isfunction(each) else serialize.dumps(each)
+        for each in values
+    )
 
 
 @functools.cache

@@ -23,7 +23,7 @@ from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.tuning.adaptive import adapted
-from bayesreg.families.base import Family
+from bayesreg.families import FAMILIES, Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.model import Regression
 from bayesreg.model.propriety import require_extensible, require_proper
@@ -162,8 +162,7 @@ def fit(
 
         regression, choice = resolve(regression, settings)
     result = Fit(regression, *sample(regression, settings), choice)
-    if not regression.family.is_additive:
-        warn_if_no_mean(regression)
+    warn_if_no_mean(regression)
     if check and not (diagnostics := result.diagnostics(screen=True)).converged:
         warn(diagnostics.message, ConvergenceWarning)
     if check:
@@ -364,8 +363,7 @@ def path(
     regression = options.regression(X, y)
     regression.require_predictors("it has no path")
     result = compute_path(regression, values, settings)
-    if not regression.family.is_additive:
-        warn_if_no_mean(regression.with_strength(1.0))
+    warn_if_no_mean(regression.with_strength(1.0))
     return result
 
 
@@ -436,10 +434,8 @@ class ModelOptions:
         if not isinstance(self.prior, Prior | None):
             raise BayesregError(f"prior must be a prior such as br.ParkCasella(), not {self.prior!r}.")
         if not (self.family is None or (isinstance(self.family, Family) and self.family.is_built_in)):
-            raise BayesregError(
-                "family must be br.Gaussian(), br.StudentT(), br.Bernoulli(), br.Poisson() or "
-                f"br.NegativeBinomial(), not {self.family!r}."
-            )
+            *others, last = (f"br.{kind.__name__}()" for kind in FAMILIES.values())
+            raise BayesregError(f"family must be {', '.join(others)} or {last}, not {self.family!r}.")
         if not isinstance(self.intercept, bool | np.bool_):
             raise BayesregError(f"intercept must be True or False, not {self.intercept!r}.")
 
@@ -467,12 +463,12 @@ class ModelOptions:
                 weights=self.weights,
                 offset=self.offset,
                 missing=self.missing,
-                binary=family.response == "class",
-                counts=family.response == "count",
-                event=family.event,
+                family=family,
                 intercept=bool(self.intercept),
                 set_aside=self.folds if isinstance(self.folds, str) else None,
             )
+        if data.link_offset is not None:
+            family.link.warn_of_offset(data.link_offset)
         if (folds := self.folds) is not None:
             if isinstance(folds, str) and data is not X:
                 table = as_table(Arguments.of(X, y).table)

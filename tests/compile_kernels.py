@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bayesreg as br
-from tests.samplers.grid import COUNTS, FAMILIES, PRIORS, kernels
+from tests.samplers.grid import COUNTS, FAMILIES, PRIORS, accelerators
 
 SHORT_RUN = {"draws": 4, "chains": 1, "thin": 1, "seed": 0, "check": False, "progress": False}
 RNG = np.random.default_rng(0)
@@ -27,7 +27,7 @@ def fit_clusters(kernel):
 
 def every_kernel_of(label):
     for X in (TALL, WIDE):
-        for kernel in kernels(label, br.ConjugateNormal, wide=X is WIDE):
+        for kernel in accelerators(label, br.ConjugateNormal, wide=X is WIDE):
             fit(X, FAMILIES[label], kernel)
     fit(WIDE, FAMILIES[label], "sparse", br.Horseshoe(1.0))
     fit(WIDE, FAMILIES[label], "collapsed", br.SpikeAndSlab())
@@ -46,14 +46,14 @@ def latent_weights():
     fit_clusters("block")
 
 
-def exact_likelihoods():
-    for family in (*COUNTS.values(), br.Bernoulli()):
+def general():
+    for family in (*COUNTS.values(), *FAMILIES.values()):
         fit(TALL, family, "newton")
 
 
 if __name__ == "__main__":
     # The parts share no kernel. The shortest goes to whichever process is free first.
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        parts = (latent_weights, least_squares_and_priors, exact_likelihoods)
+        parts = (latent_weights, least_squares_and_priors, general)
         for future in [pool.submit(part) for part in parts]:
             future.result()

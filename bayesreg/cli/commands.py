@@ -22,8 +22,9 @@ from bayesreg.cli.messages import note, say
 from bayesreg.cli.model import choose_priors, fit_options
 from bayesreg.cli.parser import given
 from bayesreg.encoding.categories import are_words
-from bayesreg.encoding.expressions import Expression
+from bayesreg.encoding.expressions import Expression, all_columns_of
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
+from bayesreg.families import Family
 from bayesreg.files.write import to_csv
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.overdispersion import overdispersion
@@ -88,7 +89,7 @@ def predict(arguments: Namespace) -> None:
         if name == "row" or name in table:
             raise BayesregError(f"--keep cannot copy {name!r}, because the output has a column of that name.")
         table.insert(position, name, new[name].array)
-    _say_what_is_predicted(result, table)
+    _say_what_is_predicted(result, table, arguments.kind)
     output.write(output.frame_text(table, arguments.format, exact=kept), arguments.format)
 
 
@@ -129,9 +130,10 @@ def experiment(arguments: Namespace) -> None:
             say(f"Saved the scores to {path}.")
 
 
-def _say_what_is_predicted(result: bayesreg.Fit, table: pd.DataFrame) -> None:
-    if result.classes:
-        say(f"These are probabilities of {result.classes[1]!r}.")
+def _say_what_is_predicted(result: bayesreg.Fit, table: pd.DataFrame, kind: str | None = None) -> None:
+    event = result.family.response.event(posterior_of(result).design.encoder)
+    if event and kind != "observation":
+        say(f"These are probabilities of {event.name}.")
     for sentence in table.attrs.get("notes", []):
         say(sentence)
 
@@ -146,6 +148,7 @@ def _label_columns(result: bayesreg.Fit, arguments: Namespace) -> list[str]:
     values |= {
         *encoder.numeric_columns,
         *encoder.offset_columns,
+        *all_columns_of(encoder.companions.values()),
         arguments.weights or "",
         arguments.offset or "",
     }
@@ -160,7 +163,7 @@ def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesre
         raise BayesregError("--scheduler applies only where DATA is a folder of Parquet files.")
     data, excluded = files.read_regression(arguments)
     if arguments.effects not in (None, "model") and options["family"].is_additive:
-        Ratios.of_outcome(_outcome(*data), arguments.effects)
+        Ratios.of_outcome(_outcome(*data, options["family"]), arguments.effects)
     fits: dict[str, bayesreg.Fit] = {}
     with files.cluster(arguments.scheduler):
         for name, prior in zip(labels, priors, strict=True):
@@ -173,11 +176,15 @@ def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesre
     return fits
 
 
-def _outcome(X: Any, y: Any) -> Expression:
+def _outcome(X: Any, y: Any, family: Family) -> Expression:
     """From a formula and a table, or a table and a name."""
     from bayesreg.encoding.formula import parse_formula
 
-    return parse_formula(X, list(map(str, y.columns))).response if isinstance(X, str) else Expression(y, y)
+    return (
+        parse_formula(X, list(map(str, y.columns)), response=family.response).response
+        if isinstance(X, str)
+        else Expression(y, y)
+    )
 
 
 def _say_notes(fits: dict[str, bayesreg.Fit], scale: Any) -> None:

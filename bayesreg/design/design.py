@@ -85,9 +85,9 @@ class Design:
             return self if labels is self.labels else replace(self, labels=labels)
         return self if np.array_equal(labels, self.labels) else replace(self, labels=labels)
 
-    def take(self, rows: Indices, weights: Floats | None = None) -> Design:
+    def take(self, rows: Indices, repeats: Floats | None = None) -> Design:
         """The same design learned again, scaling and imputed values included, from some of the rows."""
-        data = self.rows("Cross-validation").take(rows, weights=weights)
+        data = self.rows("Cross-validation").take(rows, repeats=repeats)
         part = replace(
             self,
             statistics=column_sums(data),

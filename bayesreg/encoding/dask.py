@@ -172,14 +172,14 @@ def _summarize[S: Statistics](
 
 
 def _average_chunk(schema: Schema, inputs: Inputs) -> Means:
-    inputs.check_response(schema.plan.response, binary=False)
+    inputs.check_response(schema.plan.response)
     return Means.of(read_rows(schema, inputs, "impute", borrow=True).predictors.numbers)
 
 
 def _summarize_chunk[S: Statistics](
     schema: Schema, draft: Encoder, missing: str, means: Means | None, summarize: Summarize[S], inputs: Inputs
 ) -> _Summary[S]:
-    inputs.check_response(schema.plan.response, binary=False)
+    inputs.check_response(schema.plan.response)
     rows = read_rows(schema, inputs, missing, borrow=means is None)
     if means is not None:
         fill(rows.predictors.numbers, means.values)

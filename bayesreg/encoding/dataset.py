@@ -18,13 +18,13 @@ from bayesreg.encoding.categories import level_order
 from bayesreg.encoding.cells import Cells, is_numeric, label
 from bayesreg.encoding.clusters import refuse_measurements
 from bayesreg.encoding.column_types import Profile, evident_types, settle_types
-from bayesreg.encoding.counts import require_counts, warn_if_not_logarithm
 from bayesreg.encoding.encoder import Encoder, Predictors
-from bayesreg.encoding.expressions import Expression
+from bayesreg.encoding.expressions import Expression, values_of
 from bayesreg.encoding.folds import Roles, among
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
-from bayesreg.encoding.learning import learn_classes, learn_clusterings, learn_encoder, learn_expressions
+from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions
 from bayesreg.encoding.missing import check_policy, impute
+from bayesreg.encoding.response import NUMBERS, Reading
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.suspicious import RowCounters
 from bayesreg.encoding.tables import column_names
@@ -32,7 +32,7 @@ from bayesreg.encoding.usable_rows import read_rows
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 
-__all__ = ["Dataset", "Encoder", "Predictors", "Usage", "make_dataset"]
+__all__ = ["Dataset", "Encoder", "Predictors", "Usage", "make_dataset", "or_one"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +41,30 @@ class Dataset:
 
     X is int8 if that holds every entry exactly, as it does genotypes and indicators. Centre it before any
     sum.
+
+    A row's precision divides its variance, and its frequency multiplies its log-likelihood.
     """
 
     X: NDArray[Any]
     y: Floats
-    weights: Floats | None
     index: pd.Index
     encoder: Encoder
     usage: Usage
+    precisions: Floats | None = None
+    frequencies: Floats | None = None
     unfilled: Cells | None = None  # what X was made from, if any number in it was imputed
     offset: Floats | None = None  # a known part of the linear predictor
     clusters: Indices | None = None  # by row and clustering, the position among its levels
     is_additive: bool = True  # whether y is the linear predictor plus noise, so that an offset can leave y
     folds: int | Roles | None = None  # the user's choice, for every cross-validation
     kept: Mask | None = None  # which of the table's rows these are, if some were dropped and that is known
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """What each row counts for in sums of squares and in derivatives."""
+        if self.precisions is None or self.frequencies is None:
+            return self.frequencies if self.precisions is None else self.precisions
+        return self.precisions * self.frequencies
 
     @cached_property
     def net_y(self) -> Floats:
@@ -78,25 +88,25 @@ class Dataset:
 
     @cached_property
     def repeats(self) -> Indices | None:
-        """How many observations each row stands for, if weights on a likelihood are all whole numbers.
+        """How many observations each row stands for, if the frequencies are all whole numbers.
 
         Cross-validation must then leave out single observations. To leave out a row of events, and keep the
         row of non-events beside it, would make every model look wrong.
         """
-        if self.is_additive or self.weights is None or np.any(self.weights % 1) or self.weights.max() == 1:
+        if self.frequencies is None or np.any(self.frequencies % 1) or self.frequencies.max() == 1:
             return None
-        return self.weights.astype(np.intp)
+        return self.frequencies.astype(np.intp)
 
-    def take(self, positions: Any, encoder: Encoder | None = None, weights: Floats | None = None) -> Dataset:
+    def take(self, positions: Any, encoder: Encoder | None = None, repeats: Floats | None = None) -> Dataset:
         """Some of the rows, such as a fold, with the levels and bases that were learned from all of them.
 
         Their gaps get their own means or, for rows that are held out, the fills of the others' `encoder`.
-        `weights` replace their own.
+        `repeats` replace their frequencies.
         """
         y = self.y[positions]
-        by_row = {name: getattr(self, name) for name in ("weights", "offset", "clusters")}
+        by_row = {name: getattr(self, name) for name in ("precisions", "frequencies", "offset", "clusters")}
         taken = {name: values[positions] for name, values in by_row.items() if values is not None}
-        taken |= {} if weights is None else {"weights": weights.astype(float)}
+        taken |= {} if repeats is None else {"frequencies": repeats.astype(float)}
         usage = Usage(len(y), len(y), self.usage.columns, left_out=self.usage.left_out)
         part = replace(
             self,
@@ -114,6 +124,11 @@ class Dataset:
         return replace(part, X=encoder.encode(encoder.filled(cells)), encoder=encoder, unfilled=cells)
 
 
+def or_one(weights: Floats | None, rows: Any = slice(None)) -> Any:
+    """Precisions or frequencies, for arithmetic. `rows` may also add an axis."""
+    return 1.0 if weights is None else weights[rows]
+
+
 def make_dataset(
     X: Any,
     y: Any,
@@ -121,9 +136,7 @@ def make_dataset(
     weights: Any = None,
     offset: Any = None,
     missing: str = "raise",
-    binary: bool = False,
-    counts: bool = False,
-    event: Any = None,
+    family: Reading = NUMBERS,
     intercept: bool = True,
     set_aside: str | None = None,
 ) -> Dataset:
@@ -139,39 +152,36 @@ def make_dataset(
         One number for each row, or the name of their column, unless the formula has offset(...).
     missing : {"raise", "drop", "impute"}
         What to do about missing values in the columns that are used.
-    binary
-        Whether the response has two classes, to be coded 0 and 1.
-    counts
-        Whether the response must be whole numbers from 0 up.
-    event
-        The class that is coded 1. By default, the later in a Categorical's order, or else in sorted order.
+    family
+        It reads the response, and says what the weights and the offset mean.
     intercept
         False if the model has none, whatever a formula says. No level can then be a baseline.
     set_aside
         A column with another job, which is a predictor only if a formula names it.
     """
     check_policy(missing)
-    is_plain = weights is None and offset is None and not (binary or set_aside) and missing != "impute"
-    data = _of_numbers(X, y, intercept) if is_plain else None
+    is_plain = weights is None and offset is None and not set_aside and missing != "impute"
+    data = _of_numbers(X, y, intercept) if is_plain and not family.response.reads_labels else None
     if data is None:
         arguments = replace(Arguments.of(X, y), set_aside=set_aside)
-        data = _of_table(arguments, weights, offset, missing, binary, event, intercept)
-    if counts:
-        require_counts(data.y, data.encoder.response, data.index)
-        if data.offset is not None:
-            warn_if_not_logarithm(data.offset)
-    return replace(data, is_additive=not (binary or counts))
+        data = _of_table(arguments, weights, offset, missing, family, intercept)
+    return replace(
+        data,
+        y=family.response.coded(data.y, data.precisions, data.encoder.response, data.index),
+        is_additive=family.is_additive,
+    )
 
 
 def _of_table(
-    arguments: Arguments, weights: Any, offset: Any, missing: str, binary: bool, event: Any, intercept: bool
+    arguments: Arguments, weights: Any, offset: Any, missing: str, family: Reading, intercept: bool
 ) -> Dataset:
+    reader = family.response
     inputs = Inputs.of(arguments.table, arguments.y, weights, offset)
     table = inputs.table
     if len(table) == 0:
         raise BayesregError("The data has no rows.")
-    plan = make_plan(arguments, table.columns.tolist(), weights, offset, intercept=intercept)
-    inputs.check_response(plan.response, binary=binary)
+    plan = make_plan(arguments, table.columns.tolist(), weights, offset, intercept=intercept, reader=reader)
+    inputs.check_response(plan.response, may_be_labels=reader.reads_labels)
     for name in plan.cluster_columns():
         if name not in plan.declared_labels:
             refuse_measurements(table[name])
@@ -180,15 +190,15 @@ def _of_table(
     profiles = {name: Profile.of(table[name]) for name, found in evident.items() if found is None}
     schema = Schema.of(plan, settle_types(plan, evident, profiles))
 
-    rows = read_rows(schema, inputs, missing, binary=binary)
+    rows = read_rows(schema, inputs, missing, reader)
     if empty := rows.tallies.missing.empty_columns(schema.plan.optional_columns()):
         schema = schema.without_empty(empty)  # they must not cost every row
-        rows = read_rows(schema, inputs, missing, binary=binary)
+        rows = read_rows(schema, inputs, missing, reader)
     rows.tallies.missing.enforce()
     fills, unfilled = impute(rows.predictors) if missing == "impute" else (None, None)
 
     schema = learn_expressions(schema, rows)
-    classes = learn_classes(schema.plan.response, rows, inputs.outcome, event) if binary else None
+    classes = reader.learn_classes(schema.plan.response, rows, inputs.outcome)
     clusterings, clusters = learn_clusterings(schema, rows.clusters)
     encoder = learn_encoder(schema, rows.tallies, fills, classes, clusterings)
 
@@ -196,16 +206,18 @@ def _of_table(
     known = offsets.total(encoder.offsets, rows.offset) if encoder.has_offset else None
     usage = give_account(schema, rows.tallies, encoder, clusters)
     index = rows.predictors.index.copy()
+    precisions = reader.precisions(values_of(encoder.companions, rows.outcome), index)
     return Dataset(
-        _narrowed(matrix),
-        response,
-        rows.weights,
-        index,
-        encoder,
-        usage,
-        unfilled,
-        known,
-        clusters,
+        X=_narrowed(matrix),
+        y=response,
+        index=index,
+        encoder=encoder,
+        usage=usage,
+        precisions=rows.weights if family.has_sigma else precisions,
+        frequencies=None if family.has_sigma else rows.weights,
+        unfilled=unfilled,
+        offset=known,
+        clusters=clusters,
         kept=rows.kept,
     )
 
@@ -249,4 +261,4 @@ def _of_numbers(X: Any, y: Any, intercept: bool) -> Dataset | None:
         if counters.names() or any(suggests_id(names[j]) for j in whole):
             return None
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=intercept)
-    return Dataset(matrix, values, None, indexes[0].copy(), encoder, Usage(len(y), len(y), encoder.columns))
+    return Dataset(matrix, values, indexes[0].copy(), encoder, Usage(len(y), len(y), encoder.columns))

@@ -20,7 +20,7 @@ from bayesreg.encoding import offsets
 from bayesreg.encoding.categories import Category
 from bayesreg.encoding.cells import Cells, as_labels, label, where
 from bayesreg.encoding.clusters import Clustering
-from bayesreg.encoding.expressions import Expression, all_columns_of, columns_of
+from bayesreg.encoding.expressions import Expression, all_columns_of, columns_of, values_of
 from bayesreg.encoding.limits import MAX_ADDED_CELLS, MAX_ADDED_COLUMNS
 from bayesreg.encoding.missing import Means, fill
 from bayesreg.encoding.plan import Term
@@ -61,6 +61,7 @@ class Encoder:
     clusterings: tuple[Clustering, ...] = ()
     offsets: tuple[Expression, ...] = ()
     weights_column: str | None = None  # if the weights were given by name
+    companions: Mapping[str, Expression] = field(default_factory=dict)  # of the response, as in `LeftSide`
 
     def __post_init__(self) -> None:
         if not (self.terms or self.intercept):
@@ -204,6 +205,18 @@ class Encoder:
                 "The fit has no offset, so its predictions take none. Leave out offset= (--offset)."
             )
         return offsets.of_argument(given, table, index, labeled=labeled)
+
+    def new_companions(self, table: pd.DataFrame) -> dict[str, Floats]:
+        """Those of the rows to predict."""
+        columns = all_columns_of(self.companions.values())
+        cure = (
+            f'A new observation needs its {listing(self.companions)}, and kind="mean" (--kind mean) does not.'
+        )
+        _require_columns(columns, table, cure)
+        cells = Cells.read(table, columns)
+        for name, rows in cells.missing().items():
+            raise BayesregError(f"{name!r} has no value {where(cells.index, rows)}. {cure}")
+        return values_of(self.companions, cells)
 
     def filled(self, cells: Cells) -> Cells:
         """A copy with `fills` in place of missing numbers."""

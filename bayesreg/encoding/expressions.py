@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesreg._names import counted, listing
 from bayesreg._types import Floats
-from bayesreg.encoding.cells import where
+from bayesreg.encoding.cells import Cells, where
 from bayesreg.encoding.limits import MAX_BASIS
 from bayesreg.errors import BayesregError, warn
 
@@ -86,11 +86,19 @@ class Call:
             raise BayesregError(f"{self.function}() has too many knots. Use {MAX_BASIS} at most.")
 
 
+def is_function(name: str) -> bool:
+    return name in FUNCTIONS or name in OPERATORS or name in LEARNERS
+
+
 def check_function(name: str) -> None:
-    if name not in FUNCTIONS and name not in OPERATORS and name not in LEARNERS:
-        raise BayesregError(
-            f"A formula cannot use {name}(). It can use {ALLOWED}. Work out anything else as a column first."
-        )
+    if not is_function(name):
+        raise unknown_function(name)
+
+
+def unknown_function(name: str) -> BayesregError:
+    return BayesregError(
+        f"A formula cannot use {name}(). It can use {ALLOWED}. Work out anything else as a column first."
+    )
 
 
 def columns_of(node: Node) -> list[str]:
@@ -176,6 +184,12 @@ class Expression:
 
         with np.errstate(all="ignore"):
             return visit(self.node)
+
+
+def values_of(expressions: Mapping[str, Expression], cells: Cells) -> dict[str, Floats]:
+    """Of expressions that are one column each."""
+    numbers = cells.by_name() if expressions else {}
+    return {name: each.evaluate(numbers, cells.index)[:, 0] for name, each in expressions.items()}
 
 
 def all_columns_of(expressions: Iterable[Expression]) -> list[str]:

@@ -24,9 +24,12 @@ from bayesreg.encoding.expressions import (
     all_columns_of,
     check_function,
     columns_of,
+    is_function,
+    learns,
 )
 from bayesreg.encoding.limits import MAX_ADDED_COLUMNS, MAX_NESTING
 from bayesreg.encoding.plan import Categorized, Plan, Term
+from bayesreg.encoding.response import NUMBERS, LeftSide, ResponseReader
 from bayesreg.errors import BayesregError
 
 type Terms = dict[frozenset[str], Term]  # a set that keeps the order of writing
@@ -34,14 +37,20 @@ type Terms = dict[frozenset[str], Term]  # a set that keeps the order of writing
 _QUOTED = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*\"""")
 _ALIAS = re.compile(r"_quoted_(\d+)_")
 _OFFSET = re.compile(r"offset\s*\(")
+_ADDITION = re.compile(r"([^|~]+)\|\s*(\w+)\s*\(([^|~]*)\)\s*~")  # as in y | trials(n) ~
 _INTERCEPT: frozenset[str] = frozenset()
 _MOST_PRODUCTS = 1_000_000  # tried in one step, before repeats are merged
 
 
-def parse_formula(formula: str, columns: Sequence[str], reserved: Collection[str] = ()) -> Plan:
+def parse_formula(
+    formula: str,
+    columns: Sequence[str],
+    reserved: Collection[str] = (),
+    response: ResponseReader = NUMBERS.response,
+) -> Plan:
     """The plan that a formula describes. `.` is every column that has no other job and is not `reserved`."""
     try:
-        return _Reader(formula, columns, reserved).plan()
+        return _Reader(formula, columns, reserved).plan(response)
     except (FormulaicError, SyntaxError, RecursionError) as error:
         cause = bars.ALIAS.sub("(... | ...)", str(error).partition("\n")[0])
         raise BayesregError(
@@ -64,23 +73,20 @@ class _Reader:
         self.declared_labels: set[str] = set()
         self.offsets: list[Expression] = []
 
-    def plan(self) -> Plan:
+    def plan(self, reader: ResponseReader) -> Plan:
+        code = _QUOTED.sub(self._alias, self.formula)
+        if addition := _ADDITION.match(code):
+            code = f"{addition[2]}({addition[1]}, {addition[3]}) ~{code[addition.end() :]}"
         try:
-            code, self.bars = bars.hide_bars(_QUOTED.sub(self._alias, self.formula))
+            code, self.bars = bars.hide_bars(code)
         except BayesregError as error:
             raise BayesregError(f"{error}{_quoting_hint(self.formula, self.columns)}") from None
         tree: Any = DefaultFormulaParser().get_ast(code)
         if not (isinstance(tree, ASTNode) and tree.operator.symbol == "~" and len(tree.args) == 2):
             raise BayesregError(f"The formula {self.formula!r} needs a response before the ~.")
         left, right = tree.args
-        name = self._variable(left) if isinstance(left, Token) and not self._is_apart(left) else None
-        if name is None or name in self.declared:
-            raise BayesregError(
-                "The left of a formula must be one column or one expression, such as log(y) or I(a - b)."
-                + _quoting_hint(self.formula, self.columns)
-            )
-        response = self.expressions.pop(name, Expression(name, name))
-        self.not_in_dot.update(columns_of(response.node))
+        response, companions = self._form(left, reader) or LeftSide(self._outcome(left), {})
+        self.not_in_dot.update(all_columns_of([response, *companions.values()]))
         self._set_apart(right)
         apart = {*all_columns_of(self.offsets), *(name for each in self.clusterings for name in each)}
         self.not_in_dot.update(apart)
@@ -99,7 +105,39 @@ class _Reader:
             clusterings=tuple(self.clusterings.values()),
             declared_labels=frozenset(self.declared_labels),
             offsets=tuple(self.offsets),
+            companions=companions,
         )
+
+    def _outcome(self, left: Any) -> Expression:
+        name = self._variable(left) if isinstance(left, Token) and not self._is_apart(left) else None
+        if name is None or name in self.declared:
+            raise BayesregError(
+                "The left of a formula must be one column or one expression, such as log(y) or I(a - b)."
+                + _quoting_hint(self.formula, self.columns)
+            )
+        return self.expressions.pop(name, Expression(name, name))
+
+    def _form(self, left: Any, reader: ResponseReader) -> LeftSide | None:
+        """A left side that is a function of several columns, which the family reads."""
+        if not isinstance(left, Token) or left.kind is not Token.Kind.PYTHON:
+            return None
+        if (text := self._restored(left.token)) in self.columns:
+            return None
+        match ast.parse(left.token, mode="eval").body:
+            case ast.Call(ast.Name(form), [_, _, *_] as arguments, []) if not is_function(form):
+                if form not in reader.forms:
+                    reader.refuse_form(form)
+            case _:
+                return None
+        parts = []
+        for argument in arguments:
+            node = self._node(argument, 0)
+            parts.append(
+                Expression(node if isinstance(node, str) else self._restored(ast.unparse(argument)), node)
+            )
+        if not columns_of(parts[0].node) or any(learns(each.node) for each in parts):
+            raise BayesregError(f"{text} must begin with a column, and can hold only plain arithmetic.")
+        return reader.left_side(form, parts)
 
     def _is_apart(self, token: Token) -> bool:
         """Whether it is a random intercept or an offset, which make no column of the matrix."""

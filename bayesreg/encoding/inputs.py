@@ -14,6 +14,7 @@ from bayesreg.encoding.cells import as_labels, tally
 from bayesreg.encoding.column_types import is_numeral
 from bayesreg.encoding.expressions import Expression, columns_of
 from bayesreg.encoding.plan import Plan
+from bayesreg.encoding.response import NUMBERS, ResponseReader
 from bayesreg.encoding.tables import as_column, as_table, has_names, is_lazy
 from bayesreg.errors import BayesregError
 
@@ -84,7 +85,7 @@ class Inputs:
             others = (None if each is None else each.iloc[rows] for each in (self.weights, self.offset))
             yield Inputs(table, outcome, *others)
 
-    def check_response(self, response: Expression, *, binary: bool) -> None:
+    def check_response(self, response: Expression, *, may_be_labels: bool = False) -> None:
         """Refuse a response that is also a predictor, and one of words where numbers are needed."""
         if not isinstance(name := response.node, str) or len(self.table) == 0:
             return
@@ -94,7 +95,7 @@ class Inputs:
                 f"The response {name!r} is also a column of X, where it would predict itself. Drop it from "
                 f"X, or pass its name: (table, {name!r})."
             )
-        if binary or column.dtype.kind != "O":
+        if may_be_labels or column.dtype.kind != "O":
             return
         labels, is_category = tally(as_labels(column)), isinstance(column.dtype, pd.CategoricalDtype)
         if labels and (is_category or not any(map(is_numeral, labels))):
@@ -112,7 +113,13 @@ class Inputs:
 
 
 def make_plan(
-    arguments: Arguments, columns: Sequence[str], weights: Any, offset: Any = None, *, intercept: bool
+    arguments: Arguments,
+    columns: Sequence[str],
+    weights: Any,
+    offset: Any = None,
+    *,
+    intercept: bool,
+    reader: ResponseReader = NUMBERS.response,
 ) -> Plan:
     if isinstance(offset, str) and "(" in offset and offset not in columns:
         raise BayesregError(
@@ -124,7 +131,7 @@ def make_plan(
     if arguments.formula is not None:
         from bayesreg.encoding.formula import parse_formula
 
-        plan = parse_formula(arguments.formula, columns, reserved)
+        plan = parse_formula(arguments.formula, columns, reserved, reader)
     else:
         target = None if arguments.target is None else find_column(arguments.target, columns)
         predictors = [name for name in columns if name != target and name not in reserved]

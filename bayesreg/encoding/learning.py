@@ -92,6 +92,7 @@ def learn_encoder(
         clusterings=clusterings,
         offsets=schema.plan.offsets,
         weights_column=schema.plan.weights_column,
+        companions=schema.plan.companions,
     )
 
 

@@ -39,6 +39,7 @@ class Plan:
     declared_labels: frozenset[str] = frozenset()
     offsets: tuple[Expression, ...] = ()
     weights_column: str | None = None
+    companions: Mapping[str, Expression] = field(default_factory=dict)  # as in `LeftSide`
 
     @classmethod
     def of_columns(cls, response: str, columns: Sequence[str], *, may_leave_out: bool) -> Plan:
@@ -58,6 +59,9 @@ class Plan:
     def computed_from(self) -> list[str]:
         """The columns that expressions read."""
         return all_columns_of(self.expressions.values())
+
+    def response_columns(self) -> list[str]:
+        return all_columns_of([self.response, *self.companions.values()])
 
     def cluster_columns(self) -> list[str]:
         return list(dict.fromkeys(name for columns in self.clusterings for name in columns))

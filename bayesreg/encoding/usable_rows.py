@@ -11,9 +11,11 @@ import pandas as pd
 from bayesreg._types import Floats, Mask
 from bayesreg.encoding.categories import MISSING_LEVEL, declared_order
 from bayesreg.encoding.cells import Cells, tally, where
-from bayesreg.encoding.expressions import Expression, all_columns_of, columns_of
+from bayesreg.encoding.expressions import all_columns_of, values_of
 from bayesreg.encoding.inputs import Inputs
 from bayesreg.encoding.missing import MissingCounts
+from bayesreg.encoding.plan import Plan
+from bayesreg.encoding.response import NUMBERS, ResponseReader
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.suspicious import RowCounters
 from bayesreg.errors import BayesregError
@@ -52,12 +54,17 @@ class UsableRows:
 
 
 def read_rows(
-    schema: Schema, inputs: Inputs, missing: str, *, binary: bool = False, borrow: bool = False
+    schema: Schema,
+    inputs: Inputs,
+    missing: str,
+    reader: ResponseReader = NUMBERS.response,
+    *,
+    borrow: bool = False,
 ) -> UsableRows:
     """With `borrow` the numbers may be the table's own memory, and must only be read."""
     categorical = [each.column for each in schema.categorical.values()]
     predictors = Cells.read(inputs.table, schema.numeric, categorical, schema.dates, borrow=borrow)
-    outcome = _read_outcome(schema.plan.response, inputs.outcome, binary=binary)
+    outcome = _read_outcome(schema.plan, inputs.outcome, reader)
     source = inputs.table if inputs.offset is None else inputs.offset
     offset = Cells.read(source, all_columns_of(schema.plan.offsets))
     clusters = Cells.read(inputs.table, labeled=schema.plan.cluster_columns())
@@ -66,12 +73,15 @@ def read_rows(
         cells = Cells.read(inputs.weights, inputs.weights.columns.tolist())
         never_imputed, weights = _either(never_imputed, cells.missing()), cells.numbers[:, 0]
         _refuse_negative(weights, cells.index)
+    has_weight = np.ones(len(predictors.index), dtype=bool) if weights is None else weights != 0
+    if schema.plan.companions:
+        has_weight &= ~_are_empty(schema.plan, outcome, reader, has_weight)
     counts, keep = MissingCounts.find(
         missing,
         predictors.index,
         predictors=predictors.missing(),
         never_imputed=never_imputed,
-        has_weight=np.ones(len(predictors.index), dtype=bool) if weights is None else weights != 0,
+        has_weight=has_weight,
     )
     counters = RowCounters.of(predictors)  # before a dropped row breaks the sequence
     if counts.used < counts.rows:
@@ -93,11 +103,20 @@ def _either(*masks: dict[str, Mask]) -> dict[str, Mask]:
     return merged
 
 
-def _read_outcome(outcome: Expression, table: pd.DataFrame, *, binary: bool) -> Cells:
+def _read_outcome(plan: Plan, table: pd.DataFrame, reader: ResponseReader) -> Cells:
     """The cells that the response is made from. Classes are labels, unless they are computed."""
-    if binary and isinstance(outcome.node, str):
-        return Cells.read(table, labeled=[outcome.node])
-    return Cells.read(table, columns_of(outcome.node))
+    if reader.reads_labels and isinstance(plan.response.node, str):
+        return Cells.read(table, labeled=[plan.response.node])
+    return Cells.read(table, plan.response_columns())
+
+
+def _are_empty(plan: Plan, outcome: Cells, reader: ResponseReader, among: Mask) -> Mask:
+    """The rows that observed nothing, such as no events in no trials."""
+    empty = among & ~np.isnan(outcome.numbers).any(axis=1)
+    cells = outcome.keep(empty)
+    precisions = reader.precisions(values_of(plan.companions, cells), cells.index)
+    empty[empty] = (precisions == 0) & (plan.response.evaluate(cells.by_name(), cells.index)[:, 0] == 0)
+    return empty
 
 
 def _level_counts(labels: pd.Categorical) -> Counter[str]:

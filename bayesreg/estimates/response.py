@@ -25,8 +25,9 @@ class Outcome:
     @classmethod
     def of(cls, regression: Regression) -> Outcome:
         """A probability is on the response's scale already."""
-        expression = regression.design.encoder.outcome
-        if regression.family.response == "class" or isinstance(expression.node, str):
+        encoder = regression.design.encoder
+        expression = encoder.outcome
+        if regression.family.response.event(encoder) or isinstance(expression.node, str):
             return cls(None)
         return cls(expression, _obstacle(regression, expression))
 
@@ -59,6 +60,8 @@ def _obstacle(regression: Regression, expression: Expression) -> str | None:
         )
     if data is None and math.isnan(inverse.degree):
         return needs_rows(f"Checking that {expression.text} can be undone")
-    if regression.family.response == "count" and inverse.degree != 1:
+    family = regression.family
+    may_be_additive = family.is_additive or not (family.is_built_in or family.response.is_discrete)
+    if inverse.degree != 1 and not may_be_additive:
         return cannot_undo(expression.text)
     return None

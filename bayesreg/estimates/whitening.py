@@ -43,7 +43,7 @@ def whitened(regression: Regression) -> Regression:
 
     names, response = ["(intercept)"] * first + design.names_of(used), design.encoder.response
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=False)
-    data = Dataset(X, y, None, pd.RangeIndex(len(y)), encoder, design.usage)
+    data = Dataset(X, y, pd.RangeIndex(len(y)), encoder, design.usage)
     flats, groups = np.arange(regression.flats), regression.groups
     plain = Design(
         column_sums(data),

@@ -83,17 +83,15 @@ class _Estimator(BaseEstimator):
         weights: Any = None,
         *,
         offset: Any = None,
+        family: Family,
         classes: Any = None,
-        counts: bool = False,
     ) -> Dataset:
         """Every column is a predictor, as scikit-learn expects. Columns and classes keep their names."""
         if isinstance(weights, str):
             raise BayesregError("weights cannot name a column here, since every column of X is a predictor.")
         options: dict[str, Any] = {
-            "binary": classes is not None,
-            "event": None if classes is None else 1,  # y holds positions among the classes
+            "family": family,
             "offset": offset,
-            "counts": counts,
             "intercept": bool(self.fit_intercept),
         }
         names = self._columns()
@@ -221,12 +219,10 @@ class BayesianRegressor(RegressorMixin, _Estimator):
             `score` then need theirs. In a search or a pipeline, turn on metadata routing and request it.
         """
         family = self.family if isinstance(self.family, Family) else Gaussian()  # `fit` refuses a non-family
-        if family.response == "class":
+        if family.response.reads_labels:
             raise BayesregError("For two classes, use BayesianClassifier.")
         X, y = self._training(X, y, y_numeric=True)
-        data = self._dataset(
-            X, y, weights, offset=_offsets(offset, len(y)), counts=family.response == "count"
-        )
+        data = self._dataset(X, y, weights, offset=_offsets(offset, len(y)), family=family)
         prior, sigma = self.prior, self.sigma
         if sigma is None and family.has_sigma:
             deviation = data.net_y - data.net_y.mean() * bool(self.fit_intercept)
@@ -266,7 +262,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = isinstance(self.family, Family) and self.family.response == "count"
+        tags.target_tags.positive_only = isinstance(self.family, Family) and not self.family.is_additive
         return tags
 
 
@@ -312,7 +308,10 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
             )
         if sample_weight is not None:
             sample_weight = _sample_weights(sample_weight, len(y))
-        data = self._dataset(X, codes, sample_weight, classes=tuple(self.classes_.tolist()))
+        by_position = Bernoulli(event=1)
+        data = self._dataset(
+            X, codes, sample_weight, family=by_position, classes=tuple(self.classes_.tolist())
+        )
         self._fit(data, prior=self.prior, family=Bernoulli())
         self.intercept_ = np.array([self.selection_.intercept])
         return self

@@ -2,64 +2,31 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numba
 import numpy as np
 
-from bayesreg._compiled import GENERATOR, VECTOR, caller_of
+from bayesreg._checks import positive
+from bayesreg._compiled import GENERATOR, VECTOR, bind, caller_of
 from bayesreg._types import Floats
-from bayesreg.priors.hyperpriors import Parameter
+from bayesreg.encoding.encoder import Encoder
+from bayesreg.errors import BayesregError
+from bayesreg.families.links import Link, Subject
+from bayesreg.families.responses import Response
+from bayesreg.priors.hyperpriors import Beta, Hyperprior, Jeffreys, Parameter
 
-type Response = Literal["real", "class", "count"]
+VALUES, SLOPES, CURVATURES = 0, 1, 2  # the rows of what `Family.rows` writes
 
-LOG_LIKELIHOOD_SUM = numba.float64(VECTOR, VECTOR, numba.float64, VECTOR, numba.float64)
-AUGMENT = numba.void(GENERATOR, VECTOR, VECTOR, numba.float64, VECTOR, numba.float64, VECTOR, VECTOR)
-ROWS = numba.float64(VECTOR, VECTOR, VECTOR, numba.float64, numba.float64[:, ::1])
-IN_DISPERSION = numba.float64(VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, numba.float64)
-call_rows, call_in_dispersion = caller_of(ROWS), caller_of(IN_DISPERSION)
-call_log_likelihood_sum, call_augment = caller_of(LOG_LIKELIHOOD_SUM), caller_of(AUGMENT)
+ROWS = numba.float64(VECTOR, VECTOR, VECTOR, VECTOR, numba.float64[:, ::1])
+AUGMENT = numba.void(GENERATOR, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR)
+IN_PARAMETERS = numba.float64(VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR)
+call_rows, call_augment, call_in_parameters = caller_of(ROWS), caller_of(AUGMENT), caller_of(IN_PARAMETERS)
 
-
-class Augmentation(NamedTuple):
-    """What the Gibbs kernels need of a family that is Gaussian given a latent weight for each row.
-
-    Attributes
-    ----------
-    augment
-        Compiled `augment(rng, y, linear, sigma, weights, constant, working_weights, working_y)`. It draws the
-        latent weights given the linear predictor, and writes the last two arrays so that, given them,
-        working_y ~ Normal(linear, σ²/working_weights).
-    log_likelihood_sum
-        Compiled `log_likelihood_sum(y, linear, sigma, weights, constant)`, with the latent weights integrated
-        out. Terms that do not involve `linear` may be dropped.
-    constant
-        A number that both are passed, such as the degrees of freedom.
-    """
-
-    augment: Any
-    log_likelihood_sum: Any
-    constant: float = 0.0
-
-
-class Derivatives(NamedTuple):
-    """What the Hamiltonian kernels need of a log-concave family that has no σ.
-
-    Attributes
-    ----------
-    rows
-        Compiled `rows(y, linear, weights, dispersion, out)`. It writes three rows of `out`: each row's
-        weighted log-likelihood, its slope in `linear`, and its curvature, which is positive. It returns the
-        sum of the first. Terms that do not involve `linear` may be dropped.
-    in_dispersion
-        For a family with one, compiled `in_dispersion(y, exp(linear), weights, distinct_y, their_weights,
-        dispersion)`: the log-likelihood, from which terms that do not involve the dispersion may be dropped.
-    """
-
-    rows: Any
-    in_dispersion: Any = None
+_LEAST_WORKING_WEIGHT = 1e-30  # of a row's own
 
 
 class Family(ABC):
@@ -67,15 +34,15 @@ class Family(ABC):
 
     To add a family, write a frozen dataclass with every abstract member below, and list it in `FAMILIES`. One
     that is left out is a TypeError, and never a silent Gaussian. The properties can be plain class
-    attributes. The rest of the package asks only these members, and never which class it has.
+    attributes, and a compiled function is a `staticmethod`.
+
+    y is in the units of its mean. A row's *precision* divides its variance: it is the row's weight in a
+    family with a σ, and a binomial's number of trials. Any other weight is a *frequency*, which multiplies
+    the row's log density. Compiled functions get the product of the two as `weights`.
 
     The array methods broadcast: `linear` is often rows by draws, `sigma` has one value for each draw, and
-    `y` and `weights` one for each row. A weight divides its row's noise variance or, in a family with no σ,
-    multiplies its log-likelihood. A family with `parameters` must be `holding` their values first.
+    `y` and `precisions` one for each row. A family with `parameters` must be `holding` their values first.
     """
-
-    event: Any = None
-    """For two classes, the one whose probability is modelled, if the user has chosen it."""
 
     is_built_in: ClassVar[bool] = True
     """False if it only describes a model that the user wrote, which bayesreg cannot fit again."""
@@ -83,27 +50,7 @@ class Family(ABC):
     has_atoms: bool = False
     """Whether some values of a real response have a probability, and not a density."""
 
-    @property
-    def is_additive(self) -> bool:
-        """Whether y is the linear predictor plus noise, so that the two have the same units."""
-        return self.response == "real"
-
-    @property
-    def derivatives(self) -> Derivatives | None:
-        """With these, it can be sampled whatever its offset and weights, and with no `augmentation`."""
-        return None
-
-    @property
-    def parameters(self) -> dict[str, Parameter]:
-        """Its own, beside σ, by their names in the posterior. The kernels can learn one: a dispersion."""
-        return {}
-
-    def holding(self, values: Mapping[str, Any]) -> Self:
-        """With any of `parameters` set to its entry in `values`: a number, draws or a PyTensor variable."""
-        return self
-
-    def with_defaults(self) -> Family:
-        return self
+    # What it is.
 
     @property
     @abstractmethod
@@ -112,31 +59,27 @@ class Family(ABC):
 
     @property
     @abstractmethod
-    def response(self) -> Response:
-        """What y holds: a continuous number, 0 and 1 for two classes, or a count. Anything else is refused.
+    def purpose(self) -> str:
+        """What follows "regression" in a report, such as "for counts (Poisson)"."""
 
-        Classes can separate, and their folds are stratified.
-        """
+    @property
+    @abstractmethod
+    def link(self) -> Link: ...
+
+    @property
+    @abstractmethod
+    def response(self) -> Response:
+        """What y can hold."""
 
     @property
     @abstractmethod
     def has_sigma(self) -> bool:
-        """Whether there is a noise scale σ for weights to act on. If not, σ is 1 wherever a prior uses it."""
-
-    @property
-    @abstractmethod
-    def is_least_squares(self) -> bool:
-        """Whether the log-likelihood is exactly −RSS/2σ², so that cross-products can stand for the rows."""
+        """Whether there is a noise scale σ. If not, σ is 1 wherever a prior uses it."""
 
     @property
     @abstractmethod
     def is_log_concave(self) -> bool:
         """In the linear predictor. If not, a mode is only local, and fits search for other modes."""
-
-    @property
-    @abstractmethod
-    def sklearn_twin(self) -> Literal["linear", "logistic", "poisson"] | None:
-        """Which of scikit-learn's penalised estimators minimises the same loss, if any does."""
 
     @property
     @abstractmethod
@@ -149,41 +92,141 @@ class Family(ABC):
         """The α for which P(|noise| > t) falls as t^−α, or infinity for lighter tails."""
 
     @property
-    @abstractmethod
-    def augmentation(self) -> Augmentation | None:
-        """A family with neither this nor `derivatives` needs NUTS, or its own kernel."""
+    def is_additive(self) -> bool:
+        """Whether y is the linear predictor plus noise, so that the two have the same units."""
+        return self.link.is_identity
 
-    @abstractmethod
-    def observe(self, name: str, linear: Any, sd: Any, y: Floats, dims: str) -> Any:
-        """Add the observed variable to the current PyMC model. `sd` is σ/√weight."""
+    def subject(self, encoder: Encoder) -> Subject:
+        event = self.response.event(encoder)
+        return Subject(encoder.response, event and event.clause, encoder.has_offset)
 
-    @abstractmethod
-    def log_likelihood(self, y: Floats, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        """Of each row, with every constant, so that families can be compared."""
+    # Its own parameters, beside σ.
 
-    @abstractmethod
-    def draw(self, rng: np.random.Generator, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        """New responses, in the shape of `linear`."""
+    default_parameters: ClassVar[Mapping[str, Hyperprior]] = {}
+    """By the name of the field that holds each: a positive number, a hyperprior, or None for this default."""
 
-    @abstractmethod
-    def mean(self, linear: Floats) -> Floats:
-        """The inverse link."""
+    def __post_init__(self) -> None:
+        for name in self.default_parameters:
+            if isinstance(given := getattr(self, name), Jeffreys | Beta):
+                raise BayesregError(f"{name} cannot have {given}. Give a number or another hyperprior.")
+            if not isinstance(given, Hyperprior | None):
+                object.__setattr__(self, name, positive(name, given, " or a hyperprior"))
 
-    @abstractmethod
-    def cdf(self, y: Floats, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        """P(response ≤ y), for predictive intervals."""
+    def __str__(self) -> str:
+        values = {name: getattr(self, name) for name in self.default_parameters}
+        shown = (
+            f"{name}={f'{each:.4g}' if isinstance(each, float) else each}" for name, each in values.items()
+        )
+        return f"{type(self).__name__}({', '.join(shown)})" if values else repr(self)
 
-    @abstractmethod
-    def quantile(self, prob: float, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        """The least y at which `cdf` reaches `prob`."""
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """By their names in the posterior."""
+        given = {name: getattr(self, name) for name in self.default_parameters}
+        return {name: self.default_parameters[name] if each is None else each for name, each in given.items()}
 
-    @abstractmethod
-    def working(self, y: Floats, linear: Floats, sigma: float, weights: Floats) -> tuple[Floats, Floats]:
-        """Weights and responses whose least squares has this likelihood's gradient at `linear`.
+    def holding(self, values: Mapping[str, Any]) -> Self:
+        """With any of `parameters` set to its entry in `values`: a number, draws or a PyTensor variable."""
+        held = copy.copy(self)  # not by the constructor, which takes neither of the last two
+        for name in self.default_parameters.keys() & values.keys():
+            object.__setattr__(held, name, values[name])
+        return held
 
-        These are the working values of iteratively reweighted least squares. The weights must be positive.
+    def with_defaults(self) -> Self:
+        return self.holding(self.parameters)
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        """Any further numbers that its compiled functions need."""
+        return ()
+
+    # The likelihood.
+
+    @staticmethod
+    @abstractmethod
+    def rows(y: Floats, linear: Floats, weights: Floats, theta: Floats, out: Floats) -> float:
+        """The log-likelihood and its derivatives, compiled. `theta` is σ, `parameters`, then `constants`.
+
+        It writes three rows of `out`: each row's log-likelihood, its slope in `linear`, and a positive
+        curvature, which need only be near the true one. It returns the sum of the first. Terms that involve
+        neither `linear` nor `theta` may be dropped. Samplers, modes and projections all read these.
         """
 
     @abstractmethod
+    def log_density(self, y: Floats, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        """Of each row, with every constant, so that families can be compared. y may be any possible mean."""
+
+    @abstractmethod
+    def observe(self, name: str, linear: Any, sigma: Any, precisions: Any, observed: Any, dims: str) -> Any:
+        """Add the observed variable to the current PyMC model."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        """New responses, in the shape of `linear`."""
+
+    @abstractmethod
+    def cdf(self, y: Floats, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        """P(response ≤ y), for predictive intervals."""
+
+    def quantile(self, prob: float, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        """The inverse of `cdf`. A discrete response needs none."""
+        raise NotImplementedError(f"{type(self).__name__} has a continuous response, and no quantile.")
+
+    def mean(self, linear: Floats) -> Floats:
+        return self.link.inverse(linear)
+
+    def working(self, y: Floats, linear: Floats, sigma: float, weights: Floats) -> tuple[Floats, Floats]:
+        """Weights and responses whose least squares has this likelihood's gradient at `linear`.
+
+        These are the working values of iteratively reweighted least squares, for vectors.
+        """
+        if self.is_least_squares:
+            return weights, y
+        theta, terms = (
+            np.array([sigma, *self.parameters.values(), *self.constants], float),
+            np.empty((3, len(y))),
+        )
+        arguments = (*(np.require(each, float, "CAW") for each in (y, linear, weights)), theta, terms)
+        bind(self.rows, *arguments)(*arguments)
+        slopes, curvatures = sigma**2 * terms[SLOPES], sigma**2 * terms[CURVATURES]
+        # The floor bounds the working response of a badly fitted row. It leaves the gradient exact.
+        floor = np.maximum(
+            np.abs(slopes) / self.link.farthest_working_response, _LEAST_WORKING_WEIGHT * weights
+        )
+        curvatures = np.maximum(curvatures, floor)
+        return curvatures, linear + slopes / curvatures
+
     def null_predictor(self, y: Floats) -> float:
         """A linear predictor that suits all the rows about as well as a constant can, to start from."""
+        return float(self.link(np.mean(y)))
+
+    def start(self, y: Floats, null_linear: Floats) -> Floats:
+        """The linear predictor from which Newton's method needs the fewest steps."""
+        return null_linear
+
+    # What only some have. Without the first three it is sampled as rightly, and may be sampled more slowly.
+
+    is_least_squares: ClassVar[bool] = False
+    """Whether the log-likelihood is exactly −RSS/2σ², so that cross-products can stand for the rows."""
+
+    augment: ClassVar[Any] = None
+    """Compiled `augment(rng, y, linear, weights, theta, working_weights, working_y)`, with no frequencies.
+
+    It draws a latent weight for each row given the linear predictor, and writes the last two arrays so that,
+    given them, working_y ~ Normal(linear, σ²/working_weights).
+    """
+
+    in_parameters: ClassVar[Any] = None
+    """Compiled `in_parameters(y, exp(linear), weights, distinct_y, their_weights, theta)`.
+
+    It is the log-likelihood less any terms that do not involve `parameters`, which `rows` may then drop.
+    """
+
+    referee: ClassVar[str | None] = None
+    """The key in `estimates.sklearn.referees` of other packages' estimators of the same loss."""
+
+    variance: Any = None
+    """`variance(mean)` at a precision of 1, if the mean and `parameters` settle it."""
+
+    cure_for_overdispersion: ClassVar[str] = ""
+    """A sentence, if the data may well vary more than `variance` allows. Fits then check that."""

@@ -53,3 +53,9 @@ def log(x: float) -> float:
     series = 1 / 11 + z * (1 / 13 + z * (1 / 15 + z * (1 / 17 + z / 19)))
     series = 1 + z * (1 / 3 + z * (1 / 5 + z * (1 / 7 + z * (1 / 9 + z * series))))
     return k * _LOG_2 + 2 * s * series
+
+
+@compiled
+def log1p(x: float) -> float:
+    """log(1 + x) for x ≥ 0, to ten digits or more however small x is."""
+    return x * (1.0 - 0.5 * x) if x < 1e-5 else log(1.0 + x)

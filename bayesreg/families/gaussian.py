@@ -8,57 +8,21 @@ import numpy as np
 
 from bayesreg._compiled import compiled
 from bayesreg._types import Floats
-from bayesreg.families.base import Augmentation, Family
+from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
+from bayesreg.families.links import Identity
+from bayesreg.families.responses import Response
 
 
-@dataclass(frozen=True)
-class Gaussian(Family):
-    """y ~ Normal(linear predictor, σ²/weight). The default."""
-
-    label = "gaussian"
-    response = "real"
-    has_sigma = True
-    is_least_squares = True
-    is_log_concave = True
-    sklearn_twin = "linear"
-    unit_noise_variance = 1.0
-    tail_index = math.inf
-
-    def observe(self, name: str, linear: Any, sd: Any, y: Floats, dims: str) -> Any:
-        import pymc as pm
-
-        return pm.Normal(name, linear, sd, observed=y, dims=dims)
-
-    def log_likelihood(self, y: Floats, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        sd = sigma / np.sqrt(weights)
-        return -0.5 * ((y - linear) / sd) ** 2 - np.log(np.sqrt(2 * np.pi) * sd)
-
-    def draw(self, rng: np.random.Generator, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        return linear + sigma / np.sqrt(weights) * rng.standard_normal(linear.shape)
-
-    def mean(self, linear: Floats) -> Floats:
-        return linear
-
-    def null_predictor(self, y: Floats) -> float:
-        return float(np.mean(y))
-
-    def cdf(self, y: Floats, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        from scipy.special import ndtr
-
-        return ndtr((y - linear) / (sigma / np.sqrt(weights)))
-
-    def quantile(self, prob: float, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        from scipy.special import ndtri
-
-        return linear + sigma / np.sqrt(weights) * ndtri(prob)
-
-    def working(self, y: Floats, linear: Floats, sigma: float, weights: Floats) -> tuple[Floats, Floats]:
-        return weights, y
-
-    @property
-    def augmentation(self) -> Augmentation:
-        """For a model with clusters, whose kernels work on weighted rows. Nothing is latent."""
-        return Augmentation(_keep_weights, _log_likelihood_sum)
+@compiled
+def _rows(y: Floats, linear: Floats, weights: Floats, theta: Floats, out: Floats) -> float:
+    values, slopes, curvatures, total = out[VALUES], out[SLOPES], out[CURVATURES], 0.0
+    log_sigma, precision = math.log(theta[0]), theta[0] ** -2
+    for i in range(len(y)):
+        residual, curvature = y[i] - linear[i], weights[i] * precision
+        values[i] = value = -0.5 * curvature * residual * residual - log_sigma
+        slopes[i], curvatures[i] = curvature * residual, curvature
+        total += value
+    return total
 
 
 @compiled
@@ -66,19 +30,57 @@ def _keep_weights(
     rng: np.random.Generator,
     y: Floats,
     linear: Floats,
-    sigma: float,
     weights: Floats,
-    _: float,
+    theta: Floats,
     working_weights: Floats,
     working_y: Floats,
 ) -> None:
+    """For a model with clusters, whose kernels work on weighted rows. Nothing is latent."""
     for i in range(len(y)):
         working_weights[i], working_y[i] = weights[i], y[i]
 
 
-@compiled
-def _log_likelihood_sum(y: Floats, linear: Floats, sigma: float, weights: Floats, _: float) -> float:
-    total = 0.0
-    for i in range(len(y)):
-        total += weights[i] * (y[i] - linear[i]) ** 2
-    return -0.5 * total / sigma**2
+@dataclass(frozen=True)
+class Gaussian(Family):
+    """y ~ Normal(linear predictor, σ²/weight). The default."""
+
+    label = "gaussian"
+    purpose = ""
+    link = Identity()
+    response = Response()
+    has_sigma = True
+    is_log_concave = True
+    unit_noise_variance = 1.0
+    tail_index = math.inf
+    rows = staticmethod(_rows)
+
+    is_least_squares = True
+    augment = staticmethod(_keep_weights)
+    referee = "linear"
+
+    def observe(self, name: str, linear: Any, sigma: Any, precisions: Any, observed: Any, dims: str) -> Any:
+        import pymc as pm
+
+        return pm.Normal(name, linear, noise_sd(sigma, precisions), observed=observed, dims=dims)
+
+    def log_density(self, y: Floats, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        sd = noise_sd(sigma, precisions)
+        return -0.5 * ((y - linear) / sd) ** 2 - np.log(np.sqrt(2 * np.pi) * sd)
+
+    def draw(self, rng: np.random.Generator, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        return linear + noise_sd(sigma, precisions) * rng.standard_normal(linear.shape)
+
+    def cdf(self, y: Floats, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        from scipy.special import ndtr
+
+        return ndtr((y - linear) / noise_sd(sigma, precisions))
+
+    def quantile(self, prob: float, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        from scipy.special import ndtri
+
+        return linear + noise_sd(sigma, precisions) * ndtri(prob)
+
+
+def noise_sd(sigma: Any, precisions: Any) -> Any:
+    """A plain σ stays as it is, so that PyMC prints a model with no weights plainly."""
+    return sigma if np.ndim(precisions) == 0 and precisions == 1 else sigma / np.sqrt(precisions)

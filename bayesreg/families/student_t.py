@@ -11,7 +11,46 @@ import numpy as np
 from bayesreg._checks import positive
 from bayesreg._compiled import compiled
 from bayesreg._types import Floats
-from bayesreg.families.base import Augmentation, Family
+from bayesreg.families import elementary
+from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
+from bayesreg.families.gaussian import noise_sd
+from bayesreg.families.links import Identity
+from bayesreg.families.responses import Response
+
+
+@compiled
+def _rows(y: Floats, linear: Floats, weights: Floats, theta: Floats, out: Floats) -> float:
+    """The curvature is that of the least squares which bounds the likelihood from below."""
+    values, slopes, curvatures, total = out[VALUES], out[SLOPES], out[CURVATURES], 0.0
+    log_sigma, df = math.log(theta[0]), theta[1]
+    unit = theta[0] ** -2 / df
+    for i in range(len(y)):
+        residual, precision = y[i] - linear[i], weights[i] * unit
+        values[i] = square = precision * residual * residual
+        curvatures[i] = curvature = (df + 1) * precision / (1.0 + square)
+        slopes[i] = curvature * residual
+    for i in range(len(y)):
+        values[i] = value = -0.5 * (df + 1) * elementary.log1p(values[i]) - log_sigma
+        total += value
+    return total
+
+
+@compiled
+def _augment(
+    rng: np.random.Generator,
+    y: Floats,
+    linear: Floats,
+    weights: Floats,
+    theta: Floats,
+    working_weights: Floats,
+    working_y: Floats,
+) -> None:
+    """Each row's precision | residual ~ Gamma((df + 1)/2, rate (df + residual²)/2) (Geweke 1993)."""
+    sigma, df = theta[0], theta[1]
+    for i in range(len(y)):
+        rate = 0.5 * (df + weights[i] * ((y[i] - linear[i]) / sigma) ** 2)
+        working_weights[i] = weights[i] * rng.standard_gamma(0.5 * (df + 1)) / rate
+        working_y[i] = y[i]
 
 
 @dataclass(frozen=True)
@@ -27,53 +66,51 @@ class StudentT(Family):
     df: float = 4.0
 
     label = "student-t"
-    response = "real"
+    purpose = "that resists outliers (Student-t)"
+    link = Identity()
+    response = Response()
     has_sigma = True
-    is_least_squares = False
     is_log_concave = False
-    sklearn_twin = None
     unit_noise_variance = 1.0  # the square of the scale, as the variance may be infinite
+    rows = staticmethod(_rows)
+
+    augment = staticmethod(_augment)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "df", positive("StudentT's df", self.df))
-
-    def observe(self, name: str, linear: Any, sd: Any, y: Floats, dims: str) -> Any:
-        import pymc as pm
-
-        return pm.StudentT(name, nu=np.float64(self.df), mu=linear, sigma=sd, observed=y, dims=dims)
-
-    def log_likelihood(self, y: Floats, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        df, sd = self.df, sigma / np.sqrt(weights)
-        constant = math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - 0.5 * math.log(df * math.pi)
-        return constant - np.log(sd) - (df + 1) / 2 * np.log1p(((y - linear) / sd) ** 2 / df)
-
-    def draw(self, rng: np.random.Generator, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        return linear + sigma / np.sqrt(weights) * rng.standard_t(self.df, linear.shape)
-
-    def working(self, y: Floats, linear: Floats, sigma: float, weights: Floats) -> tuple[Floats, Floats]:
-        return weights * (self.df + 1) / (self.df + weights * ((y - linear) / sigma) ** 2), y
-
-    def mean(self, linear: Floats) -> Floats:
-        return linear
-
-    def null_predictor(self, y: Floats) -> float:
-        return float(np.median(y))
-
-    def cdf(self, y: Floats, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        return _student_cdf(self.df)((y - linear) / (sigma / np.sqrt(weights)))
-
-    def quantile(self, prob: float, linear: Floats, sigma: Any, weights: Any) -> Floats:
-        from scipy.special import stdtrit
-
-        return linear + sigma / np.sqrt(weights) * stdtrit(self.df, prob)
 
     @property
     def tail_index(self) -> float:
         return self.df
 
     @property
-    def augmentation(self) -> Augmentation:
-        return Augmentation(_augment, _log_likelihood_sum, self.df)
+    def constants(self) -> tuple[float]:
+        return (self.df,)
+
+    def observe(self, name: str, linear: Any, sigma: Any, precisions: Any, observed: Any, dims: str) -> Any:
+        import pymc as pm
+
+        sd = noise_sd(sigma, precisions)
+        return pm.StudentT(name, nu=np.float64(self.df), mu=linear, sigma=sd, observed=observed, dims=dims)
+
+    def log_density(self, y: Floats, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        df, sd = self.df, noise_sd(sigma, precisions)
+        constant = math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - 0.5 * math.log(df * math.pi)
+        return constant - np.log(sd) - (df + 1) / 2 * np.log1p(((y - linear) / sd) ** 2 / df)
+
+    def draw(self, rng: np.random.Generator, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        return linear + noise_sd(sigma, precisions) * rng.standard_t(self.df, linear.shape)
+
+    def cdf(self, y: Floats, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        return _student_cdf(self.df)((y - linear) / noise_sd(sigma, precisions))
+
+    def quantile(self, prob: float, linear: Floats, sigma: Any, precisions: Any) -> Floats:
+        from scipy.special import stdtrit
+
+        return linear + noise_sd(sigma, precisions) * stdtrit(self.df, prob)
+
+    def null_predictor(self, y: Floats) -> float:
+        return float(np.median(y))
 
 
 @functools.lru_cache(maxsize=8)
@@ -95,29 +132,3 @@ def _student_cdf(df: float) -> Callable[[Floats], Floats]:
         return values
 
     return cdf
-
-
-@compiled
-def _augment(
-    rng: np.random.Generator,
-    y: Floats,
-    linear: Floats,
-    sigma: float,
-    weights: Floats,
-    df: float,
-    working_weights: Floats,
-    working_y: Floats,
-) -> None:
-    """Each row's precision | residual ~ Gamma((df + 1)/2, rate (df + residual²)/2) (Geweke 1993)."""
-    for i in range(len(y)):
-        rate = 0.5 * (df + weights[i] * ((y[i] - linear[i]) / sigma) ** 2)
-        working_weights[i] = weights[i] * rng.standard_gamma(0.5 * (df + 1)) / rate
-        working_y[i] = y[i]
-
-
-@compiled
-def _log_likelihood_sum(y: Floats, linear: Floats, sigma: float, weights: Floats, df: float) -> float:
-    total = 0.0
-    for i in range(len(y)):
-        total += math.log1p(weights[i] * ((y[i] - linear[i]) / sigma) ** 2 / df)
-    return -0.5 * (df + 1) * total

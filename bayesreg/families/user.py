@@ -5,7 +5,25 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from bayesreg.errors import BayesregError
-from bayesreg.families.base import Family, Response
+from bayesreg.families.base import Family
+from bayesreg.families.bernoulli import Bernoulli
+from bayesreg.families.links import Link
+from bayesreg.families.responses import Counts, Response, TwoClasses
+
+_RESPONSES = {"real": Response(), "class": TwoClasses(), "count": Counts()}
+
+
+def _refuse(*arguments: Any, **options: Any) -> NoReturn:
+    raise BayesregError(
+        "This needs one of bayesreg's own families, and the fit is of your own PyMC model. fit.predict, "
+        "fit.loo and fit.map use your likelihood."
+    )
+
+
+class _UnknownLink(Link):
+    """Its author knows whether exp(coefficient) means anything."""
+
+    __call__ = inverse = _refuse
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +38,8 @@ class UserLikelihood(Family):
         The name of the variable that has one value for each row. None if no one variable is the likelihood.
     variables
         The names of those that the user added, which a summary shows.
+    values
+        What the observed variable holds: "real", "class" or "count".
     has_atoms
         Whether a continuous response has some values of positive probability, as a censored one does.
     terms
@@ -31,7 +51,7 @@ class UserLikelihood(Family):
     distribution: str = ""
     observed: str | None = None
     variables: tuple[str, ...] = ()
-    response: Response = "real"
+    values: str = "real"
     has_sigma: bool = True
     unit_noise_variance: float = 1.0
     has_atoms: bool = False
@@ -39,21 +59,26 @@ class UserLikelihood(Family):
     beliefs: tuple[str, ...] = ()
 
     label = "pymc"
+    purpose = ""
+    link = _UnknownLink()
     is_built_in = False
-    is_least_squares = False
     is_log_concave = False  # as far as is known
-    is_additive = False
-    sklearn_twin = None
     tail_index = math.inf
-    augmentation = None
+    rows = staticmethod(_refuse)
+    observe = log_density = draw = cdf = quantile = _refuse
+
+    def __post_init__(self) -> None:
+        if self.values not in _RESPONSES:
+            raise ValueError(f"a response cannot hold {self.values!r}")
 
     def __repr__(self) -> str:
         return f"{self.distribution}, in your own PyMC model"
 
-    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise BayesregError(
-            "This needs one of bayesreg's own families, and the fit is of your own PyMC model. fit.predict, "
-            "fit.loo and fit.map use your likelihood."
-        )
+    @property
+    def response(self) -> Response:
+        return _RESPONSES[self.values]
 
-    observe = log_likelihood = draw = mean = cdf = quantile = working = null_predictor = _refuse
+    @property
+    def variance(self) -> Any:
+        """That of two classes is the same under any likelihood."""
+        return Bernoulli().variance if self.values == "class" else None

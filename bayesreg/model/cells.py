@@ -36,6 +36,7 @@ class KernelRows(NamedTuple):
     y: Floats
     weights: Floats
     places: Indices
+    offset: Floats | None = None
 
     def summarized(self, cells: Cells) -> KernelRows:
         """The same least squares from each cell's mean, and a root of the scatter within the cells."""

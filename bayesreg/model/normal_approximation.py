@@ -47,9 +47,7 @@ class NormalApproximation:
         if regression.is_wide_with_clusters:
             effects = np.zeros(regression.clusters.count)
             return replace(cls.given(regression, design.reduced), effects=effects, nuisances=nuisances)
-        linear = regression.null_linear()
-        if regression.family.response == "count":  # from which Newton's method needs the fewest steps
-            linear = np.log(regression.y + np.minimum(0.5, np.exp(linear)))
+        linear = regression.family.start(regression.y, regression.null_linear())
         sigma = design.y_sd if isinstance(regression.sigma, Hyperprior) else regression.sigma
         step = 0
         while True:
@@ -58,9 +56,7 @@ class NormalApproximation:
             effects = held.profiled_effects(linear, sigma, found.coefficients)
             change, sigma, step = held.linear(found.coefficients, effects) - linear, found.sigma, step + 1
             is_settled = np.linalg.norm(change) < 0.3 * sigma * (1 + 0.3 * math.sqrt(len(effects)))
-            if regression.family.response == "count":  # Newton's step overshoots a rate that must rise
-                change = np.clip(change, -3.0, 1.5)
-            linear = linear + change
+            linear = linear + np.clip(change, *regression.family.link.safe_steps)
             better = improved_nuisances(regression, nuisances, linear, effects, sigma)
             is_settled &= all(abs(math.log(better[name] / each)) < 0.2 for name, each in nuisances.items())
             if is_settled or step == _REWEIGHTINGS:

@@ -39,7 +39,7 @@ def improved_nuisances(
             continue
 
         def loss(x: float, name: str = name, prior: Hyperprior = prior) -> float:
-            rows = family.holding({name: math.exp(x)}).log_likelihood(y, linear, sigma, weights)
+            rows = regression.holding(values | {name: math.exp(x)}).log_likelihood(linear, sigma)
             return -float(rows.sum() + log_density(prior).value(x))
 
         bounds = math.log(values[name]) + np.array([-2, 2])

@@ -8,7 +8,7 @@ from bayesreg._names import listing
 from bayesreg.design.least_squares import ReducedProblem, column_norms
 from bayesreg.errors import BayesregError
 from bayesreg.model.regression import Regression
-from bayesreg.model.separation import require_enough_overlap, require_some_counts
+from bayesreg.model.separation import require_enough_overlap
 from bayesreg.priors.hyperpriors import Hyperprior, InverseGammaOnSquare, Jeffreys
 
 _PROPER_NOISE = "give sigma a number or an InverseGammaOnSquare prior"
@@ -17,10 +17,9 @@ _PROPER_NOISE = "give sigma a number or an InverseGammaOnSquare prior"
 def require_proper(regression: Regression) -> None:
     design, sigma = regression.design, regression.sigma
     reduced = design.reduced  # refuses collinear unpenalised columns
-    if regression.family.response == "class":
-        require_enough_overlap(regression)
-    if regression.family.response == "count":
-        require_some_counts(regression)
+    if design.data is not None and regression.offset is not None:
+        regression.family.link.require_usable_offset(regression.offset)
+    require_enough_overlap(regression)
     if not isinstance(sigma, Hyperprior):
         return
     if design.dof < 2:

@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesreg.design.scaling import Scaling
+from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
 from bayesreg.model.block import Block
 from bayesreg.model.regression import Regression
@@ -123,25 +124,25 @@ def _effects(regression: Regression, sigma: Any, is_partly_centered: bool) -> An
 
 
 def _observe(regression: Regression, linear: Any, values: dict[str, Any]) -> None:
-    rows, family, sd = regression.design.dataset, regression.family.holding(values), values["sigma"]
+    rows, family = regression.design.dataset, regression.family.holding(values)
     pm.modelcontext(None).add_coord("obs", np.arange(len(rows.y)))
     if rows.offset is not None:
         linear = linear + rows.offset
-    if rows.weights is None:
-        family.observe("y", linear, sd, rows.y, "obs")
-    elif family.has_sigma:
-        family.observe("y", linear, sd * rows.weights**-0.5, rows.y, "obs")
+    precisions = or_one(rows.precisions)
+    observed = family.response.observed(rows.y, precisions)
+    if rows.frequencies is None:
+        family.observe("y", linear, values["sigma"], precisions, observed, "obs")
     else:
         with pm.Model(coords={"obs": np.arange(len(rows.y))}, model=None):
-            plain = family.observe("y", linear, sd, rows.y, "obs")
-        Weighted("y", plain, rows.weights, observed=rows.y.astype(plain.dtype), dims="obs")
+            plain = family.observe("y", linear, values["sigma"], precisions, observed, "obs")
+        Weighted("y", plain, rows.frequencies, observed=observed.astype(plain.dtype), dims="obs")
 
 
 def _linear_predictor(regression: Regression, beta: Any, centered: Any, effects: Any) -> dict[str, Any]:
     """Add `mu` and the data, which are returned."""
     design, rows = regression.design, regression.design.rows("likelihood=False")
     pm.modelcontext(None).add_coord("obs", np.arange(design.n))
-    y = rows.y if regression.family.response == "real" else rows.y.astype(int)
+    y = regression.family.response.observed(rows.y, or_one(rows.precisions))
     data: dict[str, Any] = {"X": rows.X, "y_data": y}
     X = pm.Data("X", rows.X.astype(float), dims=("obs", "coef"))
     pm.Data("y_data", y, dims="obs")

@@ -19,6 +19,7 @@ from bayesreg.design.group_names import group_names
 from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.design.moments import Moments, compress
+from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError, warn
 from bayesreg.families.base import Family
 from bayesreg.model.block import Block, BlockPrior
@@ -51,7 +52,6 @@ class Regression:
         cluster_scale: Any = None,
     ) -> Regression:
         """Check the parts, and fill in the defaults that depend on the data."""
-        _require_known_response(family)
         priors = (BlockPrior(prior),) if isinstance(prior, Prior) else tuple(prior)
         if isinstance(prior, Prior):
             design = design.grouped(prior.group_labels(design.encoder))
@@ -255,6 +255,17 @@ class Regression:
             linear += self.offset
         return linear + self.clusters.of_rows(effects) if effects is not None and len(effects) else linear
 
+    def log_likelihood(self, linear: Floats, sigma: float) -> Floats:
+        """Of each row, along the last axis of `linear`. The family's parameters must be numbers."""
+        data = self.design.dataset
+        each = self.family.log_density(self.y, linear, sigma, or_one(data.precisions))
+        return each if data.frequencies is None else data.frequencies * each
+
+    @cached_property
+    def unbounded(self) -> Floats:
+        """As `Response.unbounded`. Sums of squares have no such rows, and give an empty array."""
+        return np.zeros(0) if self.design.data is None else self.family.response.unbounded(self.y)
+
     def null_linear(self) -> Floats:
         """The linear predictor of `null_intercept` and any offset."""
         linear = np.full(self.design.n, self.null_intercept())
@@ -281,9 +292,21 @@ class Regression:
         weights = self.design.dataset.weights
         return np.ones(self.design.n) if weights is None else weights
 
+    @property
+    def all_rows(self) -> KernelRows:
+        return KernelRows(self.columns, self.y, self.row_weights, self.clusters.places, self.offset)
+
+    @cached_property
+    def reduced_rows(self) -> KernelRows:
+        """Of a least squares whose flat coefficients are integrated out. The last row holds its floor."""
+        reduced = self.design.reduced
+        columns, y = np.pad(reduced.Z.T, ((0, 0), (0, 1))), np.append(reduced.y, math.sqrt(reduced.floor))
+        return KernelRows(np.ascontiguousarray(columns), y, np.ones(len(y)), np.zeros((0, len(y)), np.intp))
+
     @cached_property
     def kernel_rows(self) -> KernelRows:
-        rows = KernelRows(self.columns, self.y, self.row_weights, self.clusters.places)
+        """For latent weights: all the rows, or as few as can stand for them."""
+        rows = self.all_rows
         if self.family.is_least_squares and self.has_clusters:
             cells = Cells.of(self.clusters)
             if cells.of_rows.count + len(self.columns) < 0.8 * self.design.n:
@@ -356,12 +379,6 @@ def _with_default(given: BlockPrior, design: Design, family: Family) -> BlockPri
         strength = Block.of(design, family, given).default_strength()
         return given._replace(prior=given.prior.with_strength(strength))
     return given
-
-
-def _require_known_response(family: Family) -> None:
-    """Default priors, intervals and projections would take any other kind for a real one, and be wrong."""
-    if family.response not in ("real", "class", "count"):
-        raise TypeError(f'The response of {type(family).__name__} must be "real", "class" or "count".')
 
 
 def _require_columns(design: Design, *, may_all_be_flat: bool) -> None:

@@ -1,8 +1,9 @@
-"""What follows when the predictors classify every row of a logistic regression correctly.
+"""What follows when some rows' likelihoods never fall as their linear predictors go on in one direction.
 
-The likelihood then stays near 1 however wide the prior is, and the flat coefficients that keep it there fill
-a volume that grows as spread^flats. So the posterior's tail is the prior's, less that many powers.
-Counts have the like where some columns single out zeros.
+If the predictors classify every row of a logistic regression correctly, the likelihood stays near 1 however
+wide the prior is, and the flat coefficients that keep it there fill a volume that grows as spread^flats. So
+the posterior's tail is the prior's, less that many powers. Counts have the like where some columns single out
+zeros. `Regression.unbounded` says which rows are of that kind.
 """
 
 from itertools import combinations
@@ -19,88 +20,55 @@ from bayesreg.model.regression import Regression
 from bayesreg.priors.hyperpriors import log_density
 
 _CANDIDATES = 7
-_WIDEST_OFFSET = 50
 _INFEASIBLE = 2  # linprog's status
 
 
 def require_enough_overlap(regression: Regression) -> None:
-    design = regression.design
-    if not design.names:  # an intercept cannot separate two classes
+    design, response = regression.design, regression.family.response
+    if not regression.unbounded.any():
         return
+    if lack := response.lack(regression.y):
+        raise BayesregError(
+            f"The response {design.encoder.response!r} is {regression.y[0]:g} in every row, and a fit "
+            f"needs {lack}."
+        )
     if len(design.unpenalized) and _flats_separate(regression):
         names = listing(map(repr, design.names_of(design.unpenalized)))
         raise BayesregError(
-            f"The unpenalised columns ({names}) separate the two classes, so the posterior is improper. "
+            f"The unpenalised columns ({names}) {response.separation}, so the posterior is improper. "
             "Give them a penalty_factor= (--penalty-factor) above 0."
         )
     if len(regression.factors) == 0:
         return
     if names := _few_that_separate(regression, regression.flats):
         raise BayesregError(
-            f"The two classes do not overlap along {names}{_and_flats(regression)}, so the posterior "
+            f"{response.no_overlap(names + _and_flats(regression))}, so the posterior "
             f"under {_heaviest_tailed(regression)} is improper. Check that the response has not leaked into "
             "the predictors, or use ParkCasella() (--prior park-casella)."
         )
     widest = min(regression.blocks, key=_spread_tail_index)
     if _spread_tail_index(widest) <= regression.flats and is_separable(regression):
         raise BayesregError(
-            f"The predictors separate the two classes, so the posterior under {widest.prior} is improper. "
+            f"The predictors {response.separation}, so the posterior under {widest.prior} is improper. "
             f"Leave {widest.strength_name} at its default, or give it a number."
         )
 
 
-def require_some_counts(regression: Regression) -> None:
-    """A flat direction that lowers only the rates of zeros, as a level with no events has, has no end."""
-    from scipy.optimize import linprog
-
-    design, is_zero = regression.design, regression.y == 0
-    if is_zero.all():
-        raise BayesregError(
-            f"Every count of {design.encoder.response!r} is 0, so there is no rate to estimate."
-        )
-    if regression.offset is not None and np.ptp(regression.offset) > _WIDEST_OFFSET:
-        raise BayesregError(
-            f"The offset spans {np.ptp(regression.offset):.3g}, so it would make some rates over "
-            f"e^{_WIDEST_OFFSET} times others. An offset is on the log scale: for an exposure t, give log(t)."
-        )
-    if len(design.unpenalized) == 0 or not is_zero.any():
-        return
-    flat = regression.columns[: regression.flats].T
-    flat = flat / np.abs(flat).max(axis=0)
-    free = linalg.null_space(compress(flat[~is_zero]), rcond=1e-9)
-    if free.size:
-        changes = flat[is_zero] @ free
-        best = linprog(changes.sum(axis=0), changes, np.zeros(len(changes)), bounds=(-1, 1))
-        if best.status == 0 and -best.fun > 1e-6:
-            names = listing(map(repr, design.names_of(design.unpenalized)))
-            raise BayesregError(
-                f"The unpenalised columns ({names}) single out rows whose counts are all zero, so the "
-                "posterior is improper. Give them a penalty_factor= (--penalty-factor) above 0."
-            )
-
-
 def warn_if_no_mean(regression: Regression) -> None:
-    if len(regression.factors) == 0:
+    if len(regression.factors) == 0 or not regression.unbounded.any():
         return
-    widest = min(regression.blocks, key=_spread_tail_index)
+    widest, response = min(regression.blocks, key=_spread_tail_index), regression.family.response
     names = _splitting(regression, ties=True) if regression.tail_index <= 1 else ""
-    if regression.family.response == "count":
-        if names:
-            warn(
-                f"The counts are all zero wherever {names} departs from its usual value, so under "
-                f"{_heaviest_tailed(regression)} there is no posterior mean. Use medians and intervals, or "
-                "ParkCasella() (--prior park-casella)."
-            )
-        return
-    if names := names or _few_that_separate(regression, regression.flats + 1):
+    if not names and (names := _few_that_separate(regression, regression.flats + 1)):
+        names += _and_flats(regression)
+    if names:
         warn(
-            f"The two classes do not overlap along {names}{_and_flats(regression)}, so under "
-            f"{_heaviest_tailed(regression)} there is no posterior mean. Use medians and intervals, or "
-            "ParkCasella() (--prior park-casella)."
+            f"{response.no_overlap(names)}, so under {_heaviest_tailed(regression)} there is no posterior "
+            "mean. Use medians and intervals, or ParkCasella() (--prior park-casella)."
         )
     elif _spread_tail_index(widest) <= regression.flats + 1 and is_separable(regression):
         warn(
-            f"The predictors separate the two classes, so under {widest.prior} the coefficients have no "
+            f"The predictors {response.separation}, so under {widest.prior} the coefficients have no "
             f"posterior mean. Use their medians and intervals, or leave {widest.strength_name} at its "
             "default."
         )
@@ -109,6 +77,8 @@ def warn_if_no_mean(regression: Regression) -> None:
 def is_separable(regression: Regression) -> bool:
     """Whether some coefficients put every row strictly on its own side."""
     design = regression.design
+    if not (len(regression.unbounded) and regression.unbounded.all()):
+        return False
     return design.reduced.rank == design.dof or _separates(_signed(regression, len(regression.columns)))
 
 
@@ -155,13 +125,18 @@ def _flats_separate(regression: Regression) -> bool:
     """Whether some direction of the flat coefficients worsens no row's fit (Albert and Anderson 1984)."""
     from scipy.optimize import linprog
 
-    signed = _signed(regression, regression.flats)
+    signed, is_bounded = _signed(regression, regression.flats), regression.unbounded == 0
+    if is_bounded.any():  # their linear predictors must stay where they are
+        signed = signed[~is_bounded] @ linalg.null_space(compress(signed[is_bounded]), rcond=1e-9)
+    if signed.size == 0:
+        return False
     best = linprog(-signed.sum(axis=0), -signed, np.zeros(len(signed)), bounds=(-1, 1))
     return bool(best.status == 0 and -best.fun > 1e-6)
 
 
 def _signed(regression: Regression, count: int) -> Floats:
-    signed = (regression.columns[:count] * (2 * regression.y - 1)).T
+    """The first columns, with each row turned so that its likelihood does not fall as it rises."""
+    signed = (regression.columns[:count] * np.where(regression.unbounded < 0, -1.0, 1.0)).T
     return signed / np.abs(signed).max(axis=0)
 
 
@@ -173,11 +148,16 @@ def _splitting(regression: Regression, *, ties: bool) -> str:
 def one_sided_columns(regression: Regression, *, ties: bool = True) -> tuple[Indices, Floats]:
     """The penalised columns whose coefficients can grow without end and fit no row worse, with their pivots.
 
-    On one side of its pivot such a column has only one class, and on the other side only the other. For
-    counts, only zeros are off the pivot, and all on one side. With `ties`, classes may lie on the pivot.
+    On one side of its pivot such a column has only rows that are unbounded upwards, and on the other side
+    only rows that are unbounded downwards. With `ties`, any rows may lie on the pivot.
     """
-    columns, later = regression.columns[regression.flats :], regression.y > 0
-    lower = np.ones_like(later) if regression.family.response == "count" else ~later
+    if not regression.unbounded.any():
+        return np.zeros(0, np.intp), np.zeros(0)
+    columns, later, lower = (
+        regression.columns[regression.flats :],
+        regression.unbounded >= 0,
+        regression.unbounded <= 0,
+    )
     split, pivots = np.zeros(len(columns), dtype=bool), np.zeros(len(columns))
     for sign in (1, -1):
         signed = sign * columns

@@ -136,12 +136,9 @@ def loss(view: FitView, two: Indices, grid: Floats) -> Floats:
         )
     linear = training_predictor(regression, view.mode._coefficients)
     columns = data.X[:, two] - design.center[two]
-    sigma, weights = view.mode.sigma, regression.row_weights
+    sigma = view.mode.sigma
     return -np.array(
-        [
-            family.log_likelihood(regression.y, linear + row @ columns.T, sigma, weights).sum(axis=1)
-            for row in change
-        ]
+        [regression.log_likelihood(linear + row @ columns.T, sigma).sum(axis=1) for row in change]
     )
 
 

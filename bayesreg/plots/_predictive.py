@@ -11,6 +11,7 @@ from scipy.optimize import isotonic_regression
 from scipy.stats import norm
 
 from bayesreg._types import Floats, Indices
+from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
 from bayesreg.plots._arviz import SAMPLE_DIMS, arviz, collection
 from bayesreg.plots._density import require_draws
@@ -43,17 +44,17 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
         In inches.
     """
     view = FitView(fit)
-    y, mean, replicated = _replicate(view.posterior, fit.sampling.seed)
+    y, mean, replicated, precisions = _replicate(view.posterior, fit.sampling.seed)
     rows = f"A random {len(y):,} of the {view.design.n:,} rows." if len(y) < view.design.n else ""
-    if view.posterior.likelihood_weights is not None:
+    if view.posterior.frequencies is not None:
         rows = f"{len(y):,} rows, taken in proportion to their weights."
-    if view.family.response == "class":
+    if view.family.response.check == "calibration":
         figure, (axes,) = panels(1, width, least=3, height=3.2)
-        _calibration(axes, y, mean if individuals else bin_means(mean), replicated, view)
+        _calibration(axes, y, mean if individuals else bin_means(mean), replicated, precisions, view)
         return finish(
             figure, rows, "A calibrated model follows the diagonal. The rows are those it was fitted to."
         )
-    is_count = view.family.response == "count"
+    is_count = view.family.response.check == "frequencies"
     if np.ptp(y) == 0 and not is_count:
         raise BayesregError("The response is constant, so it has no density to check.")
     figure, (left, right) = panels(2, width, least=3, height=2.8 if width >= 6 else 2.1)
@@ -95,6 +96,7 @@ class _Replication(NamedTuple):
     y: Floats
     mean: Floats
     replicated: Floats  # [draw, row]
+    precisions: Floats
 
 
 def _replicate(posterior: Posterior, seed: int) -> _Replication:
@@ -102,10 +104,11 @@ def _replicate(posterior: Posterior, seed: int) -> _Replication:
     y, rng = posterior.observed("A predictive check"), np.random.default_rng(seed)
     require_draws(posterior.count)
     chosen = np.sort(rng.permutation(len(y))[:_MOST_ROWS])
-    if (weights := posterior.likelihood_weights) is not None:
+    if (weights := posterior.frequencies) is not None:
         chosen = _by_weight(weights, rng)
     mean, replicated = posterior.replicate(rng, chosen, rng.permutation(posterior.count)[:_MOST_DRAWS])
-    return _Replication(y[chosen], mean, replicated.T)
+    precisions = or_one(posterior.design.dataset.precisions, chosen) * np.ones(len(chosen))
+    return _Replication(y[chosen], mean, replicated.T, precisions)
 
 
 def _by_weight(weights: Floats, rng: np.random.Generator) -> Indices:
@@ -162,11 +165,15 @@ def _central_densities(axes: Axes, y: Floats, replicated: Floats) -> None:
     axes.plot(grid, density(y), color=INK, lw=1.8, label="observed")
 
 
-def _calibration(axes: Axes, y: Floats, mean: Floats, replicated: Floats, view: FitView) -> None:
+def _calibration(
+    axes: Axes, y: Floats, mean: Floats, replicated: Floats, trials: Floats, view: FitView
+) -> None:
     """The isotonic regression of y on its probability. Unlike ArviZ's, it pools rows of equal probability."""
-    probabilities, places, counts = np.unique(mean.round(12), return_inverse=True, return_counts=True)
+    probabilities, places = np.unique(mean.round(12), return_inverse=True)
+    counts = np.bincount(places, trials)
     observed, *others = (
-        isotonic_regression(np.bincount(places, each) / counts, weights=counts).x for each in (y, *replicated)
+        isotonic_regression(np.bincount(places, trials * each) / counts, weights=counts).x
+        for each in (y, *replicated)
     )
     axes.axline((0, 0), slope=1, color=FAINT, lw=0.8, ls="--")
     band = np.quantile(others, [0.025, 0.975], axis=0)
@@ -174,5 +181,5 @@ def _calibration(axes: Axes, y: Floats, mean: Floats, replicated: Floats, view: 
     axes.plot(
         probabilities, observed, color=BLUE, marker="o" * (len(counts) < 30), ms=3, label="observed share"
     )
-    classes = view.design.encoder.classes or (0, 1)
-    axes.set(xlabel=f"Predicted probability of {label(classes[1], 16)}", ylabel="Observed share")
+    event = view.event.label if view.event else "1"
+    axes.set(xlabel=f"Predicted probability of {label(event, 16)}", ylabel="Observed share")

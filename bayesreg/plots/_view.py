@@ -13,7 +13,7 @@ from bayesreg._names import listing
 from bayesreg._types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
-from bayesreg.families.counts import Counts
+from bayesreg.families.responses import Event
 from bayesreg.model import Regression
 from bayesreg.plots._labels import label, labels
 from bayesreg.results.choice import Coefs, choose
@@ -129,9 +129,11 @@ class FitView:
     @property
     def scale(self) -> str:
         """What the linear predictor is, under a link."""
-        if isinstance(self.family, Counts):
-            return "log rate" if self.design.encoder.has_offset else "log of the mean count"
-        return "log odds" if self.family.sklearn_twin == "logistic" else "linear predictor"
+        return self.family.link.scale(self.family.subject(self.design.encoder))
+
+    @property
+    def event(self) -> Event | None:
+        return self.family.response.event(self.design.encoder)
 
     @property
     def response(self) -> str:

@@ -4,19 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from bayesreg.estimates.sklearn.referees import referee_of
 from bayesreg.model import Regression
 from bayesreg.penalty import Penalty
 from bayesreg.plots._view import FitView
 from bayesreg.report.group_recipes import grpreg_obstacle
 from bayesreg.report.parts import Table
-from bayesreg.report.recipes import (
-    ESTIMATORS,
-    GLM_ESTIMATORS,
-    glm_arguments,
-    glmnet_arguments,
-    has_glmnet_family,
-    python_obstacle,
-)
+from bayesreg.report.recipes import glmnet_arguments, python_obstacle
 from bayesreg.report.run import columns_in_words
 
 
@@ -24,7 +18,7 @@ def penalty(view: FitView) -> Table:
     assert view.mode is not None
     regression, design, family, penalty = view.held, view.design, view.family, view.mode.penalty
     n, squares = design.total_weight, family.is_least_squares
-    twin, logistic = family.sklearn_twin, family.sklearn_twin == "logistic"
+    referee = referee_of(regression)
     loss = "½·RSS" if squares else "−σ²·log likelihood" if family.has_sigma else "−log likelihood"
     if regression.has_clusters and family.is_built_in:  # the mode of a user's model holds the effects
         return _clustered_penalty(view, loss)
@@ -41,30 +35,24 @@ def penalty(view: FitView) -> Table:
         rows.append(
             ["constrained", f"{'RSS' if squares else loss}, with {norm} ≤ t", _named({"t": view.mode.bound})]
         )
-    if twin == "linear":
-        rows.append(["scikit-learn", ESTIMATORS[penalty.kind], _named(penalty.to_sklearn(n=n))])
-    elif twin and not (logistic and regression.offset is not None):
-        rows.append(["scikit-learn", GLM_ESTIMATORS[twin], _named(glm_arguments(regression, penalty))])
-    if has_glmnet_family(family):
+    if arguments := referee.arguments(regression, penalty):
+        rows.append(["scikit-learn", str(referee.estimator(penalty.kind)), _named(arguments)])
+    if referee.glmnet_family is not None:
         rows.append(["glmnet", "glmnet", _named(glmnet_arguments(regression, penalty))])
     notes = [f"b are the coefficients of the columns, which are {columns_in_words(view)}."]
-    weighted = design.data is not None and design.data.weights is not None
-    if twin == "linear" or (logistic and not weighted and regression.offset is None):
-        model = "GLM" if logistic else "WLS" if weighted else "OLS"  # Logit has another convention
+    if found := referee.statsmodels(regression):
+        model, models = found
         rows.append(["statsmodels", f"{model}.fit_regularized", _named(penalty.to_statsmodels(n=n))])
-        models = "a binomial GLM: Logit would get a penalty n times too weak" if logistic else f"{model} only"
         constant = " Give the constant an alpha of 0." * design.intercept
         notes.append(f"The values for statsmodels are for {models}.{constant}")
-    notes += _offset_notes(regression)
-    if twin == "poisson" and regression.offset is not None:
-        notes.append("The values for scikit-learn are for y/exp(offset), weighted by exp(offset).")
+    notes += _offset_notes(regression) + referee.notes(regression)
     notes += [f"The {name} is held at {value:.6g}." for name, value in regression.family.parameters.items()]
     if np.any(design.factors != 1):
         notes.append(
             "Each term of a norm carries its column's penalty factor. The values are for a factor of 1, "
             "except glmnet's, which allows for the way that it rescales the factors."
         )
-    if not has_glmnet_family(family):
+    if referee.glmnet_family is None:
         notes.append("There is no scikit-learn or glmnet code for this likelihood.")
     return Table(["convention", "form", "value"], rows, notes, numeric=False)
 
@@ -80,9 +68,8 @@ def _group_penalty(view: FitView, loss: str) -> Table:
         "The sum is over the groups, and b are the m coefficients of one. "
         f"The columns are {columns_in_words(view)}."
     ]
-    regression, twin = view.held, view.family.sklearn_twin
-    if twin and not python_obstacle(regression, penalty):
-        form = "WeightedGroupL2" if twin == "logistic" else "GroupLasso"
+    regression = view.held
+    if (form := referee_of(regression).skglm_form) and not python_obstacle(regression, penalty):
         rows.append(["skglm", f"{form}, with weights √m", _named(penalty.to_skglm(n=design.n))])
         if not grpreg_obstacle(regression):
             rows.append(["grpreg", "grLasso", _named(penalty.to_grpreg(n=design.n))])

@@ -93,8 +93,8 @@ def subject(view: ReportView, *, as_ratio: bool = True) -> str:
         return view.ratios.subject
     if not view.family.is_built_in:
         return "the linear predictor"
-    if classes := view.design.encoder.classes:
-        return f"the {view.scale} of {classes[1]!r}"
+    if view.event:
+        return f"the {view.scale} of {view.event.name}"
     return view.posterior.response_name if view.family.is_additive else f"the {view.scale}"
 
 

@@ -102,9 +102,8 @@ def effects(view: ReportView) -> Answer | None:
         detail = f"The most important is {names[view.term_order[0]]}. They may still matter together."
     if close := _borderline(view):
         detail += f" For {listing(close)} it is a close call, which another run could reverse."
-    if classes := view.design.encoder.classes:
-        event = f"{view.posterior.response_name} is {classes[1]!r}"
-        detail += f" A positive coefficient makes it more likely that {event}."
+    if view.event:
+        detail += f" A positive coefficient makes it more likely that {view.event.clause}."
     return Answer(lead, detail)
 
 
@@ -239,12 +238,12 @@ def data(view: ReportView) -> Answer | None:
             "The penalty factors were learned from these same rows. The intervals treat them as known, so "
             "they overstate the evidence for the effects that looked largest."
         )
-    if view.posterior.likelihood_weights is not None and view.family.is_built_in:
+    if view.posterior.frequencies is not None and view.family.is_built_in:
         are_whole = design.dataset.repeats is not None
         left_out = "single observations out" if are_whole else "a row out with all its weight"
         said.append(
             "Each row's weight multiplies its log-likelihood, so the intervals are those of "
-            f"{design.total_weight:,.6g} rows. Cross-validation leaves {left_out}."
+            f"{view.posterior.frequencies.sum():,.6g} rows. Cross-validation leaves {left_out}."
         )
     if usage.left_out:
         said.append(f"Left out of the predictors: {listing(usage.left_out)}.")

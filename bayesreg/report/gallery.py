@@ -21,6 +21,11 @@ from bayesreg.report.view import ReportView
 WIDTH = 4.0  # inches
 # The browser sets the text, so that it is sharp at any size and has the reader's fonts for any script.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "bayesreg", "svg.image_inline": True, "savefig.bbox": None}
+_OF_CHECKS = {
+    "density": "The density of the response and of replicated data, and residuals against fitted values.",
+    "frequencies": "How often each count occurs and is replicated, and residuals against fitted values.",
+    "calibration": "The observed share of events against their predicted probability.",
+}
 
 type Drawing = tuple[Figure, str]  # with its alternative text
 type Draw = Callable[[ReportView], Drawing]
@@ -95,13 +100,7 @@ def _strength(view: ReportView) -> Drawing:
 
 
 def _predictive(view: ReportView) -> Drawing:
-    alt = "The density of the response beside those of replicated data, and residuals against fitted values."
-    if view.family.response == "class":
-        alt = "The observed share of the second class against its predicted probability."
-    elif view.family.response == "count":
-        alt = (
-            "How often each count occurs in the data and in replicates, and residuals against fitted values."
-        )
+    alt = _OF_CHECKS[view.family.response.check]
     return plots.predictive(view.fit, individuals=view.shows_individuals, width=WIDTH), alt
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesreg.design.design import Design
 from bayesreg.design.groups import Groups
+from bayesreg.estimates.sklearn.referees import referee_of
 from bayesreg.model import Regression
 from bayesreg.penalty import Penalty
 from bayesreg.report.rendering import render
@@ -30,7 +31,7 @@ def skglm_code(design: Design, penalty: Penalty, facts: dict[str, Any]) -> str:
 def grpreg_obstacle(regression: Regression) -> str:
     """Why grpreg cannot give this MAP, if it cannot."""
     design = regression.design
-    if regression.family.response == "count":
+    if referee_of(regression).skglm_form is None:
         return "There is code for grpreg only for Gaussian noise and for two classes."
     if regression.offset is not None:
         return "grpreg takes no offset."

@@ -25,7 +25,6 @@ from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import PredictionRows, Predictions
 from bayesreg.results.refits import map_refits
 from bayesreg.sampling import Sampling
-from bayesreg.sampling.gibbs.kernels import has_kernel
 
 MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds for each fold
 
@@ -141,7 +140,7 @@ def _beats(
         each = weights * (np.abs(guess_errors) ** power - np.abs(errors) ** power)
         return np.bincount(rows, each, minlength=len(units.counts))
 
-    gains = [gain(2)] if family.response == "class" else [gain(2), gain(1)]
+    gains = [gain(2)] if family.response.is_bounded else [gain(2), gain(1)]
     critical = stdtrit(units.total - 1, 0.975)
     is_clear = any(each.sum() > critical * units.standard_error(each) for each in gains)
     spread = weights @ (y - np.average(y, weights=weights)) ** 2
@@ -150,7 +149,7 @@ def _beats(
 
 def _outliers(squares: Floats, family: Family) -> int:
     count = int(np.searchsorted(np.cumsum(np.sort(squares)[::-1]), squares.sum() / 2, side="right")) + 1
-    return count if family.response != "class" and count <= _VERY_FEW * len(squares) else 0
+    return count if not family.response.is_bounded and count <= _VERY_FEW * len(squares) else 0
 
 
 def _rival(refit: Posterior) -> PenalizedEstimate | None:
@@ -188,9 +187,6 @@ def _are_slow_to_refit(views: list[ReportView]) -> bool:
             return False
         return view.design.n * view.posterior.count <= _MOST_CELLS and not _unreliable(view)
 
-    shrunk = [view.posterior.regression for view in views if len(view.design.penalized)]
-    if not all(map(has_kernel, shrunk)):  # NUTS would compile for each fold
-        return True
     return max(map(work, views)) > MOST_REFIT_WORK and all(map(can_weigh, views))
 
 

@@ -12,17 +12,13 @@ from typing import Any
 import numpy as np
 
 from bayesreg.estimates.estimate import Mode
-from bayesreg.estimates.sklearn.obstacles import twin_obstacle
-from bayesreg.families.base import Family
-from bayesreg.families.counts import NegativeBinomial
+from bayesreg.estimates.sklearn.referees import GlmReferee, referee_obstacle, referee_of
 from bayesreg.model import Regression
 from bayesreg.penalty import Penalty
 from bayesreg.report.group_recipes import grpreg_code, grpreg_obstacle, skglm_code
 from bayesreg.report.rendering import render
 
 MOST_FACTORS_SPELLED = 40
-ESTIMATORS = {"lasso": "Lasso", "ridge": "Ridge", "elastic-net": "ElasticNet"}
-GLM_ESTIMATORS: dict[str | None, str] = {"logistic": "LogisticRegression", "poisson": "PoissonRegressor"}
 
 
 @dataclass(frozen=True)
@@ -37,14 +33,14 @@ class Recipe:
 def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
     """`regression` holds the clusterings' scales and any dispersion where the mode does."""
     penalty = mode.penalty
-    design, family = regression.design, regression.family
-    if not has_glmnet_family(family) or len(regression.factors) == 0:
+    design = regression.design
+    if referee_of(regression).glmnet_family is None or len(regression.factors) == 0:
         return []
     packages = ("skglm", "grpreg") if penalty.grouped else ("scikit-learn", "glmnet")
     if regression.has_clusters:
         return [Recipe(" or ".join(packages), "", _why_not_clusters(regression, penalty))]
     facts = _facts(regression, penalty)
-    coded = " as 0 and 1" * facts["binary"]
+    coded = " as a proportion" if facts["proportions"] else " as 0 and 1" * facts["binary"]
     inputs = f"X is the matrix with a column for each coefficient, and y the response{coded}."
     if facts["weighted"]:
         inputs += f" w is the weights{', or ones if there were none' * (design.data is None)}."
@@ -68,21 +64,19 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
     ]
 
 
-def has_glmnet_family(family: Family) -> bool:
-    return family.sklearn_twin is not None or isinstance(family, NegativeBinomial)
-
-
 def python_obstacle(regression: Regression, penalty: Penalty) -> str:
     """Why the code for scikit-learn or skglm cannot give this MAP, if it cannot."""
-    if obstacle := twin_obstacle(regression, penalty.kind):
+    if obstacle := referee_obstacle(regression, penalty.kind):
         return obstacle
-    twin, design = regression.family.sklearn_twin, regression.design
-    if twin == "linear":
+    referee, design = referee_of(regression), regression.design
+    if not isinstance(referee, GlmReferee):
         return ""
-    if penalty.grouped and (twin == "poisson" or design.dataset.weights is not None):  # groups of one
+    if penalty.grouped and (
+        referee.skglm_form is None or design.dataset.weights is not None
+    ):  # groups of one
         return "There is code for skglm only for Gaussian noise, and for two classes without weights."
     if penalty.kind == "elastic-net" and not np.isin(design.factors, (0, 1)).all():
-        return f"{GLM_ESTIMATORS[twin]} cannot give an elastic net penalty factors."
+        return f"{referee.estimator(penalty.kind)} cannot give an elastic net penalty factors."
     return ""
 
 
@@ -94,17 +88,9 @@ def glmnet_arguments(regression: Regression, penalty: Penalty) -> dict[str, floa
     return {"lambda": arguments["lambda"] * float(design.factors.mean()), "alpha": arguments["alpha"]}
 
 
-def glm_arguments(regression: Regression, penalty: Penalty) -> dict[str, float]:
-    """For `LogisticRegression`, or for `PoissonRegressor` with the exposures among its weights."""
-    if regression.family.sklearn_twin == "logistic":
-        return penalty.to_sklearn_logistic()
-    exposure = 1.0 if regression.offset is None else np.exp(regression.offset)
-    return penalty.to_sklearn_poisson(n=float(np.sum(regression.row_weights * exposure)))
-
-
 def _why_not_clusters(regression: Regression, penalty: Penalty) -> str:
     note = "Neither has random intercepts, so no call on the data's own rows gives this MAP."
-    if twin_obstacle(regression, penalty.kind):
+    if referee_obstacle(regression, penalty.kind):
         return note
     return f"{note} fit.penalized() gets it from rows that are transformed to allow for the clusters."
 
@@ -112,12 +98,9 @@ def _why_not_clusters(regression: Regression, penalty: Penalty) -> str:
 def _facts(regression: Regression, penalty: Penalty) -> dict[str, Any]:
     design, family = regression.design, regression.family
     changed = {int(j): float(design.factors[j]) for j in np.flatnonzero(design.factors != 1)}
-    return {
+    return referee_of(regression).facts(regression) | {
         "kind": penalty.kind,
         "l2": penalty.l2,
-        "binary": family.sklearn_twin == "logistic",
-        "counts": family.response == "count",
-        "dispersion": f"{family.dispersion:.12g}" if isinstance(family, NegativeBinomial) else "",
         "offset": design.data is not None and design.data.offset is not None,
         "additive": family.is_additive,
         "intercept": design.intercept,
@@ -132,10 +115,10 @@ def _facts(regression: Regression, penalty: Penalty) -> dict[str, Any]:
 
 
 def _sklearn_code(regression: Regression, penalty: Penalty, facts: dict[str, Any]) -> str:
-    design, twin = regression.design, regression.family.sklearn_twin
+    design, referee = regression.design, referee_of(regression)
     uneven = penalty.kind == "elastic-net" and facts["factored"]
-    if twin != "linear":
-        estimator, projected = GLM_ESTIMATORS[twin], False
+    if isinstance(referee, GlmReferee):
+        projected, tolerance = False, 1e-9 * referee.gradient_size(regression)
         solver = (
             "newton-cd"
             if penalty.l1
@@ -143,25 +126,18 @@ def _sklearn_code(regression: Regression, penalty: Penalty, facts: dict[str, Any
             if design.dof > len(design.names)
             else "newton-cg"
         )
-        arguments = _keywords(glm_arguments(regression, penalty))
-        arguments += f', solver="{solver}", tol={_tolerance(regression)}, max_iter=1000'
+        arguments = _keywords(referee.arguments(regression, penalty))
+        arguments += f', solver="{solver}", tol={tolerance:.0e}, max_iter=1000'
     else:
         projected = facts["free"] or uneven
         n = design.n if projected else design.total_weight
         if uneven:  # its L2 part becomes rows, and a lasso is left
             n, penalty = n + int(np.sum(design.factors > 0)), Penalty(l1=penalty.l1)
-        estimator = ESTIMATORS[penalty.kind]
         accuracy = "tol=1e-12, max_iter=10**6" if penalty.l1 else 'solver="svd"'
         arguments = f"{_keywords(penalty.to_sklearn(n=n))}, {accuracy}"
+    estimator = referee.estimator(penalty.kind)
     code = render("sklearn.txt", estimator=estimator, arguments=arguments, projected=projected, **facts)
     return code.strip()
-
-
-def _tolerance(regression: Regression) -> str:
-    """It is of the gradient for each unit of exposure, which is in proportion to the rate of events."""
-    if regression.family.sklearn_twin == "logistic":
-        return "1e-9"
-    return f"{1e-9 * np.exp(regression.null_intercept()):.0e}"
 
 
 def _keywords(arguments: dict[str, float], equals: str = "=") -> str:

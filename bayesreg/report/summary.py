@@ -39,7 +39,7 @@ def summary(views: list[ReportView], accuracy: PredictiveAccuracy, source: str |
 def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answer:
     usage, encoder = view.fit.usage, view.design.encoder
     response = view.posterior.response_name
-    target = f"whether {response} is {encoder.classes[1]!r}" if encoder.classes else response
+    target = f"whether {view.event.clause}" if view.event else response
     rows = counted(usage.rows_used, "row")
     if usage.rows_used < usage.rows_given:
         rows = f"{usage.rows_used:,} of the {usage.rows_given:,} rows"
@@ -80,7 +80,7 @@ def what_matters(view: ReportView) -> Answer:
 
     is_multiplied = view.ratios and not view.ratios.as_percent
     verbs = ("is multiplied", "are multiplied") if is_multiplied else ("changes", "change")
-    changes = f"{subject(view)} {verbs[view.family.sklearn_twin == 'logistic']}"
+    changes = f"{subject(view)} {verbs[view.scale.endswith('odds')]}"
     if not view.is_clear[shown].any():
         lead = f"{lead[:-1]}, on the evidence of a few rows." if clear else lead
         detail = f"By the strongest hints, which are too uncertain to rely on, {changes} like this:"

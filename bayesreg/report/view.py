@@ -30,13 +30,6 @@ FEW_ROWS = 10  # an effect that rests on fewer is flagged
 
 _MOST_EFFECTS, _MOST_HINTS = 5, 3
 _MOST_OF_A_TERM = 3  # columns, where only some can be shown
-_FAMILIES = {
-    "gaussian": "",
-    "bernoulli": " for two classes (logistic)",
-    "poisson": " for counts (Poisson)",
-    "negative-binomial": " for counts (negative binomial)",
-    "student-t": " that resists outliers (Student-t)",
-}
 
 
 class ReportView(FitView):
@@ -89,7 +82,7 @@ class ReportView(FitView):
     def model_in_words(self) -> str:
         if isinstance(self.family, UserLikelihood):
             return f"{self.model_name} with the analyst's own kind of noise ({self.family.distribution})"
-        return self.model_name + _FAMILIES.get(self.family.label, f" with {self.family.label} noise")
+        return f"{self.model_name} {self.family.purpose}".strip()
 
     @cached_property
     def usage(self) -> Usage:

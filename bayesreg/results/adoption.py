@@ -12,7 +12,6 @@ from pytensor.graph import ancestors
 
 from bayesreg._names import listing
 from bayesreg.errors import BayesregError
-from bayesreg.families.base import Response
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model.user_model import Function, UserModel
 from bayesreg.priors.hyperpriors import Jeffreys
@@ -161,17 +160,17 @@ def _described(user: UserModel, posterior: xr.Dataset) -> UserLikelihood:
     described = user.built.names.difference(family.parameters)  # by the regression, which loses its family
     observed = [each for name, each in user.informative.items() if name in user.observed]
     kinds = [_distribution(each) for each in observed]
-    response: Response = "real"
+    values = "real"
     if observed and np.dtype(observed[0].dtype).kind != "f":
-        response = "class" if kinds in (["Bernoulli"], ["Weighted Bernoulli"]) else "count"
+        values = "class" if kinds in (["Bernoulli"], ["Weighted Bernoulli"]) else "count"
     return UserLikelihood(
         distribution=listing(dict.fromkeys(kinds)) or "a potential",
         observed=user.response,
         variables=tuple(name for name in (*user.free, *derived) if name not in described),
-        response=response,
+        values=values,
         has_sigma=family.has_sigma,
         unit_noise_variance=family.unit_noise_variance,
-        has_atoms=response == "real" and any("Censored" in kind or "Hurdle" in kind for kind in kinds),
+        has_atoms=values == "real" and any("Censored" in kind or "Hurdle" in kind for kind in kinds),
         **additions(user)._asdict(),
     )
 

@@ -10,6 +10,7 @@ from bayesreg._checks import positive, whole
 from bayesreg._resources import require_memory
 from bayesreg._text import number
 from bayesreg._types import Floats
+from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.block import Block
@@ -105,7 +106,8 @@ def prior_predictive(
             "The prior is so vague that its draws overflow. Give sigma, or the prior, less spread."
         )
     family = posterior.family.holding({name: values[name][:, None] for name in posterior.family.parameters})
-    y = family.draw(rng, linear, values["sigma"][:, None], regression.row_weights)
+    precisions = or_one(data.precisions)
+    y = family.response.observed(family.draw(rng, linear, values["sigma"][:, None], precisions), precisions)
 
     variables = {
         "beta": (("chain", "draw", "coef"), beta[None]),
@@ -173,8 +175,8 @@ def prior_note(posterior: Posterior, sigma: hyperpriors.Parameter) -> str:
 
 
 def of_responses(posterior: Posterior, y: Floats) -> Dataset:
-    """ArviZ tells discrete data by their type."""
-    return _of_rows(y if posterior.family.response == "real" else y.astype(int))
+    """From values as they are observed, which may have lost their type."""
+    return _of_rows(posterior.family.response.observed(y, 1.0))
 
 
 def _of_rows(values: Any) -> Dataset:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 import pandas as pd
 
@@ -64,16 +62,9 @@ def scores(
     weights: Floats,
     interval: tuple[Floats, Floats] | None = None,
 ) -> dict[str, float]:
-    """The AUC and the Brier score for classes, and otherwise the RMSE, R² and any `interval`'s coverage."""
-    error = float(np.average((y - predicted) ** 2, weights=weights))
-    if family.response == "class":
-        from sklearn.metrics import roc_auc_score
-
-        auc = roc_auc_score(y, predicted, sample_weight=weights) if np.ptp(y) else math.nan
-        return {"auc": float(auc), "brier": error}
-    spread = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
-    found = {"rmse": math.sqrt(error), "r2": 1 - error / spread if np.ptp(y) else math.nan}
-    if interval:
+    """The response's own, and the coverage of an `interval`, if that is for an observation."""
+    found = family.response.scores(y, predicted, weights)
+    if interval and family.response.intervals[0] == "observation":
         inside = (interval[0] <= y) & (y <= interval[1])
         # A weight that divides a noise variance has narrowed its row's interval, and does not count again.
         found["coverage"] = float(np.average(inside, weights=None if family.has_sigma else weights))

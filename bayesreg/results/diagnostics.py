@@ -15,7 +15,6 @@ from bayesreg.results.convergence import FEWEST_DRAWS
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.summary import Summary
 from bayesreg.sampling import Sampling
-from bayesreg.sampling.gibbs.kernels import has_kernel
 from bayesreg.sampling.mixing import is_settled
 
 MAX_R_HAT, MIN_ESS = 1.01, 400  # Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021)
@@ -91,8 +90,8 @@ def diagnose(posterior: Posterior, sampling: Sampling, *, screen: bool) -> Diagn
             cure = f"{' and '.join(cures)} in pm.sample"
         elif divergences:
             gibbs = 'engine="gibbs" (--engine gibbs), which cannot diverge'
-            cure = gibbs if has_kernel(posterior.regression) else "a stronger prior"
-        elif sampling.engine == "nuts" and has_kernel(posterior.regression):
+            cure = gibbs
+        elif sampling.engine == "nuts":
             cure += ', or with engine="gibbs" (--engine gibbs)'
         sentences.append(f"The chains cannot be trusted yet: {'; '.join(faults)}. Fit again with {cure}.")
     all_clear = (
@@ -129,7 +128,7 @@ def _beyond_mixing(posterior: Posterior, sampling: Sampling) -> list[str]:
             *["Look too for a slope that differs within clusters and between them."]
             * posterior.regression.has_clusters,
         ]
-        if sampling.engine == "nuts" and has_kernel(posterior.regression):
+        if sampling.engine == "nuts":
             sentences.append('engine="gibbs" (--engine gibbs) can jump between modes.')
         elif sampling.engine == "pymc":
             sentences.append("br.fit can jump between modes.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesreg._types import Floats
-from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.dataset import Dataset, or_one
 from bayesreg.errors import BayesregError, warn
 from bayesreg.results.convergence import FEWEST_DRAWS
 from bayesreg.results.folds import Folds, Units, purpose
@@ -86,21 +86,21 @@ def kfold(posterior: Posterior, sampling: Sampling, folds: Folds) -> KFoldScore:
 
 def single_observations(data: Dataset, is_repeated: bool) -> tuple[Dataset, Floats | float]:
     """The rows as single observations, and how many each stands for."""
-    if not is_repeated or data.weights is None:
+    if not is_repeated or data.frequencies is None:
         return data, 1.0
-    return replace(data, weights=None), data.weights
+    return replace(data, frequencies=None), data.frequencies
 
 
 def log_predictive_density(posterior: Posterior, data: Dataset, is_repeated: bool = False) -> Floats:
-    """Of each row. `is_repeated` says that the weights of all the rows, and not just these, are counts."""
+    """Of each row. `is_repeated` says that the frequencies of all the rows, not just these, are counts."""
     data, repeats = single_observations(data, is_repeated)
-    weights = np.ones(len(data.y)) if data.weights is None else data.weights
+    columns = np.column_stack(np.broadcast_arrays(data.y, or_one(data.precisions), or_one(data.frequencies)))
     levels = np.empty((len(data.y), 0), np.intp) if data.clusters is None else data.clusters
 
     def of_chunk(rows: slice, linear: Floats) -> Floats:
         found = np.empty(len(linear))
         for some, each in alike(posterior, linear, levels[rows]):
-            found[some] = each.log_density(data.y[rows][some, None], weights[rows][some, None])
+            found[some] = each.log_density(*np.hsplit(columns[rows][some], 3))
         return found
 
     return repeats * np.concatenate(list(posterior.map_linear(of_chunk, data.predictors)))

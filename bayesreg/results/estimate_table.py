@@ -76,11 +76,7 @@ def compare(fit: Fit, posterior: Posterior) -> pd.DataFrame:
     else:
         cause = "the columns are collinear, or outnumber the rows"
         if not posterior.family.is_additive:
-            cause = (
-                "the response is binary"
-                if fit.classes
-                else "least squares is for a response in the linear predictor's own units"
-            )
+            cause = "least squares is for a response in the linear predictor's own units"
         notes.append(f"There is no ols column: {cause}.")
 
     table = table[[column for column in COLUMNS if column in table]]

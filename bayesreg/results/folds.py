@@ -189,7 +189,7 @@ def _dealt(posterior: Posterior, folds: int, seed: int, clusters: WholeClusters 
     if repeats is None or clusters is not None:
         fold_of = fold_of_rows(posterior, folds, seed, clusters)
         return [Split(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(folds)]
-    strata = posterior.design.dataset.sorted_y * (posterior.family.response == "class")
+    strata = posterior.family.response.strata(posterior.design.dataset.sorted_y)
     return split_repeats(repeats, strata, folds, generator(seed))
 
 
@@ -200,7 +200,7 @@ def fold_of_rows(posterior: Posterior, folds: int, seed: int, clusters: WholeClu
         what = "rows" if clusters is None else f"clusters of {clusters.name!r}"
         raise BayesregError(f"folds can be at most the number of {what}, {len(units):,}, not {folds:,}.")
     if clusters is None:
-        return assign_folds(y, folds, seed, stratify=posterior.family.response == "class")
+        return assign_folds(posterior.family.response.strata(y), folds, seed, stratify=True)
     return assign_folds(units, folds, seed, stratify=False)[clusters.of_rows]
 
 

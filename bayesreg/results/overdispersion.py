@@ -1,4 +1,4 @@
-"""Whether counts vary more than a Poisson fit allows, which makes its intervals too narrow."""
+"""Whether counts vary more than their family allows, which makes its intervals too narrow."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import gammaincc
 
 from bayesreg._text import number
+from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import warn
 from bayesreg.results.posterior import Posterior
 
@@ -20,28 +21,30 @@ def warn_if_overdispersed(posterior: Posterior) -> None:
 
 
 def overdispersion(posterior: Posterior) -> str | None:
-    """The fault and its cure, if Pearson's statistic is far above that of Poisson counts of the fitted means.
+    """The fault and its cure, if Pearson's statistic is far above what the family gives at the fitted means.
 
     The means have seen the counts, which can only hide overdispersion. No square is divided by less than 1,
     or one count where few were expected would decide the matter.
     """
-    if posterior.family.sklearn_twin != "poisson":
+    family = posterior.family
+    if not family.cure_for_overdispersion:
         return None
-    data, weights = posterior.design.dataset, posterior.regression.row_weights
+    data = posterior.design.dataset
+    trials, weights = or_one(data.precisions), or_one(data.frequencies) * np.ones(len(data.y))
     draws = np.unique(np.arange(_DRAWS) * posterior.count // _DRAWS)
     linear = posterior.map_linear(lambda _, linear: linear.mean(axis=1), data.predictors, draws)
-    mean = posterior.family.mean(np.concatenate(list(linear)))
-    unit = np.maximum(mean, 1.0)
-    observed, expected = weights @ ((data.y - mean) / np.sqrt(unit)) ** 2, weights @ (mean / unit)
+    mean = family.mean(np.concatenate(list(linear)))
+    residual, allowed = trials * (data.y - mean), trials * family.variance(mean)
+    unit = np.maximum(allowed, 1.0)
+    observed, expected = weights @ (residual / np.sqrt(unit)) ** 2, weights @ (allowed / unit)
     if not observed > _LEAST_RATIO * expected > 0:
         return None
     # A weight may count copies of a row, or stress a single one. Allow for whichever varies more.
-    variance = np.maximum(weights, weights**2) @ (mean / unit * (1 + 2 * mean) / unit)
+    variance = np.maximum(weights, weights**2) @ (allowed / unit * (1 + 2 * allowed) / unit)
     if gammaincc(expected**2 / variance, observed * expected / variance) > _FALSE_ALARMS:
         return None
     ratio = number(float(observed / expected), 3)
     return (
         f"The counts are overdispersed: their variance about the fitted means is {ratio} "
-        "times what Poisson() allows, so the intervals are too narrow. Use family=br.NegativeBinomial() "
-        "(--family negative-binomial)."
+        f"times what {family} allows, so the intervals are too narrow. {family.cure_for_overdispersion}"
     )

@@ -61,11 +61,11 @@ class _Rows(NamedTuple):
             columns["offset", ""] = data.offset
         if data.weights is not None:
             columns["weight", ""] = data.weights
-        weights = posterior.likelihood_weights
+        weights = posterior.frequencies
         return cls(
             data,
             data.sorted_y if np.array_equal(y, data.y) else y,
-            posterior.family.response == "real",
+            not posterior.family.response.is_discrete,
             np.ones(len(y)) if weights is None else weights,
             columns,
         )

@@ -14,7 +14,7 @@ import numpy as np
 from bayesreg._checks import whole
 from bayesreg._types import Floats, Indices, Mask
 from bayesreg.design.design import Design
-from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.dataset import Dataset, or_one
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Family
@@ -247,10 +247,9 @@ class Posterior:
     # Rows of data.
 
     @property
-    def likelihood_weights(self) -> Floats | None:
-        """The training rows' weights, if they multiply log-likelihoods and do not divide noise variances."""
-        data = self.design.data
-        return None if data is None or self.family.has_sigma else data.weights
+    def frequencies(self) -> Floats | None:
+        """What multiplies each training row's log-likelihood, if anything does."""
+        return None if self.design.data is None else self.design.data.frequencies
 
     def linear(self, predictors: Predictors, draws: Indices | slice = _ALL) -> Floats:
         """The linear predictor, as rows by draws. A new cluster's effect is left for the caller to add."""
@@ -294,8 +293,10 @@ class Posterior:
         family = self.family_at()
 
         def of_chunk(rows: slice, linear: Floats) -> T:
-            weights = 1.0 if data.weights is None else data.weights[rows, None]
-            return task(family.log_likelihood(data.y[rows, None], linear, self.sigma, weights))
+            each = family.log_density(
+                data.y[rows, None], linear, self.sigma, or_one(data.precisions, (rows, None))
+            )
+            return task(each if data.frequencies is None else data.frequencies[rows, None] * each)
 
         return self.map_linear(of_chunk, data.predictors)
 
@@ -308,8 +309,8 @@ class Posterior:
         """For some training rows: their predictive means, and new responses by row and draw."""
         data, family = self.design.dataset, self.family_at(draws)
         linear = np.vstack(list(self.map_linear(lambda _, linear: linear, data.predictors.take(rows), draws)))
-        weights = 1.0 if data.weights is None else data.weights[rows, None]
-        return family.mean(linear).mean(axis=1), family.draw(rng, linear, self.sigma[draws], weights)
+        precisions = or_one(data.precisions, (rows, None))
+        return family.mean(linear).mean(axis=1), family.draw(rng, linear, self.sigma[draws], precisions)
 
     def squared_distances(self, root: Floats, target: Floats) -> Floats:
         """‖root·beta − target‖² in each draw, where `root` is a factor of the columns' cross-products."""

@@ -19,7 +19,6 @@ from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.encoding.tables import as_column, has_names
 from bayesreg.errors import BayesregError, warn
-from bayesreg.families.counts import LARGEST_MEAN
 from bayesreg.results.chunks import chunks
 from bayesreg.results.posterior import Posterior, tails
 from bayesreg.results.predictive import Predictive, alike
@@ -37,7 +36,7 @@ class PredictionRows:
     posterior: Posterior
     predictors: pd.DataFrame | Predictors
     index: pd.Index
-    weights: Floats | None
+    given_precisions: Floats | None
     unseen: str = "raise"
     offset: Floats | None = None  # of a table's rows
 
@@ -70,11 +69,11 @@ class PredictionRows:
                 f"weights divide a noise variance, and {name}() has none: they cannot change a new row's "
                 "prediction. Leave them out."
             )
-        return replace(rows, weights=_weights(weights, table, rows.index, labeled=labeled))
+        return replace(rows, given_precisions=_weights(weights, table, rows.index, labeled=labeled))
 
     @classmethod
     def of_dataset(cls, posterior: Posterior, data: Dataset) -> Self:
-        return cls(posterior, data.predictors, data.index, data.weights)
+        return cls(posterior, data.predictors, data.index, data.precisions)
 
     def pieces(self) -> Iterator[tuple[int, Predictors]]:
         """Each with the position of its first row."""
@@ -100,13 +99,12 @@ class PredictionRows:
 
     def map_linear[T](self, task: Callable[[slice, Floats, Indices], T]) -> Iterator[T]:
         """As `Posterior.map_linear`, through every piece. The task also gets its rows' clusters."""
-        is_count = self.posterior.family.response == "count"
+        family = self.posterior.family
 
         def checked(start: int, clusters: Indices, within: slice, linear: Floats) -> T:
             rows = slice(start + within.start, start + within.stop)
             far = ~(np.abs(linear).max(axis=1) < 1e300)
-            if is_count:
-                far |= ~(self.posterior.family.mean(linear.max(axis=1)) < LARGEST_MEAN)
+            far |= ~(family.mean(linear.max(axis=1)) < family.response.largest_mean)
             self.require_finite(~far, rows)
             return task(rows, linear, clusters[within])
 
@@ -119,12 +117,19 @@ class PredictionRows:
             label = self.index[rows][int(is_finite.argmin())]
             raise BayesregError(f"The prediction for row {label} overflows. Check that row's values.")
 
-    def noise_weights(self) -> Floats:
+    def precisions(self) -> Floats:
+        """What divides the variance of each row's new observation."""
+        if self.given_precisions is not None:
+            return self.given_precisions
+        design, data, table = self.posterior.design, self.posterior.design.data, self.predictors
+        if design.encoder.companions and isinstance(table, pd.DataFrame):
+            found = self.posterior.family.response.precisions(
+                design.encoder.new_companions(table), self.index
+            )
+            if found is not None:
+                return found
         if not self.posterior.family.has_sigma:
             return np.ones(len(self.index))
-        if self.weights is not None:
-            return self.weights
-        design, data, table = self.posterior.design, self.posterior.design.data, self.predictors
         name = design.encoder.weights_column
         if isinstance(table, pd.DataFrame) and name in table.columns and table[name].notna().any():
             return _weights(name, table, self.index, labeled=True)
@@ -162,24 +167,26 @@ def predict(rows: PredictionRows, kind: str | None, prob: float) -> Predictions:
     """A count's median is that of its expectation, since the count's own is 0 wherever events are rare."""
     posterior, (lower, upper) = rows.posterior, tails(prob)
     observation = wants_observation_interval(posterior, kind)
-    weights = rows.noise_weights() if observation else None
+    precisions, family = rows.precisions() if observation else None, posterior.family
 
     def of_chunk(chunk: slice, linear: Floats, clusters: Indices) -> tuple[Floats, set[str]]:
         found, reasons = np.tile([np.nan, np.nan, -np.inf, np.inf], (len(linear), 1)), set()
         for some, each in alike(posterior, linear, clusters):
-            if posterior.family.response == "count":
-                found[some, 0], reason = mean_of_curve(
-                    each, posterior.family.mean, math.inf, "the expected count"
-                )
+            if family.link.degree > 1:
+                what = f"the expected {family.response.noun}"
+                found[some, 0], reason = mean_of_curve(each, family.mean, family.link.degree, what)
                 found[some, 1] = each.mean_quantiles([0.5])[0]
                 reasons.add(reason)
             else:
                 found[some, 0] = each.means.mean(axis=1)
-            if weights is None:
+            if precisions is None:
                 found[some, 2:] = each.mean_quantiles((lower, upper)).T
-            elif (bounded := weights[chunk][some] > 0).any():  # a weight of 0 is noise of infinite variance
+            elif (bounded := precisions[chunk][some] > 0).any():  # 0 is noise of infinite variance
                 some, each = some[bounded], replace(each, linear=each.linear[bounded])
-                found[some, 2:] = each.observation_quantiles((lower, upper), weights[chunk][some, None]).T
+                found[some, 2:] = each.observation_quantiles((lower, upper), precisions[chunk][some, None]).T
+        if precisions is not None and family.response.is_discrete:  # in events, as the interval is
+            found[:, :2] *= precisions[chunk, None]
+            found[precisions[chunk] == 0] = 0.0
         return found, reasons
 
     return gathered(rows, of_chunk)
@@ -216,19 +223,19 @@ def is_dominated(sizes: Floats) -> Mask:
 
 def predict_mean(rows: PredictionRows) -> Floats:
     """For rows in no cluster. An array has no name to change, so a warning tells of any medians."""
-    family = rows.posterior.family
+    family, noun = rows.posterior.family, rows.posterior.family.response.noun
 
     def of_chunk(_: slice, linear: Floats, __: Indices) -> Floats:
         means = family.mean(linear)
-        centers, is_ruled = means.mean(axis=1), is_dominated(means) & (family.response == "count")
+        centers, is_ruled = means.mean(axis=1), is_dominated(means) & (family.link.degree > 1)
         centers[is_ruled] = np.median(means[is_ruled], axis=1)
         return np.array([centers, is_ruled])
 
     centers, is_ruled = np.hstack([np.empty((2, 0)), *rows.map_linear(of_chunk)])
     if is_ruled.any():
         warn(
-            f"A single draw would decide the mean count of {counted(int(is_ruled.sum()), 'row')}, such as "
-            f"row {rows.index[int(is_ruled.argmax())]}. The median of the expected count stands in its place."
+            f"A single draw would decide the mean {noun} of {counted(int(is_ruled.sum()), 'row')}, such as "
+            f"row {rows.index[int(is_ruled.argmax())]}. The median of the expected {noun} stands in for it."
         )
     return centers
 
@@ -239,7 +246,7 @@ def predict_draws(
     """Draws for each row, from `kept` evenly spaced draws of each chain."""
     posterior = rows.posterior
     chosen, columns = spaced_draws(rows, kept)
-    weights = rows.noise_weights() if is_observation(kind, default=True) else None
+    precisions = rows.precisions() if is_observation(kind, default=True) else None
     result = np.empty((len(rows.index), len(columns)))
     family, sigma = posterior.family_at(columns), posterior.sigma[columns]
     seed = int(rng.integers(2**63)) if posterior.regression.has_clusters else 0
@@ -253,11 +260,12 @@ def predict_draws(
 
     # The noise is drawn here and not on the threads, so that it comes in a fixed order.
     for chunk, linear in rows.map_linear(with_new_effects):
-        if weights is None:
+        if precisions is None:
             result[chunk] = family.mean(linear)
         else:
             with np.errstate(divide="ignore"):  # a row of weight 0 draws ±inf
-                result[chunk] = family.draw(rng, linear, sigma, weights[chunk, None])
+                own = precisions[chunk, None]
+                result[chunk] = family.response.observed(family.draw(rng, linear, sigma, own), own)
     return as_draws(result, rows, chosen)
 
 
@@ -286,8 +294,9 @@ def as_draws(values: Floats, rows: PredictionRows, chosen: Indices) -> DataArray
 
 
 def wants_observation_interval(posterior: Posterior, kind: str | None) -> bool:
-    observation = is_observation(kind, default=posterior.family.response != "class")
-    if observation and posterior.family.response == "class":
+    intervals = posterior.family.response.intervals
+    observation = is_observation(kind, default=intervals[0] == "observation")
+    if observation and "observation" not in intervals:
         raise BayesregError(
             'A new class has no useful interval. Use kind="mean" (--kind mean) for its probability, or in '
             "Python predict_draws."

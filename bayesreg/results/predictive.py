@@ -50,29 +50,33 @@ class Predictive:
     def mean_quantiles(self, probs: Sequence[float]) -> Floats:
         return sorted_quantiles(np.sort(self.means, axis=1), probs)
 
-    def observation_quantiles(self, probs: Sequence[float], weights: Floats) -> Floats:
-        return self._with_noise(*self.points(), probs, weights)
+    def observation_quantiles(self, probs: Sequence[float], precisions: Floats) -> Floats:
+        """Of what is observed, which for a proportion is its number of events."""
+        return self._with_noise(*self.points(), probs, precisions)
 
-    def log_density(self, y: Floats, weights: Floats) -> Floats:
-        """Of each row's `y`. That and `weights` are columns."""
-        return _log_mean_exp(self._log_likelihood(y, self.linear, weights))
+    def log_density(self, y: Floats, precisions: Floats, frequencies: Floats) -> Floats:
+        """Of each row's `y`. All three are columns."""
+        return _log_mean_exp(frequencies * self._log_density(y, self.linear, precisions))
 
-    def _log_likelihood(self, y: Floats, linear: Floats, weights: Floats) -> Floats:
-        return self.posterior.family_at().log_likelihood(y, linear, self.posterior.sigma, weights)
+    def _log_density(self, y: Floats, linear: Floats, precisions: Floats) -> Floats:
+        return self.posterior.family_at().log_density(y, linear, self.posterior.sigma, precisions)
 
-    def _with_noise(self, linear: Floats, draws: Indices, probs: Sequence[float], weights: Floats) -> Floats:
+    def _with_noise(
+        self, linear: Floats, draws: Indices, probs: Sequence[float], precisions: Floats
+    ) -> Floats:
         """Each column of `linear` takes the noise of its entry in `draws`."""
         posterior, family = self.posterior, self.posterior.family_at(draws)
-        if family.response != "count":
-            return np.array(
-                [mixture_quantile(family, linear, posterior.sigma[draws], weights, p) for p in probs]
-            )
+        if not family.response.is_discrete:
+            sigma = posterior.sigma[draws]
+            return np.array([mixture_quantile(family, linear, sigma, precisions, prob) for prob in probs])
         few = slice(None, None, max(1, len(draws) // _ROUGH_DRAWS))
-        rough, start = posterior.family_at(draws[few]), family.mean(np.median(linear[:, few], axis=1))
+        rough = posterior.family_at(draws[few])
+        middle = family.mean(np.median(linear[:, few], axis=1)) * precisions[:, 0]
+        starts = (count_quantile(rough, linear[:, few], precisions, prob, middle) for prob in probs)
         return np.array(
             [
-                count_quantile(family, linear, p, count_quantile(rough, linear[:, few], p, start))
-                for p in probs
+                count_quantile(family, linear, precisions, prob, start)
+                for prob, start in zip(probs, starts, strict=True)
             ]
         )
 
@@ -111,27 +115,26 @@ class NewClusterPredictive(Predictive):
         ends = [mixture_quantile(Gaussian(), self.linear, self.sd, ones, prob) for prob in probs]
         return self.posterior.family.mean(np.array(ends))
 
-    def observation_quantiles(self, probs: Sequence[float], weights: Floats) -> Floats:
+    def observation_quantiles(self, probs: Sequence[float], precisions: Floats) -> Floats:
         family, sigma = self.posterior.family, self.posterior.sigma
         if not family.is_least_squares:
-            return self._with_noise(*self.points(), probs, weights)
-        weights = self._with_effect(weights)
-        return np.array([mixture_quantile(family, self.linear, sigma, weights, prob) for prob in probs])
+            return self._with_noise(*self.points(), probs, precisions)
+        precisions = self._with_effect(precisions)
+        return np.array([mixture_quantile(family, self.linear, sigma, precisions, prob) for prob in probs])
 
-    def log_density(self, y: Floats, weights: Floats) -> Floats:
+    def log_density(self, y: Floats, precisions: Floats, frequencies: Floats) -> Floats:
         """Other noise than Normal is integrated over the effect by importance sampling, on a lattice.
 
         Effects from their prior would seldom come near a y that is precise beside their sd. So each draw has
         a second point, from a Cauchy distribution about the linear predictor that y suggests.
         """
         if self.posterior.family.is_least_squares:
-            return super().log_density(y, self._with_effect(weights))
-        family = self.posterior.family_at()
-        if family.response == "real":
-            center, width = y, self.posterior.sigma / np.sqrt(weights)
-        else:
-            center = np.log(y + 0.5) if family.response == "count" else 2 * y - 1
-            width = family.working(y, center, 1.0, weights)[0] ** -0.5
+            return super().log_density(y, self._with_effect(precisions), frequencies)
+        medians = self.posterior.medians
+        family, weights = self.posterior.family.holding(medians), precisions * frequencies
+        center = family.link(family.response.interior(y, precisions))
+        curvatures, _ = family.working(y[:, 0], center[:, 0], medians["sigma"], weights[:, 0])
+        width = self.posterior.sigma / np.sqrt(curvatures[:, None])
         # Each row shifts the lattice by its own last digits, so that the rows' errors do not add up.
         shift = 1e4 * self.linear[:, :1] % 1
         uniform = ((shift + np.arange(len(self.sd)) * _GOLDEN) % 1).clip(1e-12, 1 - 1e-12)
@@ -142,12 +145,14 @@ class NewClusterPredictive(Predictive):
         ):
             prior = -0.5 * ((points - self.linear) / self.sd) ** 2 - np.log(math.sqrt(2 * math.pi) * self.sd)
             cauchy = -np.log(np.pi * width * (1 + ((points - center) / width) ** 2))
-            terms.append(self._log_likelihood(y, points, weights) + prior - np.logaddexp(prior, cauchy))
+            terms.append(
+                frequencies * self._log_density(y, points, precisions) + prior - np.logaddexp(prior, cauchy)
+            )
         return _log_mean_exp(np.logaddexp(*terms))
 
-    def _with_effect(self, weights: Floats) -> Floats:
+    def _with_effect(self, precisions: Floats) -> Floats:
         """By row and draw, those of Normal noise that includes the effect."""
-        return 1 / (1 / weights + (self.sd / self.posterior.sigma) ** 2)
+        return 1 / (1 / precisions + (self.sd / self.posterior.sigma) ** 2)
 
     def points(self) -> tuple[Floats, Indices]:
         """Evenly spaced quantiles of each row's linear predictor, and the draw whose noise each goes with.

@@ -28,23 +28,25 @@ def sorted_quantiles(ascending: Floats, probs: Sequence[float]) -> Floats:
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")  # a step that is not finite is not taken
-def mixture_quantile(family: Family, linear: Floats, sigma: Floats, weights: Floats, prob: float) -> Floats:
+def mixture_quantile(
+    family: Family, linear: Floats, sigma: Floats, precisions: Floats, prob: float
+) -> Floats:
     """For each row, the q at which the mean over draws of P(y ≤ q) is `prob`. y must be continuous.
 
-    `linear` is rows by draws, `sigma` is by draw and `weights` is by row, or by both. Newton's method falls
-    back on bisection, between the least and the greatest of the draws' own quantiles.
+    `linear` is rows by draws, `sigma` is by draw and `precisions` is by row, or by both. Newton's method
+    falls back on bisection, between the least and the greatest of the draws' own quantiles.
     Each row stops by itself.
     """
-    own = family.quantile(prob, linear, sigma, _shared(weights))
+    own = family.quantile(prob, linear, sigma, _shared(precisions))
     low, high = own.min(axis=1), own.max(axis=1)
     quantile = np.clip(_first_guess(family.mean(linear), own, prob), low, high)
-    width = _narrowest_width(family, linear, sigma, weights)
+    width = _narrowest_width(family, linear, sigma, precisions)
 
     def mean_cdf(rows: Indices, q: Floats) -> Floats:
-        return family.cdf(q[:, None], linear[rows], sigma, _shared(weights[rows])).mean(axis=1)
+        return family.cdf(q[:, None], linear[rows], sigma, _shared(precisions[rows])).mean(axis=1)
 
     def mean_density(rows: Indices, q: Floats) -> Floats:
-        return np.exp(family.log_likelihood(q[:, None], linear[rows], sigma, _shared(weights[rows]))).mean(1)
+        return np.exp(family.log_density(q[:, None], linear[rows], sigma, _shared(precisions[rows]))).mean(1)
 
     rows, q = np.arange(len(quantile)), quantile.copy()
     cdf, density = mean_cdf(rows, q), mean_density(rows, q)
@@ -72,15 +74,20 @@ def mixture_quantile(family: Family, linear: Floats, sigma: Floats, weights: Flo
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")  # a step that is not finite is not taken
-def count_quantile(family: Family, linear: Floats, prob: float, start: Floats) -> Floats:
-    """For each row, the least count k at which the mean over draws of P(y ≤ k) reaches `prob`.
+def count_quantile(family: Family, linear: Floats, precisions: Floats, prob: float, start: Floats) -> Floats:
+    """For each row, the least count k at which the mean over draws of P(y·precision ≤ k) reaches `prob`.
 
-    It is Newton's method from `start`, with P(y = k) as the slope, and falls back on bisection. The answer is
+    It is Newton's method from `start`, with P(k) as the slope, and falls back on bisection. The answer is
     always above `low`, and at most `high`.
     """
 
     def mean_mass(rows: Indices, k: Floats) -> Floats:
-        return np.exp(family.log_likelihood(k[:, None], linear[rows], 1.0, 1.0)).mean(axis=1)
+        own = precisions[rows]
+        return np.exp(family.log_density(k[:, None] / own, linear[rows], 1.0, own)).mean(axis=1)
+
+    def mean_cdf(rows: Indices, k: Floats) -> Floats:
+        own = precisions[rows]
+        return family.cdf(k[:, None] / own, linear[rows], 1.0, own).mean(axis=1)
 
     rows, k = np.arange(len(linear)), np.floor(np.minimum(start, 1e300))
     low, high, quantile = np.full(len(k), -1.0), np.full(len(k), np.inf), np.empty(len(k))
@@ -93,7 +100,7 @@ def count_quantile(family: Family, linear: Floats, prob: float, start: Floats) -
             if (more := near & (gap > back)).any():
                 cdf[more] += mean_mass(rows[more], k[more] - back)
         if not near.all():
-            cdf[~near] = family.cdf(k[~near, None], linear[rows[~near]], 1.0, 1.0).mean(axis=1)
+            cdf[~near] = mean_cdf(rows[~near], k[~near])
 
         # P(y = k) gives the distribution function at k − 1 too, which is enough to know that k is the answer.
         reached, passed = cdf >= prob, exact & (cdf - mass >= prob)
@@ -112,9 +119,9 @@ def count_quantile(family: Family, linear: Floats, prob: float, start: Floats) -
     return quantile
 
 
-def _shared(weights: Floats) -> Floats:
+def _shared(precisions: Floats) -> Floats:
     """One for all the rows if they are equal, so that the noise's sd is worked out once for each draw."""
-    return weights if np.ptp(weights) else weights[:1]
+    return precisions if np.ptp(precisions) else precisions[:1]
 
 
 def _first_guess(means: Floats, own_quantiles: Floats, prob: float) -> Floats:
@@ -124,9 +131,10 @@ def _first_guess(means: Floats, own_quantiles: Floats, prob: float) -> Floats:
     return center + np.sign(noise) * np.hypot(noise, ndtri(prob) * means.std(axis=1))
 
 
-def _narrowest_width(family: Family, linear: Floats, sigma: Floats, weights: Floats) -> Floats:
+def _narrowest_width(family: Family, linear: Floats, sigma: Floats, precisions: Floats) -> Floats:
     """Half the interquartile range of each row's y, with the least σ and at either end of its predictor."""
     ends = np.column_stack([linear.min(axis=1), linear.max(axis=1)])
-    heaviest = weights.max(axis=1, keepdims=True)
+    family = family.holding({name: np.median(each) for name, each in family.parameters.items()})
+    heaviest = precisions.max(axis=1, keepdims=True)
     lower, upper = (family.quantile(prob, ends, sigma.min(), heaviest) for prob in (0.25, 0.75))
     return (upper - lower).min(axis=1) / 2

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,11 @@ class _Variation(NamedTuple):
 
 
 def bayesian_r2(posterior: Posterior) -> pd.Series:
-    if posterior.family.is_least_squares:
+    family = posterior.family
+    if family.is_least_squares:
         explained, noise = _from_sigma(posterior)
-    elif posterior.family.response == "class":
-        explained, noise = _from_means(posterior, -1.0)
-    elif "dispersion" in posterior.family.parameters:
-        explained, noise = _from_means(posterior, 1 / posterior.draws_of("dispersion"))
+    elif family.variance and not family.cure_for_overdispersion:
+        explained, noise = _from_means(posterior)
     else:
         explained, noise = _from_residuals(posterior)
     (found,) = describe((explained / (explained + noise)).reshape(*posterior.shape, 1))
@@ -46,23 +45,24 @@ def _from_sigma(posterior: Posterior) -> _Variation:
     return _Variation(explained, max(design.n - 1, 1) * posterior.sigma**2)
 
 
-def _from_means(posterior: Posterior, quadratic: Any) -> _Variation:
-    """The noise variance is the mean of μ + quadratic·μ², whatever the link.
+def _from_means(posterior: Posterior) -> _Variation:
+    """The noise variance is the mean of the family's own.
 
     Under a dispersion the residuals would mislead: a few fitted means far above their counts put R² near ½.
     """
 
     def sums(rows: slice, mean: Floats) -> Floats:
-        return np.array([weights[rows] @ mean, weights[rows] @ mean**2])
+        return np.array([weights[rows] @ mean, weights[rows] @ mean**2, weights[rows] @ variance(mean)])
 
     weights, size = posterior.regression.row_weights, posterior.design.total_weight
-    total, squares = sum(posterior.map_mean(sums, _PURPOSE), np.zeros((2, posterior.count)))
+    variance = posterior.family_at().variance
+    total, squares, noise = sum(posterior.map_mean(sums, _PURPOSE), np.zeros((3, posterior.count)))
     n = max(size, posterior.design.n)  # weights that count rows give the R² of those rows written out
-    return _Variation(np.maximum(squares - total**2 / size, 0) / (n - 1), (total + quadratic * squares) / n)
+    return _Variation(np.maximum(squares - total**2 / size, 0) / (n - 1), noise / n)
 
 
 def _from_residuals(posterior: Posterior) -> _Variation:
-    """The residuals' variance stands for that of the noise, which may be infinite, or above Poisson's."""
+    """The residuals' variance stands for that of the noise, which may be infinite, or above the family's."""
     y, weights = posterior.observed(_PURPOSE), posterior.regression.row_weights
     y, origin = y - y[0], y[0]  # which keeps the digits of a response that is far from zero
 

@@ -12,7 +12,6 @@ from bayesreg._types import Floats, Indices
 from bayesreg.encoding.expressions import Call, Expression, Node
 from bayesreg.encoding.inverse import Inverse, logarithm
 from bayesreg.errors import BayesregError
-from bayesreg.families.counts import Counts
 from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.summary import Summary
@@ -45,19 +44,15 @@ class Ratios:
         family, encoder, as_percent = posterior.family, posterior.design.encoder, scale == "percent"
         if scale == "model":
             return None
-        is_formula_s = family.response == "real" and posterior.response_name == encoder.response
+        is_formula_s = not family.response.is_discrete and posterior.response_name == encoder.response
+        multiplied = family.link.multiplied(family.subject(encoder))
         found: Ratios | None
-        if encoder.classes and family.sklearn_twin == "logistic":
-            found = cls(
-                "odds ratio", f"the odds that {encoder.response} is {encoder.classes[1]!r}", 1.0, as_percent
-            )
-        elif isinstance(family, Counts):
-            subject = f"the {'rate of' if encoder.has_offset else 'expected'} {encoder.response}"
-            found = cls("rate ratio", subject, 1.0, as_percent)
-        elif family.is_additive or (is_formula_s and logarithm(encoder.outcome)):
+        if family.link.ratio:
+            found = cls(family.link.ratio, multiplied, 1.0, as_percent)
+        elif family.is_additive or (not family.is_built_in and is_formula_s and logarithm(encoder.outcome)):
             found = cls.of_outcome(encoder.outcome, scale)
         elif not family.is_built_in and scale != "response":  # its author knows its link
-            found = cls("ratio", "exp(mu)", 1.0, as_percent)
+            found = cls("ratio", multiplied, 1.0, as_percent)
         else:
             raise _no_ratios(encoder.response)
         lacks_baseline = not all(map(encoder.omits_baseline, encoder.categories))

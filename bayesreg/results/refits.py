@@ -64,8 +64,8 @@ def _refit(regression: Regression, split: Split, settings: Settings, check: bool
     design = regression.design
     if had_penalized and len(design.penalized) == 0:
         raise BayesregError("Every penalised column is constant in the other rows.")
-    if regression.family.response == "class" and np.ptp(design.dataset.y) == 0:
-        raise BayesregError("The other rows hold only one class.")
+    if lack := regression.family.response.lack(design.dataset.y):
+        raise BayesregError(f"The other rows must hold {lack}.")
     if design.dof < 1:
         raise BayesregError("The other rows are too few.")
     settings, choice = replace(settings, progress=False), None

@@ -113,7 +113,7 @@ def why_no_mean(family: Family, inverse: Inverse) -> str:
 
 
 def _weights(rows: PredictionRows) -> Floats:
-    weights = rows.noise_weights()
+    weights = rows.precisions()
     if not weights.all():
         raise BayesregError(
             f"Row {rows.index[int(weights.argmin())]} has a weight of 0, which is noise of infinite "
@@ -142,7 +142,7 @@ def _noise_nodes(family: Family, degree: float) -> tuple[Floats, Floats]:
     """Double-exponential quadrature, which reaches far into heavy tails with few nodes."""
     t = np.arange(-_LAST_NODE, _LAST_NODE + _NODE_STEP / 2, _NODE_STEP)
     noise = np.sinh(np.sinh(t))
-    density = np.exp(family.log_likelihood(noise, np.zeros(len(t)), 1.0, 1.0))
+    density = np.exp(family.log_density(noise, np.zeros(len(t)), 1.0, 1.0))
     shares = density * np.cosh(np.sinh(t)) * np.cosh(t)
     needed = shares > 1e-14 * (1 + np.abs(noise)) ** -degree
     return noise[needed], shares[needed] / shares.sum()

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize
-from scipy.optimize import elementwise
 
 from bayesreg._types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.design.moments import compress
 from bayesreg.errors import BayesregError
-from bayesreg.families.base import Family
 from bayesreg.results.posterior import Posterior
 
 _ONLY_ROUNDING_LEFT = 2  # a status of SciPy's trust-region methods
@@ -20,10 +18,10 @@ _MOST_STEPS, _LAST_STEP = 200, 1e-8  # of Newton's method, and the change in a l
 
 
 def reference_of(posterior: Posterior, design: Design) -> _LinearReference | _LinkReference:
-    regression, is_real = posterior.regression, posterior.family.response == "real"
+    regression, is_additive = posterior.regression, posterior.family.is_additive
     if not regression.has_clusters:
-        return (_LinearReference if is_real else _LinkReference)(posterior, design)
-    if is_real:
+        return (_LinearReference if is_additive else _LinkReference)(posterior, design)
+    if is_additive:
         return _ClusteredReference(posterior, design, regression.row_weights)
     return _ClusteredLinkReference(posterior, design)
 
@@ -36,7 +34,7 @@ class _Submodel(NamedTuple):
 
 
 class _LinearReference:
-    """For a numeric response, projection is least squares on the linear predictor, and needs no rows.
+    """With no link, projection is least squares on the linear predictor, and needs no rows.
 
     The divergence is half the weighted sum of squared differences, over σ². That is Kullback–Leibler's for
     Gaussian noise. For other noise it is only a distance, whose scale does not affect the choice.
@@ -88,7 +86,7 @@ class _ClusteredReference(_LinearReference):
 
 
 class _MeanResponses:
-    """The posterior's mean of each class or count, and how far a linear predictor is from giving those.
+    """The posterior's mean of each row's response, and how far a linear predictor is from giving those.
 
     A dispersion is held at its median. `net` is a linear predictor less the offset.
     """
@@ -98,8 +96,8 @@ class _MeanResponses:
         self.weights = posterior.regression.row_weights
         self.offset = np.zeros(design.n) if data.offset is None else data.offset
         mean = np.concatenate(list(posterior.map_mean(lambda _, each: each.mean(axis=1), "Projection")))
-        self.mean = np.clip(mean, 1e-12, 1 - 1e-12 if self.family.response == "class" else None)
-        self.linear = _link(self.family, self.mean)
+        self.linear = self.family.link(mean)
+        self.mean = self.family.mean(self.linear)
         self.net, self.best = self.linear - self.offset, self._expected(self.mean, self.linear)
 
     def divergence(self, net: Floats) -> float:
@@ -115,30 +113,17 @@ class _MeanResponses:
 
     def derivatives(self, net: Floats) -> tuple[Floats, Floats]:
         """The divergence's slope and its working curvature, in each row's linear predictor."""
-        linear, slope, curvature = net + self.offset, np.zeros_like(net), np.zeros_like(net)
-        for y, share in self._outcomes(self.mean):
-            weights, working_y = self.family.working(y, linear, 1.0, self.weights)
-            slope += share * weights * (linear - working_y)
-            curvature += share * weights
-        return slope, curvature
+        linear = net + self.offset
+        curvature, working_y = self.family.working(self.mean, linear, 1.0, self.weights)
+        return curvature * (linear - working_y), curvature
 
-    def _outcomes(self, mean: Floats) -> list[tuple[Floats, Any]]:
-        """Responses and their shares, whose log-likelihood is that expected under this mean, less a constant.
-
-        A count's is linear in the count, so the mean itself will do.
-        """
-        if self.family.response == "class":
-            return [(np.zeros_like(mean), 1 - mean), (np.ones_like(mean), mean)]
-        return [(mean, 1.0)]
-
-    def _expected(self, mean: Floats, linear: Floats) -> Any:
-        return sum(
-            share * self.family.log_likelihood(y, linear, 1.0, 1.0) for y, share in self._outcomes(mean)
-        )
+    def _expected(self, mean: Floats, linear: Floats) -> Floats:
+        """Less a constant. In an exponential family the log density is linear in y, so the mean will do."""
+        return self.family.log_density(mean, linear, 1.0, 1.0)
 
 
 class _LinkReference:
-    """For classes and counts, projection is the family's own regression on the mean fitted values.
+    """Under a link, projection is the family's own regression on the mean fitted values.
 
     The search runs on that regression's quadratic approximation, `Z` and `target`.
     """
@@ -179,7 +164,7 @@ class _LinkReference:
 
 
 class _ClusteredLinkReference(_ClusteredReference):
-    """For classes and counts with clusters, the effects can move too, at the cost that their prior sets.
+    """Under a link and with clusters, the effects can move too, at the cost that their prior sets.
 
     The search runs on the quadratic approximation, which is generalised least squares with the working
     weights. So do the draws' divergences, which are then corrected for the link's curve.
@@ -249,13 +234,3 @@ class _ClusteredLinkReference(_ClusteredReference):
                 return _Submodel(point[flats:width], intercept, least, self.effects + point[width:])
             point = point + step
         raise BayesregError("The projection did not converge. Select by another method.")
-
-
-def _link(family: Family, mean: Floats) -> Floats:
-    """The linear predictor that has each mean."""
-
-    def excess(linear: Floats, target: Floats) -> Floats:
-        return family.mean(linear) - target
-
-    bracket = elementwise.bracket_root(excess, -1.0, 1.0, args=(mean,)).bracket
-    return elementwise.find_root(excess, bracket, args=(mean,), tolerances={"xatol": 1e-12}).x

@@ -84,7 +84,7 @@ def predict(
         raise BayesregError(f'{no_mean} Use kind="observation".')
     expectation = (model and model.expectation) if observation else posterior.expectation('kind="mean"')
     draws = np.tile(np.arange(posterior.count), -(-_FEWEST_SIMULATIONS // posterior.count) if model else 1)
-    is_whole = observation and posterior.family.response != "real"
+    is_whole = observation and posterior.family.response.is_discrete
     parts = [np.empty((0, 4))]
     for count, data in given.batches():
         means = posterior.by_draw(expectation, data)[:count] if expectation else None

@@ -22,10 +22,8 @@ __all__ = ["Sampling", "Settings", "note_unweighed_modes", "sample"]
 
 def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampling]:
     """The draws, and a record of how they were made. No prior's strength may be a rule."""
-    from bayesreg.sampling.gibbs.kernels import has_kernel
-
     whole, regression = regression, _for_kernels(regression)
-    if whole.has_point_mass and (settings.engine == "nuts" or not has_kernel(regression)):
+    if whole.has_point_mass and settings.engine == "nuts":
         raise BayesregError(
             f"NUTS cannot move a coefficient to or from the point mass of {type(whole.prior).__name__}. "
             'Use engine="gibbs" (--engine gibbs), or with NUTS Horseshoe() (--prior horseshoe).'
@@ -48,16 +46,10 @@ def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampli
     require_moderate(regression)
     with single_blas_thread():
         found = survey(regression, settings)
-        if settings.engine == "nuts" or (
-            settings.engine == settings.kernel == "auto" and not has_kernel(regression)
-        ):
+        if settings.engine == "nuts":
             from bayesreg.sampling import nuts
 
             posterior, statistics, sampling = nuts.sample(regression, found, settings)
-        elif not (count or regression.nuisances or _has_link_offset(regression)):
-            from bayesreg.sampling import intercept
-
-            (posterior, sampling), statistics = intercept.sample(regression, settings), None
         else:
             from bayesreg.sampling.gibbs import run
 
@@ -82,7 +74,3 @@ def note_unweighed_modes(regression: Regression, tree: DataTree) -> None:
 def _for_kernels(regression: Regression) -> Regression:
     """A prior with no columns must not ask anything of a kernel."""
     return regression if len(regression.factors) else regression.with_prior(Normal())
-
-
-def _has_link_offset(regression: Regression) -> bool:
-    return not regression.is_least_squares and regression.offset is not None

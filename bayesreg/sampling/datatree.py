@@ -8,6 +8,7 @@ import numpy as np
 
 import bayesreg
 from bayesreg._types import Floats
+from bayesreg.encoding.dataset import or_one
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import typical_value
 
@@ -74,7 +75,7 @@ def build_tree(regression: Regression, posterior: dict[str, Floats], statistics:
         run = groups["posterior"][["chain", "draw"]].coords
         groups["sample_stats"] = xr.Dataset(statistics, run)
     if (data := regression.design.data) is not None:
-        y = data.y.astype(float if regression.family.response == "real" else int)
+        y = np.array(regression.family.response.observed(data.y, or_one(data.precisions)))
         groups["observed_data"] = xr.Dataset({"y": ("obs", y)}, {"obs": np.arange(len(y))})
     return xr.DataTree.from_dict(groups)
 

@@ -35,6 +35,7 @@ def encoder_to_dict(encoder: Encoder) -> dict[str, Any]:
         "clusterings": [_clustering_to_list(each) for each in encoder.clusterings],
         "offsets": [_expression_to_list(each) for each in encoder.offsets],
         "weights_column": encoder.weights_column,
+        "companions": {role: _expression_to_list(each) for role, each in encoder.companions.items()},
     }
 
 
@@ -54,6 +55,10 @@ def encoder_from_dict(saved: Any) -> Encoder:
             clusterings=tuple(_clustering(*fields) for fields in saved["clusterings"]),
             offsets=tuple(_expression(*fields) for fields in saved["offsets"]),
             weights_column=None if saved["weights_column"] is None else str(saved["weights_column"]),
+            companions={
+                role: Expression(str(text), _node(node))
+                for role, (text, node, _) in saved["companions"].items()
+            },
         )
         variables = {name for term in encoder.terms for name in term}
         _check(all(encoder.terms), "a term is empty")

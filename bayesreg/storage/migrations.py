@@ -27,6 +27,10 @@ def migrate_group(group: Dataset, settings: dict[str, Any], written_in: int) -> 
     # Lists were written as JSON text. This is the one that PyMC and ArviZ set, and read.
     if isinstance(dims := group.attrs.get("sample_dims"), str) and dims.startswith("["):
         group = group.assign_attrs(sample_dims=json.loads(dims))
+    if "weights" in group and "penalty_factor" in group:  # the training rows
+        family = settings["family"]
+        has_sigma = family.get("has_sigma", family["kind"] in ("gaussian", "student-t"))
+        group = group.rename(weights="precisions" if has_sigma else "frequencies")
     # The dimension `coef_group` was `group`. One of that name that only the user's variables have stays.
     ours = {"included", "tau2"}.difference(settings["family"].get("variables", ()))
     if any("group" in group[name].dims for name in ours if name in group):
@@ -47,15 +51,17 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
 def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
     """Format 2 could leave out the entries for clusters and offsets, and did not name the weights' column.
 
-    Of what a user added to a model, it named only the variables.
+    Of what a user added to a model, it named only the variables, and `values` was `response`.
     """
     if (family := settings["family"])["kind"] == "pymc":
-        settings = settings | {"family": {"terms": family["variables"], "beliefs": []} | family}
+        added = {"terms": family["variables"], "beliefs": [], "values": family["response"]}
+        settings = settings | {"family": added | family}
     return (
         {"cluster_scales": [], "additive": True}
         | settings
         | {
-            "encoder": {"clusterings": [], "offsets": [], "weights_column": None} | settings["encoder"],
+            "encoder": {"clusterings": [], "offsets": [], "weights_column": None, "companions": {}}
+            | settings["encoder"],
             "usage": {"clusters": {}, "offset": None} | settings["usage"],
         }
     )

@@ -203,8 +203,6 @@ def _check_posterior(posterior: Dataset, regression: Regression, sampling: Sampl
         name for name in regression.parameters if name in posterior and name not in regression.learned
     ]:
         raise ValueError(f"{fixed[0]} is fixed, and yet has draws")
-    if (regression.family.response == "class") != (design.encoder.classes is not None):
-        raise ValueError("the family does not suit the response")
 
 
 def _check_clusters(posterior: Dataset, regression: Regression, shape: tuple[int, int]) -> None:

@@ -15,8 +15,7 @@ from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.design import Design, column_sums
 from bayesreg.design.moments import Moments
 from bayesreg.encoding.cells import Cells
-from bayesreg.encoding.counts import require_counts
-from bayesreg.encoding.dataset import Dataset, Encoder, Usage
+from bayesreg.encoding.dataset import Dataset, Encoder, Usage, or_one
 from bayesreg.encoding.folds import Roles, are_usable
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.user import UserLikelihood
@@ -33,6 +32,7 @@ from bayesreg.storage.descriptions import (
 from bayesreg.storage.encoding import encoder_from_dict, encoder_to_dict, usage_from_dict, usage_to_dict
 
 _FAMILIES = ChainMap[str, type[Family]]({UserLikelihood.label: UserLikelihood}, FAMILIES)
+_WEIGHTS = ("precisions", "frequencies")
 
 
 def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
@@ -64,8 +64,7 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
             index.to_numpy() if whole else np.array(list(map(str, index)), dtype=object),
         )
         arrays |= {"X": (("obs", "coef"), data.X), "y": ("obs", data.y)}
-        if data.weights is not None:
-            arrays["weights"] = ("obs", data.weights)
+        arrays |= {name: ("obs", each) for name in _WEIGHTS if (each := getattr(data, name)) is not None}
         if data.offset is not None:
             arrays["row_offset"] = ("obs", data.offset)
         if data.clusters is not None:
@@ -108,6 +107,8 @@ def _cluster_scales(saved: Any, design: Design, family: Family) -> tuple[Paramet
 def _design(settings: dict[str, Any], arrays: xr.Dataset, family: Family) -> Design:
     encoder, usage = encoder_from_dict(settings["encoder"]), usage_from_dict(settings["usage"])
     data = _dataset(settings, arrays, encoder, usage, family) if "X" in arrays else None
+    if data is None and not (family.is_least_squares and encoder.classes is None):
+        raise ValueError("the family needs the rows, which are missing")
     if data is None and (encoder.clusterings or encoder.has_offset):
         raise ValueError("clusters and offsets need the rows, which are missing")
     return Design(
@@ -138,8 +139,8 @@ def _dataset(
 ) -> Dataset:
     n = int(settings["rows"])
     X, y = numbers(arrays["X"], (n, len(encoder.names)), np.int8), numbers(arrays["y"], (n,))
-    weights = numbers(arrays["weights"], (n,)) if "weights" in arrays else None
-    if weights is not None and np.any(weights <= 0):
+    weights = {name: numbers(arrays[name], (n,)) for name in _WEIGHTS if name in arrays}
+    if any(np.any(each <= 0) for each in weights.values()):
         raise ValueError("a weight is not positive")
     index = pd.Index(arrays["label"].to_numpy())
     unfilled = _cells_from_numbers(arrays["unfilled"], encoder, index) if "unfilled" in arrays else None
@@ -147,13 +148,39 @@ def _dataset(
         raise ValueError("the rows' offset or clusters are not the model's")
     offset = numbers(arrays["row_offset"], (n,)) if encoder.has_offset else None
     clusters = _clusters(arrays["clusters"].to_numpy(), n, encoder) if encoder.clusterings else None
-    if family.is_built_in and family.response == "count":
-        require_counts(y, encoder.response, index)
+    if family.is_built_in:
+        _check_response(y, weights.get("precisions"), index, encoder, family)
     is_additive = family.is_additive if family.is_built_in else bool(settings["additive"])
     folds, kept = _folds(settings, arrays, n), arrays["kept"].to_numpy() != 0 if "kept" in arrays else None
     if kept is not None and (kept.shape != (usage.rows_given,) or kept.sum() != n):
         raise ValueError("the rows that were kept are not those of the account")
-    return Dataset(X, y, weights, index, encoder, usage, unfilled, offset, clusters, is_additive, folds, kept)
+    return Dataset(
+        X=X,
+        y=y,
+        index=index,
+        encoder=encoder,
+        usage=usage,
+        precisions=weights.get("precisions"),
+        frequencies=weights.get("frequencies"),
+        unfilled=unfilled,
+        offset=offset,
+        clusters=clusters,
+        is_additive=is_additive,
+        folds=folds,
+        kept=kept,
+    )
+
+
+def _check_response(
+    y: Floats, precisions: Floats | None, index: pd.Index, encoder: Encoder, family: Family
+) -> None:
+    """It must be what the family would read again."""
+    response = family.response
+    if response.reads_labels != (encoder.classes is not None):
+        raise ValueError("the family does not suit the response")
+    observed = response.observed(y, or_one(precisions)).astype(float)
+    if not np.array_equal(response.coded(observed, precisions, encoder.response, index), y):
+        raise ValueError(f"the response is not a {response.noun}")
 
 
 def _folds(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> int | Roles | None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+import bayesreg as br
 from bayesreg import BayesregError, BayesregWarning
 from bayesreg.encoding import dataset, encoder
 from bayesreg.encoding.dataset import make_dataset
@@ -157,7 +158,7 @@ def test_weights_by_name_are_not_a_predictor():
 @pytest.mark.parametrize("classes", [("no", "yes"), (False, True), (-1, 1), (1, 2)])
 def test_two_classes(classes):
     first, second = classes
-    data = make_dataset(X, [second, first, first, second], binary=True)
+    data = make_dataset(X, [second, first, first, second], family=br.Bernoulli())
     assert (data.encoder.classes, data.y.tolist()) == (classes, [1, 0, 0, 1])
 
 

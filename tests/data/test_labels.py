@@ -134,12 +134,12 @@ def test_digits_with_leading_zeros_are_a_category(read):
         assert make_dataset("y ~ I(v)", table).X.ravel().tolist() == [2139, 501, 10027]
 
 
-@pytest.mark.parametrize("counts", [False, True])
-def test_a_categorical_response_is_not_a_quantity(counts):
+@pytest.mark.parametrize("family", [br.Gaussian(), br.Poisson()], ids=str)
+def test_a_categorical_response_is_not_a_quantity(family):
     kinds = pd.Categorical([1, 2, 3, 5, 6, 7])
     for y in (kinds, pd.Series(kinds)):
         with pytest.raises(BayesregError, match=r"not numeric: it holds the labels.*astype\(float\)"):
-            make_dataset(np.arange(6), y, counts=counts)
+            make_dataset(np.arange(6), y, family=family)
 
 
 def test_numbers_beside_a_stray_word_keep_their_values(read):
@@ -285,7 +285,10 @@ def test_true_is_not_the_first_of_several_numbers():
 )
 def test_the_classes_of_a_response(read, cells, classes):
     table = read(cells)
-    for data in (make_dataset(table, "v", binary=True), make_dataset(table[["y"]], table.v, binary=True)):
+    for data in (
+        make_dataset(table, "v", family=br.Bernoulli()),
+        make_dataset(table[["y"]], table.v, family=br.Bernoulli()),
+    ):
         assert (data.encoder.classes, data.y.tolist()) == (classes, [0, 1, 1])
 
 

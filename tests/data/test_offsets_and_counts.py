@@ -39,7 +39,7 @@ def test_each_way_to_give_an_offset_keeps_it_from_the_predictors(table):
 
 
 def test_offsets_add_up_and_are_worked_out_again(table):
-    data = make_dataset("y ~ t + offset(log(t)) + offset(center(x))", table, counts=True)
+    data = make_dataset("y ~ t + offset(log(t)) + offset(center(x))", table, family=br.Poisson())
     expected = np.log(table.t) + table.x - table.x.mean()
     assert data.encoder.names == ("t",)
     assert_allclose(data.link_offset, expected)
@@ -105,14 +105,16 @@ def test_refusals(table, formula, offset, message):
 def test_an_offset_is_never_imputed_and_a_row_that_is_left_out_needs_none(table):
     table = table.assign(t=[1, np.nan, 4, 0, 8], w=[1, 1, 2, 0, 1], y=[1, 2, 0, -9, 1])
     with pytest.warns(br.BayesregWarning, match="only predictors are imputed"):
-        data = make_dataset("y ~ t + offset(log(t))", table, weights="w", missing="impute", counts=True)
+        data = make_dataset(
+            "y ~ t + offset(log(t))", table, weights="w", missing="impute", family=br.Poisson()
+        )
     assert data.index.tolist() == ["a", "c", "e"]
     assert_allclose(data.offset, np.log([1, 4, 8]))
 
 
 def test_an_exposure_that_lacks_its_logarithm_gets_a_warning(table):
     with pytest.warns(br.BayesregWarning, match="give its logarithm"):
-        make_dataset("y ~ x + offset(365 * t)", table, counts=True)
+        ModelOptions(family=br.Poisson()).regression("y ~ x + offset(365 * t)", table)
 
 
 @pytest.mark.parametrize(
@@ -131,9 +133,9 @@ def test_what_is_not_a_count_is_refused(table, value, message):
 
 
 def test_a_computed_response_must_be_a_count_too(table):
-    assert make_dataset("I(y * t) ~ x", table, counts=True).y.tolist() == [1, 4, 0, 12, 8]
+    assert make_dataset("I(y * t) ~ x", table, family=br.Poisson()).y.tolist() == [1, 4, 0, 12, 8]
     with pytest.raises(br.BayesregError, match=r"'I\(y / t\)' is 1.33+ in row 'd'.*offset\(log"):
-        make_dataset("I(y / t) ~ x", table, counts=True)
+        make_dataset("I(y / t) ~ x", table, family=br.Poisson())
 
 
 @pytest.mark.parametrize("family", [br.Gaussian(), br.StudentT(), br.Bernoulli(), br.Poisson()], ids=str)

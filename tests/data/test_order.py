@@ -86,9 +86,9 @@ def test_the_event_is_saved_and_changes_no_fold(table, tmp_path):
 def test_a_declared_order_gives_the_event(table):
     fate = pd.Categorical(table["fate"], ["survived", "died", "unknown"])
     for y in (fate, pd.Series(fate)):
-        data = make_dataset(table[["x"]], y, binary=True)
+        data = make_dataset(table[["x"]], y, family=br.Bernoulli())
         assert (data.encoder.classes, data.y.tolist()) == (("survived", "died"), list(table.fate == "died"))
-    assert make_dataset(table[["x"]], fate, binary=True, event="survived").encoder.classes[1] == "survived"
+    assert make_dataset(table[["x"]], fate, family=br.Bernoulli("survived")).encoder.classes[1] == "survived"
 
 
 @pytest.mark.parametrize("source", ["pandas", "dask", "parquet", "folder"])
@@ -128,8 +128,8 @@ def test_counts_and_proportions_are_not_classes(response):
 def test_other_numbers_are_classes_if_the_caller_says_so():
     y = [2, 4, 4]
     for data in (
-        make_dataset(np.arange(3), y, binary=True, event=4),
-        make_dataset(np.arange(3), pd.Categorical(y), binary=True),
+        make_dataset(np.arange(3), y, family=br.Bernoulli(4)),
+        make_dataset(np.arange(3), pd.Categorical(y), family=br.Bernoulli()),
     ):
         assert (data.encoder.classes, data.y.tolist()) == ((2, 4), [0, 1, 1])
 
@@ -137,8 +137,8 @@ def test_other_numbers_are_classes_if_the_caller_says_so():
 def test_one_and_two_events_are_not_classes():
     arms = pd.DataFrame({"arm": ["a", "b"], "events": [1, 2], "n": 100})
     with pytest.raises(br.BayesregError, match="counts or proportions"):
-        make_dataset("events ~ arm", arms, binary=True, weights="n")
-    assert make_dataset("events ~ arm", arms, binary=True).encoder.classes == (1, 2)
+        make_dataset("events ~ arm", arms, family=br.Bernoulli(), weights="n")
+    assert make_dataset("events ~ arm", arms, family=br.Bernoulli()).encoder.classes == (1, 2)
 
 
 @pytest.mark.parametrize("first", ["drug", "placebo"])

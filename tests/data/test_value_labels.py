@@ -7,6 +7,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+import bayesreg as br
 from bayesreg import BayesregError, read_table
 from bayesreg.encoding.dataset import make_dataset
 
@@ -32,7 +33,7 @@ def test_labels_come_in_the_order_of_their_codes(read):
     table = read([2, 1, 2], {1: "placebo", 2: "drug"})
     assert table.attrs == {}
     assert make_dataset("y ~ g", table).encoder.names == ("g[drug]",)
-    assert make_dataset("g ~ y", table, binary=True).encoder.classes == ("placebo", "drug")
+    assert make_dataset("g ~ y", table, family=br.Bernoulli()).encoder.classes == ("placebo", "drug")
 
 
 @pytest.mark.parametrize("term", ["g", "I(2 * g)", "C(g)", "(1 | g)"])

@@ -47,7 +47,7 @@ def describe():
 
     def describe(X, y, prior=None, *, sigma=None, family=None, weights=None, **options):
         family = family or br.Gaussian()
-        design = Design.of(make_dataset(X, y, weights=weights, binary=family.response == "class"), **options)
+        design = Design.of(make_dataset(X, y, weights=weights, family=family), **options)
         return Regression.of(design, prior or br.ParkCasella(), sigma, family)
 
     return describe

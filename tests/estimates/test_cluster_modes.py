@@ -55,13 +55,14 @@ def test_the_lasso_against_a_general_optimiser(family, terms):
     sd = np.sqrt(np.diag(np.cov(X.T, aweights=w, ddof=0)))
     Z, (U, scales) = (X - X.mean(axis=0)) / sd, indicators(table, terms)
     dense, factors = U.to_numpy(), np.array([1, 0, 2, 1])
+    precisions, frequencies = (w, 1.0) if family.has_sigma else (1.0, w)
 
     def linear(point):
         return offset + point[0] + Z @ (point[1:5] - point[5:9]) + dense @ point[9:]
 
     def objective(point):
         prior = 5 / sigma * np.tile(factors, 2) @ point[1:9] + np.sum((point[9:] / (sigma * scales)) ** 2) / 2
-        return prior - family.log_likelihood(y, linear(point), sigma, w).sum()
+        return prior - np.sum(frequencies * family.log_density(y, linear(point), sigma, precisions))
 
     bounds = [(None, None)] + [(0, None)] * 8 + [(None, None)] * len(scales)
     point = optimize.minimize(objective, np.zeros(len(bounds)), jac="3-point", bounds=bounds, tol=1e-15).x

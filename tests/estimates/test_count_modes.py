@@ -74,7 +74,7 @@ def test_whole_weights_are_repeated_rows(family, prior):
 def test_scikit_learn_agrees(twin, family, options, prior):
     options = dict(options)
     X, y, offset, weights = rows(family, p=options.pop("p", 5))
-    offset = offset if family.response == "count" else None
+    offset = None if family == br.Bernoulli() else offset
     mode = br.find_map(X, y, prior=prior, family=family, offset=offset, weights=weights, **options)
     found = twin(mode)
     assert found.converged
@@ -92,7 +92,7 @@ def test_counts_of_any_size_with_exposures_in_any_units(twin, family, size):
     assert max(mode.kkt, shifted.kkt) < 1e-10
     assert mode.coef.iloc[0] == pytest.approx(1, abs=0.2)
     assert_allclose([shifted.intercept + 40, *shifted.coef], [mode.intercept, *mode.coef], atol=1e-9)
-    if family.sklearn_twin:
+    if family == br.Poisson():
         assert_allclose(twin(shifted).coef, mode.coef, atol=1e-7)
 
 
@@ -153,7 +153,7 @@ def test_cross_validation_against_modes_of_the_folds(family, intercept, has_offs
     regression = ModelOptions(weights=weights, offset=offset if has_offset else None, **options).regression(
         X, y
     )
-    splitter = (StratifiedKFold if family.response == "class" else KFold)(5, shuffle=True, random_state=0)
+    splitter = (StratifiedKFold if family == br.Bernoulli() else KFold)(5, shuffle=True, random_state=0)
     log_pmf = {
         "bernoulli": stats.bernoulli.logpmf,
         "poisson": stats.poisson.logpmf,

@@ -1,7 +1,5 @@
 """Families that the package has never seen get estimates by what they declare, or the true reason why not."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,53 +8,8 @@ from scipy import optimize, stats
 import bayesreg as br
 from bayesreg.estimates.path import strengths
 from bayesreg.estimates.tuning.cross_validation import cross_validate
-from bayesreg.families.base import Family
-
-
-class OnlyEstimated(Family):
-    """Whatever an estimate has no need of is None."""
-
-    is_least_squares, is_log_concave, sklearn_twin = False, True, None
-    unit_noise_variance, tail_index = 1.0, np.inf
-    augmentation = observe = draw = cdf = quantile = None
-
-
-@dataclass(frozen=True)
-class LogisticNoise(OnlyEstimated):
-    label, response, has_sigma = "logistic-noise", "real", True
-
-    def log_likelihood(self, y, linear, sigma, weights):
-        return stats.logistic.logpdf(y, linear, sigma / np.sqrt(weights))
-
-    def working(self, y, linear, sigma, weights):
-        z = np.maximum(np.abs(y - linear) * np.sqrt(weights) / sigma, 1e-8)
-        return weights * np.tanh(z / 2) / z, y
-
-    def mean(self, linear):
-        return linear
-
-    def null_predictor(self, y):
-        return np.median(y)
-
-
-@dataclass(frozen=True)
-class Probit(OnlyEstimated):
-    label, response, has_sigma = "probit", "class", False
-
-    def log_likelihood(self, y, linear, sigma, weights):
-        return stats.norm.logcdf((2 * y - 1) * linear)
-
-    def working(self, y, linear, sigma, weights):
-        z = (2 * y - 1) * linear
-        mills = np.exp(stats.norm.logpdf(z) - stats.norm.logcdf(z))
-        curvature = np.maximum(mills * (z + mills), 1e-30)
-        return curvature, linear + (2 * y - 1) * mills / curvature
-
-    def mean(self, linear):
-        return stats.norm.cdf(linear)
-
-    def null_predictor(self, y):
-        return stats.norm.ppf(y.mean())
+from tests.extensions.logistic_noise import LogisticNoise
+from tests.extensions.probit import Probit
 
 
 @pytest.fixture(params=[LogisticNoise(), Probit()], ids=str)
@@ -73,7 +26,7 @@ def test_the_mode_against_a_general_optimiser(case):
 
     def objective(point):
         linear = point[0] + Z @ (point[1:7] - point[7:])
-        return point[1:].sum() / 0.2 - family.log_likelihood(y, linear, sigma, 1).sum()
+        return point[1:].sum() / 0.2 - family.log_density(y, linear, sigma, 1).sum()
 
     bounds = [(None, None)] + [(0, None)] * 12
     point = optimize.minimize(objective, np.zeros(13), jac="3-point", bounds=bounds, tol=1e-15).x

@@ -7,63 +7,61 @@ import numpy as np
 from scipy import special, stats
 
 from bayesreg._compiled import compiled
-from bayesreg.families.base import Augmentation, Family
+from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
+from bayesreg.families.links import Identity
 from bayesreg.families.polya_gamma import draw_polya_gamma
+from bayesreg.families.responses import Response
 
 
 @compiled
-def augment(rng, y, linear, sigma, weights, constant, working_weights, working_y):
-    """The density is ∝ cosh(z/2)⁻², so z is Normal given a PolyaGamma(2, z) precision."""
-    for i in range(len(y)):
-        z = (y[i] - linear[i]) * math.sqrt(weights[i]) / sigma
-        working_weights[i] = weights[i] * (draw_polya_gamma(rng, z) + draw_polya_gamma(rng, z))
-        working_y[i] = y[i]
-
-
-@compiled
-def log_likelihood_sum(y, linear, sigma, weights, constant):
+def rows(y, linear, weights, theta, out):
     total = 0.0
     for i in range(len(y)):
-        size = abs(y[i] - linear[i]) * math.sqrt(weights[i]) / sigma
-        total -= size + 2 * math.log1p(math.exp(-size))
+        precision, residual = weights[i] / theta[0] ** 2, y[i] - linear[i]
+        size = max(abs(residual) * math.sqrt(precision), 1e-8)
+        out[VALUES, i] = -size - 2 * math.log1p(math.exp(-size)) - math.log(theta[0])
+        out[CURVATURES, i] = precision * math.tanh(size / 2) / size
+        out[SLOPES, i] = out[CURVATURES, i] * residual
+        total += out[VALUES, i]
     return total
+
+
+@compiled
+def augment(rng, y, linear, weights, theta, working_weights, working_y):
+    """The density is ∝ cosh(z/2)⁻², so z is Normal given a PolyaGamma(2, z) precision."""
+    for i in range(len(y)):
+        z = (y[i] - linear[i]) * math.sqrt(weights[i]) / theta[0]
+        working_weights[i] = weights[i] * (draw_polya_gamma(rng, z) + draw_polya_gamma(rng, z))
+        working_y[i] = y[i]
 
 
 @dataclass(frozen=True)
 class LogisticNoise(Family):
     label = "logistic-noise"
-    response = "real"
+    purpose = "with logistic noise"
+    link = Identity()
+    response = Response()
     has_sigma = True
-    is_least_squares = False
     is_log_concave = True
-    sklearn_twin = None
     unit_noise_variance = math.pi**2 / 3
     tail_index = math.inf
-    augmentation = Augmentation(augment, log_likelihood_sum)
+    rows = staticmethod(rows)
 
-    def observe(self, name, linear, sd, y, dims):
+    augment = staticmethod(augment)
+
+    def observe(self, name, linear, sigma, precisions, observed, dims):
         import pymc as pm
 
-        return pm.Logistic(name, linear, sd, observed=y, dims=dims)
+        return pm.Logistic(name, linear, sigma / np.sqrt(precisions), observed=observed, dims=dims)
 
-    def log_likelihood(self, y, linear, sigma, weights):
-        return stats.logistic.logpdf(y, linear, sigma / np.sqrt(weights))
+    def log_density(self, y, linear, sigma, precisions):
+        return stats.logistic.logpdf(y, linear, sigma / np.sqrt(precisions))
 
-    def draw(self, rng, linear, sigma, weights):
-        return linear + sigma / np.sqrt(weights) * rng.logistic(size=linear.shape)
+    def draw(self, rng, linear, sigma, precisions):
+        return linear + sigma / np.sqrt(precisions) * rng.logistic(size=linear.shape)
 
-    def mean(self, linear):
-        return linear
+    def cdf(self, y, linear, sigma, precisions):
+        return special.expit((y - linear) * np.sqrt(precisions) / sigma)
 
-    def cdf(self, y, linear, sigma, weights):
-        return special.expit((y - linear) * np.sqrt(weights) / sigma)
-
-    def quantile(self, prob, linear, sigma, weights):
-        return linear + sigma / np.sqrt(weights) * special.logit(prob)
-
-    def working(self, y, linear, sigma, weights):
-        size = np.maximum(np.abs(y - linear) * np.sqrt(weights) / sigma, 1e-8)
-        return weights * np.tanh(size / 2) / size, y
-
-    def null_predictor(self, y):
-        return float(np.median(y))
+    def quantile(self, prob, linear, sigma, precisions):
+        return linear + sigma / np.sqrt(precisions) * special.logit(prob)

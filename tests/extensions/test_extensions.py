@@ -27,7 +27,7 @@ def _listed(monkeypatch):
 
 @dataclass(frozen=True)
 class WithoutAugmentation(LogisticNoise):
-    augmentation = None
+    augment = None
 
 
 def data(n, p):
@@ -45,7 +45,8 @@ def data(n, p):
         {"kernel": "residual"},
         {"kernel": "block", "family": LogisticNoise()},
         {"kernel": "collapsed", "family": LogisticNoise()},
-        pytest.param({"family": WithoutAugmentation()}, marks=pytest.mark.slow),
+        {"family": WithoutAugmentation()},
+        pytest.param({"family": LogisticNoise(), "engine": "nuts"}, marks=pytest.mark.slow),
     ],
     ids=str,
 )
@@ -58,7 +59,7 @@ def test_the_posterior_is_that_of_quadrature(options):
 
     model = {"prior": HeavyTailed(0.3), "sigma": br.Gamma(3, 2), "intercept": False, "standardize": None}
     fit = br.fit(X, y, **model, **options, draws=5000, seed=SEED, check=False)
-    assert fit.sampling.engine == ("gibbs" if "kernel" in options else "nuts")
+    assert fit.sampling.engine == options.get("engine", "gibbs")
     posterior = fit.idata["posterior"]
     found = {"b": posterior["beta"].to_numpy()[..., 0], "log σ": np.log(posterior["sigma"].to_numpy())}
     expected = {"b": np.sum(mass * b) / mass.sum(), "log σ": np.sum(mass * log_sigma) / mass.sum()}
@@ -69,10 +70,9 @@ def test_the_posterior_is_that_of_quadrature(options):
     ("options", "word"),
     [
         ({"prior": HeavyTailed()}, "width"),
-        ({"family": LogisticNoise()}, "LogisticNoise"),
         ({"kernel": "residual"}, "residual"),
     ],
-    ids=["prior", "family", "kernel"],
+    ids=["prior", "kernel"],
 )
 def test_it_samples_saves_plots_and_reports(options, word, tmp_path):
     X, y = data(40, 4)
@@ -94,11 +94,6 @@ def test_a_new_familys_intervals_are_its_own():
     assert stats.logistic.cdf(upper, linear, posterior["sigma"]).mean() == pytest.approx(0.995, abs=1e-7)
 
 
-def test_gibbs_refuses_a_family_that_it_cannot_sample():
-    with pytest.raises(br.BayesregError, match=r'No Gibbs kernel applies to WithoutAugmentation.*"nuts"'):
-        br.fit(*data(20, 2), family=WithoutAugmentation(), engine="gibbs")
-
-
 @pytest.mark.parametrize(("base", "example"), [(Family, LogisticNoise), (Prior, HeavyTailed)])
 def test_a_part_that_omits_any_member_cannot_be_made(base, example):
     members = {name: vars(example)[name] for name in base.__abstractmethods__}
@@ -111,8 +106,3 @@ def test_a_part_that_omits_any_member_cannot_be_made(base, example):
 def test_a_kernel_that_omits_a_member_cannot_be_defined():
     with pytest.raises(TypeError, match="lacks moves and sweeps"):
         type("Incomplete", (Kernel,), {"name": "incomplete"})
-
-
-def test_an_unknown_kind_of_response_is_not_taken_for_a_real_one():
-    with pytest.raises(TypeError, match='must be "real", "class" or "count"'):
-        br.fit(*data(20, 2), family=type("Ranks", (LogisticNoise,), {"response": "rank"})())

@@ -35,7 +35,7 @@ def test_a_model_that_the_user_extends_keeps_them():
     with fit.model as model:
         pm.Deterministic("gap", model["beta"][0] - model["beta"][1])
     own = br.from_idata(fit.idata, model, check=False)
-    assert own.family.response == "class"
+    assert own.family.values == "class"
     expected = fit.add_log_likelihood()["log_likelihood"]["y"]
     np.testing.assert_allclose(own.add_log_likelihood()["log_likelihood"]["y"], expected, rtol=1e-9)
     np.testing.assert_allclose(own.predict(kind="mean")["mean"], fit.predict(kind="mean")["mean"])

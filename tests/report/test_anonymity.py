@@ -84,9 +84,7 @@ def test_the_entries_of_a_user_s_vector_are_not_named(visits, tmp_path):
 def test_a_summary_of_residuals_has_at_most_ten_points(family):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 1))
-    y = {"real": x[:, 0] + rng.normal(size=400), "count": rng.poisson(np.exp(x[:, 0]))}.get(
-        family.response, x[:, 0] > rng.logistic(size=400)
-    )
+    y = family.draw(rng, x[:, 0], 1.0, 1.0)
     fit = br.fit(x, y, family=family, seed=1, draws=100, check=False)
 
     def most_points(individuals):

@@ -11,11 +11,15 @@ import pytest
 from scipy import optimize, special, stats
 
 import bayesreg as br
+from bayesreg._compiled import compiled
 from bayesreg.api import ModelOptions
 from bayesreg.families.base import Family
+from bayesreg.families.links import Log
+from bayesreg.families.responses import Response
 from bayesreg.model import Regression
 from bayesreg.model.block import BlockPrior
 from bayesreg.sampling.datatree import build_tree, derived_variables
+from tests.extensions.probit import Probit
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40, 4)) * [1, 10, 0.1, 1] + [0, 50, 0, -3]
@@ -25,22 +29,33 @@ Y = LINEAR + 0.5 * RNG.normal(size=40)
 WEIGHTS = RNG.uniform(0.5, 2, 40)
 
 
+@compiled
+def log_normal_rows(y, linear, weights, theta, out):
+    total = 0.0
+    for i in range(len(y)):
+        residual, precision = math.log(y[i]) - linear[i], weights[i] / theta[0] ** 2
+        out[0, i] = -0.5 * precision * residual**2 - math.log(theta[0])
+        out[1, i], out[2, i] = precision * residual, precision
+        total += out[0, i]
+    return total
+
+
 @dataclass(frozen=True)
 class LogNormal(Family):
     """Skewed, and with a mean that is not the linear predictor, which is here that of log y."""
 
     label = "log-normal"
-    response = "real"
+    purpose = "with log-normal noise"
+    link = Log()
+    response = Response()
     has_sigma = True
-    is_least_squares = False
     is_log_concave = True
-    sklearn_twin = None
     unit_noise_variance = 1.0
     tail_index = math.inf
-    augmentation = None
+    rows = staticmethod(log_normal_rows)
     observe = None
 
-    def log_likelihood(self, y, linear, sigma, weights):
+    def log_density(self, y, linear, sigma, weights):
         return stats.lognorm.logpdf(y, sigma / np.sqrt(weights), scale=np.exp(linear))
 
     def cdf(self, y, linear, sigma, weights):
@@ -51,35 +66,6 @@ class LogNormal(Family):
 
     def draw(self, rng, linear, sigma, weights):
         return rng.lognormal(linear, sigma / np.sqrt(weights))
-
-    def mean(self, linear):
-        return np.exp(linear)
-
-    def working(self, y, linear, sigma, weights):
-        return weights, np.log(y)
-
-    def null_predictor(self, y):
-        return float(np.log(y).mean())
-
-
-@dataclass(frozen=True)
-class Probit(br.Bernoulli):
-    label = "probit"
-    sklearn_twin = None
-    unit_noise_variance = 1.0
-    augmentation = derivatives = None
-
-    def log_likelihood(self, y, linear, sigma, weights):
-        return special.log_ndtr((2 * y - 1) * linear)
-
-    def mean(self, linear):
-        return special.ndtr(linear)
-
-    def working(self, y, linear, sigma, weights):
-        sign = 2 * y - 1
-        slope = sign * np.exp(stats.norm.logpdf(linear) - special.log_ndtr(sign * linear))
-        curvature = np.maximum(slope * (slope + linear), 1e-30)
-        return curvature, linear + slope / curvature
 
 
 @dataclass(frozen=True, init=False)
@@ -173,15 +159,6 @@ def test_the_report_claims_only_what_is_true_of_the_model(request, tmp_path, mod
     assert [text for text in unsaid if text in page] == []
     for title in ("Posteriors and the prior", "Predictive check", "Chains"):
         assert title in page
-
-
-def test_the_cure_is_never_a_sampler_that_the_family_lacks(probit):
-    idata = probit.idata.copy()
-    diverging = (("chain", "draw"), np.ones((2, 200), dtype=bool))
-    idata["sample_stats"] = idata["posterior"].to_dataset()[[]].assign(diverging=diverging)
-    message = br.Fit(probit._regression, idata, replace(probit.sampling, engine="nuts")).diagnostics().message
-    assert "400 of 400 draws diverged" in message
-    assert "gibbs" not in message
 
 
 @pytest.mark.filterwarnings("ignore:Pareto k")

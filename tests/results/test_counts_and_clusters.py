@@ -156,7 +156,9 @@ def test_a_count_s_interval_ends_at_the_mixture_s_own_quantiles(of_kind, kind, s
 def test_the_search_for_a_count_needs_no_good_start(start):
     means = np.geomspace(1e-3, 1e6, 60)
     for prob in (1e-4, 0.3, 0.999):
-        found = count_quantile(br.Poisson(), np.log(means)[:, None], prob, np.full(60, start))
+        found = count_quantile(
+            br.Poisson(), np.log(means)[:, None], np.ones((60, 1)), prob, np.full(60, start)
+        )
         np.testing.assert_array_equal(found, stats.poisson.ppf(prob, means))
 
 
@@ -261,7 +263,7 @@ def test_a_bare_selection_with_clusters_keeps_the_effect_and_not_the_clusters_no
     rng, site = np.random.default_rng(0), np.arange(400) % 20
     table = pd.DataFrame({"site": site, "a": rng.normal(size=400), "b": rng.normal(size=400)})
     table["z"], linear = rng.normal(size=20)[site], table["a"] + rng.normal(size=20)[site]
-    table["y"] = rng.logistic(linear) > 0 if family.response == "class" else rng.poisson(np.exp(linear))
+    table["y"] = rng.logistic(linear) > 0 if family == br.Bernoulli() else rng.poisson(np.exp(linear))
     fit = br.fit("y ~ a + b + z + (1 | site)", table, family=family, seed=1, draws=300, check=False)
     assert fit.select().names == ["a"]
 
@@ -278,7 +280,7 @@ def test_the_density_of_a_row_in_a_new_cluster_matches_quadrature(of_kind, kind)
     )
     found = NewClusterPredictive(posterior_of(fit), linear, sd).log_density(y, weights)
     for i, own in enumerate(found):
-        middle = np.log(y[i] + 1) if fit.family.response == "count" else y[i]
+        middle = np.log(y[i] + 1) if not fit.family.is_additive and not fit.classes else y[i]
         grid = middle + 0.05 * np.sinh(np.linspace(-6, 6, 301))
         exact = distribution(kind, fit, grid[:, None], weights[i])
         likelihood = exact.pdf(y[i]) if fit.family.has_sigma else exact.pmf(y[i]) ** weights[i]

@@ -68,7 +68,7 @@ def test_a_baseline_of_one_row_can_be_held_out(table, family):
     out = (folds := assign_folds(table.y.to_numpy(), 2, 0, stratify=False)) == folds[0]
     apart = br.fit("y ~ a + b + site", table[~out], **options)
     mean = apart.predict_draws(table[:1].assign(site="p"), kind="mean").to_numpy()
-    expected = np.log(np.exp(family.log_likelihood(table.y[0], mean, 1.0, 1.0)).mean())
+    expected = np.log(np.exp(family.log_density(table.y[0], mean, 1.0, 1.0)).mean())
     found = br.fit("y ~ a + b + site", table, **options).kfold(folds=2)
     assert found.elpd_i[0].item() == pytest.approx(expected, abs=0.1)
 

@@ -76,7 +76,7 @@ def package_step(problem, kernel, rng, *, merged=False):
         if merged:
             table = np.column_stack([problem.X, y, *problem.clusters])
             _, rows, repeats = np.unique(table, axis=0, return_index=True, return_counts=True)
-            data = replace(data.take(rows), weights=repeats.astype(float))
+            data = data.take(rows, repeats=repeats)
         design = Design.of(data, intercept=problem.intercept, penalty_factor=problem.penalty_factor)
         scales = problem.options.get("cluster_scale")
         regression = Regression.of(design, problem.prior, problem.sigma, problem.family, scales)
@@ -102,7 +102,7 @@ def package_step(problem, kernel, rng, *, merged=False):
 def _dataset(problem):
     """The clusters are put in by hand, so that a level can have no rows, as in a fold."""
     given = replace(problem, clusters=()).data(np.arange(len(problem.X)) % 2.0)
-    data = make_dataset(*given, weights=problem.weights, intercept=problem.intercept)
+    data = make_dataset(*given, weights=problem.weights, family=problem.family, intercept=problem.intercept)
     clusterings = tuple(
         Clustering((f"c{k}",), tuple((str(level),) for level in range(count)))
         for k, count in enumerate(problem.levels)
@@ -112,7 +112,6 @@ def _dataset(problem):
         encoder=replace(data.encoder, clusterings=clusterings),
         offset=problem.offset,
         clusters=np.column_stack(problem.clusters) if clusterings else None,
-        is_additive=not problem.has_link,
     )
 
 

@@ -1,13 +1,17 @@
 """Every family × prior × kernel, with σ and the strength each fixed or learned."""
 
+import functools
 import itertools
 import zlib
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bayesreg as br
+from bayesreg.api import ModelOptions
+from bayesreg.sampling.gibbs.kernels import KERNELS
 from tests.samplers.verdict import SEED
 
 FAMILIES = {"gaussian": br.Gaussian(), "student-t": br.StudentT(4), "bernoulli": br.Bernoulli()}
@@ -32,37 +36,22 @@ HYPERPRIORS = (
 )
 
 
-def kernels(family, prior, *, wide=False):
-    if prior is br.SpikeAndSlab:
-        return ["coordinate", "collapsed"]
-    if family == "gaussian":
-        return [
-            "block",
-            "coordinate",
-            "collapsed",
-            "transport",
-            *["spectral"] * (prior in (br.Normal, br.ConjugateNormal)),
-            *["sparse"] * (prior is br.Horseshoe),
-        ]
-    return [
-        "block",
-        "collapsed",
-        "coordinate",
-        *["newton"] * (family == "bernoulli"),
-        *["sparse"] * (prior is br.Horseshoe),
-    ]
+GENERAL = ["newton", "hamiltonian"]
 
 
-def clustered_kernels(family, prior, *, wide=False):
-    """For any family. Weighted classes have only the last two."""
-    exact = ["newton", "hamiltonian"]
-    if family in COUNTS:
-        return exact
-    names = ["coordinate", "collapsed"]
-    if prior is not br.SpikeAndSlab:
-        names += ["block", *["sparse"] * (prior is br.Horseshoe)]
-        names += ["transport"] * (family == "gaussian" and wide)
-    return names + exact * (family == "bernoulli")
+@functools.cache
+def kernels(family, prior, *, wide=False, clustered=False):
+    """The names of those that the registry offers for such a model."""
+    rows = np.arange(12)
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((12, 20 if wide else 3))).add_prefix("x")
+    formula = "y ~ . + (1 | site)" if clustered else "y ~ . - site"
+    options = ModelOptions(prior=prior(), family=(FAMILIES | COUNTS)[family])
+    regression = options.regression(formula, table.assign(y=rows % 2, site=rows % 3))
+    return list(dict.fromkeys(kind.name for kind in KERNELS if kind.unmet_need(regression) is None))
+
+
+def accelerators(*model, **shape):
+    return [name for name in kernels(*model, **shape) if name not in GENERAL]
 
 
 class Case(NamedTuple):

@@ -5,7 +5,7 @@ import pytest
 
 import bayesreg as br
 from studies.reference import Problem, correlated_columns, draw_response
-from tests.samplers.grid import COUNTS, FAMILIES, clustered_kernels, kernels, marked
+from tests.samplers.grid import COUNTS, FAMILIES, GENERAL, accelerators, kernels, marked
 from tests.samplers.verdict import SEED, require_same_distribution
 
 PRIORS = {
@@ -70,7 +70,7 @@ def test_every_kernel_agrees_with_nuts(family, prior, shape):
     nuts = br.fit(X, y, engine="nuts", **options)
     expected = nuts.idata.posterior.to_dataset()
     assert {variable.name for variable in nuts.model.free_RVs} <= set(expected)
-    for kernel in kernels(family, type(PRIORS[prior]), wide=shape == "wide"):
+    for kernel in [*accelerators(family, type(PRIORS[prior])), "newton"]:
         found = br.fit(X, y, kernel=kernel, **options).idata.posterior.to_dataset()
         assert [(name, found[name].dims) for name in found] == [
             (name, expected[name].dims) for name in expected
@@ -114,7 +114,7 @@ def test_with_clusters_weights_and_an_offset(family, prior):
     nuts = br.fit(*problem.data(y), engine="nuts", **options)
     expected = nuts.idata.posterior.to_dataset()
     assert {variable.name for variable in nuts.model.free_RVs} <= set(expected)
-    for kernel in clustered_kernels(family, type(problem.prior))[-2 * problem.has_link :]:
+    for kernel in GENERAL if problem.has_link else kernels(family, type(problem.prior), clustered=True):
         found = br.fit(*problem.data(y), kernel=kernel, **options).idata.posterior.to_dataset()
         assert [(name, found[name].dims) for name in found] == [
             (name, expected[name].dims) for name in expected

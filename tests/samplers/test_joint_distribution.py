@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from bayesreg.priors.base import Prior
 from bayesreg.sampling.settings import kernel_names
 from studies.reference import Problem, correlated_columns
 from tests.samplers import geweke, test_joint_distribution_of_layouts
-from tests.samplers.grid import CASES, FAMILIES, PRIORS, kernels, marked
+from tests.samplers.grid import CASES, COUNTS, FAMILIES, GENERAL, PRIORS, kernels, marked
 
 # Few rows, so that a slip of one degree of freedom is large. The coordinate kernel takes columns in fours.
 SHAPES = {"tall": (9, 6), "wide": (6, 10)}
@@ -31,11 +33,14 @@ def problem_of(case, shape):
 
 def grid():
     for case in CASES:
-        names = dict.fromkeys(kernels(case.family, case.kind) + kernels(case.family, case.kind, wide=True))
+        names = kernels(case.family, case.kind)
         for position, kernel in enumerate(names):
             shape = list(SHAPES)[(case.turn + position) % 2]
             full = case.learns_strength and (case.learns_sigma or case.family == "bernoulli")
-            quick = full and (case.family == "gaussian" or PRIORS.index(case.kind) % len(names) == position)
+            quick = full and position == (PRIORS.index(case.kind) + list(FAMILIES).index(case.family)) % len(
+                names
+            )
+            quick |= full and case.family == "gaussian" and kernel in ("spectral", "sparse")
             otherwise = (
                 pytest.mark.slow
                 if full and (PRIORS.index(case.kind) + position) % 2
@@ -57,3 +62,9 @@ def test_the_quick_cases_leave_out_no_prior_and_no_kernel():
     assert {case.kind for case, _, _ in quick} == priors
     others = {each.values[1] for each in test_joint_distribution_of_layouts.grid() if not each.marks}
     assert {kernel for _, kernel, _ in quick} | others == set(kernel_names())
+
+
+@pytest.mark.parametrize("family", FAMILIES | COUNTS)
+def test_the_general_kernels_refuse_nothing(family):
+    for prior, wide, clustered in itertools.product(PRIORS, (False, True), (False, True)):
+        assert set(GENERAL) <= set(kernels(family, prior, wide=wide, clustered=clustered))

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import bayesreg as br
-from bayesreg.sampling.gibbs.exact_likelihood import ExactLikelihood
+from bayesreg.sampling.gibbs.likelihood import Likelihood
 from bayesreg.sampling.gibbs.moves.clusters import ClusterSums
 from studies.reference import Problem, correlated_columns
 from tests.samplers import geweke
-from tests.samplers.grid import COUNTS, FAMILIES, HYPERPRIORS, clustered_kernels, marked
+from tests.samplers.grid import COUNTS, FAMILIES, HYPERPRIORS, kernels, marked
 from tests.samplers.verdict import SEED, Disagreement
 
 ROWS = np.arange(12)
@@ -48,6 +48,8 @@ QUICK = [
     ("gaussian", "transport", "elastic-net", "crossed"),
     ("student-t", "collapsed", "laplace", "nested"),
     ("bernoulli", "coordinate", "group-lasso", "one"),
+    ("student-t", "newton", "fixed-park-casella", "crossed"),
+    ("gaussian", "hamiltonian", "spikes", "nested"),
 ]
 SLOW = [
     ("negative-binomial", "newton", "no-penalty", "crossed"),
@@ -93,7 +95,7 @@ def every_case():
     """Each family, kernel and prior, with the layouts in turn."""
     layouts = itertools.cycle([name for name in LAYOUTS if name != "plain"] + ["plain", "crossed"])
     for family, prior in itertools.product(FAMILIES | COUNTS, PRIORS):
-        for kernel in clustered_kernels(family, type(PRIORS[prior]), wide=True):
+        for kernel in kernels(family, type(PRIORS[prior]), wide=True, clustered=True):
             layout = next(layouts)
             if kernel == "transport" and layout == "cells":
                 layout = "nested"
@@ -138,7 +140,7 @@ def test_a_weight_stands_for_repeated_rows(case):
 
 PLANTED = {
     "the offset is dropped": (
-        ExactLikelihood,
+        Likelihood,
         "of",
         lambda made: made._replace(known=0 * made.known),
         ("poisson", "newton", "laplace", "plain"),

@@ -41,8 +41,9 @@ def truth_of(table, family=None, prior=None):
 
 
 def describe(formula, table, prior, family, **options):
-    kinds = {"binary": family.response == "class", "counts": family.response == "count"}
-    return Regression.of(Design.of(make_dataset(formula, table, **kinds), **options), prior, None, family)
+    return Regression.of(
+        Design.of(make_dataset(formula, table, family=family), **options), prior, None, family
+    )
 
 
 def test_the_heavier_mode_has_the_slope_within_sites():

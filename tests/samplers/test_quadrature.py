@@ -49,15 +49,17 @@ def expected(case, design, fineness=1.0):
 
 
 def grid():
-    """Each case meets each kernel on one design in the quick tests, and on the others in the exhaustive."""
-    for case in CASES:
+    """A prior meets a kernel only through `penalties`. So a quick case has two kernels and one design."""
+    for index, case in enumerate(CASES):
+        names = kernels(case.family, case.kind)
         for position, design in enumerate(DESIGNS):
-            for kernel in kernels(case.family, case.kind):
+            for kernel in names:
                 quick = position == case.turn % len(DESIGNS)
                 if case.kind is br.GroupLasso:  # the other designs have only groups of one
                     quick = design == "two" and case.learns_strength and case.sigma != 1.3
                 elif isinstance(getattr(case.prior, "slab", None), br.GroupLasso):
                     quick = design == "two"
+                quick &= kernel in (names[index % len(names)], names[(index + 3) % len(names)])
                 yield marked(case, design, kernel, quick=quick, otherwise=pytest.mark.exhaustive)
 
 

@@ -6,7 +6,7 @@ import pytest
 import bayesreg as br
 from studies import reference
 from studies.reference import Problem, correlated_columns
-from tests.samplers.grid import kernels, marked
+from tests.samplers.grid import accelerators, marked
 from tests.samplers.verdict import SEED, batch_means, require_same_distribution, require_zero_mean
 
 RNG = np.random.default_rng(0)
@@ -45,7 +45,7 @@ def exact_sigma(problem, b, rss):
         *(
             (label, kernel)
             for label, prior in PRIORS.items()
-            for kernel in kernels("gaussian", type(prior))
+            for kernel in accelerators("gaussian", type(prior))
             if kernel != "transport"
         ),
         marked("park-casella", "nuts", quick=False),

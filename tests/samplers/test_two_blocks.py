@@ -27,7 +27,7 @@ PAIRS = {
 }
 SAMPLERS = [
     *((br.Gaussian(), kernel) for kernel in ("block", "coordinate", "collapsed", "transport")),
-    *((br.StudentT(), kernel) for kernel in ("block", "coordinate", "collapsed")),
+    *((br.StudentT(), kernel) for kernel in ("block", "coordinate", "collapsed", "newton")),
     *((br.Bernoulli(), kernel) for kernel in ("block", "collapsed", "newton")),
 ]
 
@@ -59,9 +59,7 @@ def joint_cases():
 @pytest.mark.parametrize(("priors", "family", "kernel"), list(joint_cases()))
 def test_sweeps_keep_the_joint_distribution(priors, family, kernel):
     rng, count, split = np.random.default_rng(SEED), 500, 3
-    X = reference.correlated_columns(
-        rng, *((6, 8) if kernel in ("collapsed", "transport") else (9, 7))
-    )
+    X = reference.correlated_columns(rng, *((6, 8) if kernel in ("collapsed", "transport") else (9, 7)))
     Z = X / np.sqrt(np.mean(X**2, axis=0))
     sigma = prior_draws(NOISE if family.has_sigma else 1.0, rng, count)
     strengths = [prior_draws(prior.strength, rng, count) for prior in priors]

@@ -39,7 +39,7 @@ class Minimum(NamedTuple):
 def irls(regression: Regression, penalty: ColumnPenalty, sigma: float) -> Minimum:
     """The lowest minimum from several starts. A log-concave likelihood needs only one."""
     family, starts = regression.family, [intercept_only(regression)]
-    if not family.is_log_concave and family.response == "real":
+    if not family.is_log_concave and family.is_additive:
         solver = Solver.of(regression)
         starts.append(completed(regression, solver.reduced, solver.solve_by_column(penalty)))
         if math.isfinite(family.tail_index) and len(regression.factors):
@@ -57,15 +57,8 @@ def intercept_only(regression: Regression) -> Coefficients:
 
 
 def null_solver(regression: Regression) -> Solver:
-    """Of a least-squares problem that shrinks to nothing at about the penalties at which the mode does.
-
-    For two classes the response's own will do, unless an offset, clusters or flat columns explain part of it.
-    """
-    family = regression.family
-    is_explained = (
-        regression.offset is not None or regression.has_clusters or len(regression.design.unpenalized)
-    )
-    if family.is_additive or (family.response == "class" and not is_explained):
+    """Of a least-squares problem that shrinks to nothing at about the penalties at which the mode does."""
+    if regression.family.is_additive:
         return Solver.of(regression)
     return Solver.of(regression, regression.linearized(null_predictor(regression, 1.0), 1.0))
 
@@ -88,7 +81,7 @@ def descend(
     tolerance: float = 1e-13,
 ) -> Minimum:
     """Until a step moves no fitted value by more than `tolerance`·σ."""
-    design, flats, y, count = regression.design, regression.flats, regression.y, len(regression.columns)
+    design, flats, count = regression.design, regression.flats, len(regression.columns)
     scales = regression.clusters.by_effect(np.array(regression.cluster_scales, dtype=float))
 
     # A point is the stacked coefficients, and then the effects.
@@ -98,8 +91,7 @@ def descend(
     def objective(point: Floats) -> float:
         cost = penalty.cost(point[flats:count]) + float(np.sum((point[count:] / scales) ** 2)) / 2
         with np.errstate(over="ignore"):  # a step that overflows is halved
-            terms = regression.family.log_likelihood(y, linear(point), sigma, regression.row_weights)
-            return cost / sigma**2 - float(terms.sum())
+            return cost / sigma**2 - float(regression.log_likelihood(linear(point), sigma).sum())
 
     current = np.append(start.stacked(design), start.effects)
     value, shortest, idle = objective(current), np.inf, 0
@@ -126,6 +118,6 @@ def descend(
 
 def _rounding_scale(regression: Regression, linear: Floats) -> float:
     """The log-likelihood of a large count is a small difference of terms about as large as y·linear."""
-    if regression.family.response != "count":
+    if not regression.family.response.is_discrete:
         return regression.design.n
     return float(regression.row_weights @ (1 + 0.01 * regression.y * np.abs(linear)))

@@ -54,7 +54,7 @@ def _score(regression: Regression, sigma: float, coefficients: Coefficients) -> 
 def _null_score(regression: Regression) -> tuple[Floats, float]:
     """What stands for the weighted, centred y, and for its sd. Overdispersed counts say far less than y."""
     design, y, weights = regression.design, regression.y, regression.row_weights
-    if regression.family.response != "count":
+    if regression.family.is_additive:
         return weights * (y - design.y_center) * (design.y_sd > 0), design.y_sd
     linear = regression.null_linear()
     curvatures, working_y = regression.family.working(y, linear, 1.0, weights)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesreg.estimates.coefficients import Coefficients
+from bayesreg.estimates.sklearn.referees import GlmReferee, referee_of
 from bayesreg.model import Regression
 from bayesreg.penalty import Kind, Penalty
 
@@ -17,33 +18,25 @@ _SINGLE_STEPS = 30
 
 
 class Glm:
-    """One estimator for a sequence of penalties of one kind. Each fit starts the next.
-
-    `PoissonRegressor` has no offset. Rates y/exposure, weighted by the exposure, have the same likelihood.
-    """
+    """One estimator for a sequence of penalties of one kind. Each fit starts the next."""
 
     def __init__(self, regression: Regression, kind: Kind, *, tolerance: float, steps: int) -> None:
-        from sklearn.linear_model import LogisticRegression, PoissonRegressor
+        from sklearn import linear_model
 
+        referee = referee_of(regression)
+        assert isinstance(referee, GlmReferee)
         design = self._design = regression.design
         self._used = np.flatnonzero(~design.constant)
         self._unit = float(regression.factors.min())
         factors = np.maximum(design.factors[self._used] / self._unit, _NEGLIGIBLE_FACTOR)
         self._divisors = np.sqrt(factors) if kind == "ridge" else factors
-        data = design.rows(type(regression.family).__name__)
-        self._columns = design.scaled(data.X)[:, self._used] / self._divisors
-        self._y, self._weights, self._baseline = regression.y, data.weights, 0.0
-        self._is_poisson = regression.family.sklearn_twin == "poisson"
-        if self._is_poisson:
-            self._baseline = regression.null_intercept()  # rates near 1 suit its absolute tolerance
-            offset = np.zeros(design.n) if regression.offset is None else regression.offset
-            exposure = np.exp(self._baseline + offset)
-            self._y, self._weights = self._y / exposure, regression.row_weights * exposure
-            self._unit /= float(self._weights.sum())
+        rows, self._y, self._weights, self._baseline, divisor = referee.rows(regression)
+        self._columns = design.scaled(design.dataset.X)[rows][:, self._used] / self._divisors
+        self._unit /= divisor
         self._steps = steps
         tall = design.n >= len(self._used)
         solvers = ("newton-cg", "newton-cholesky") if kind == "ridge" else ("newton-cd", "newton-cd-gram")
-        self.estimator: Any = (PoissonRegressor if self._is_poisson else LogisticRegression)(
+        self.estimator: Any = getattr(linear_model, str(referee.estimator(kind)))(
             fit_intercept=design.intercept,
             solver=solvers[tall],
             tol=tolerance,
@@ -66,10 +59,12 @@ class Glm:
         return Coefficients(scaled, self._baseline + float(np.ravel(self.estimator.intercept_)[0]))
 
     def _start_from_zero(self) -> None:
-        if self._is_poisson:  # which refuses to take no steps
-            self.estimator.coef_, self.estimator.intercept_ = np.zeros(len(self._used)), 0.0
-        else:
+        from sklearn.base import is_classifier
+
+        if is_classifier(self.estimator):
             self._advance(0)
+        else:  # it refuses to take no steps
+            self.estimator.coef_, self.estimator.intercept_ = np.zeros(len(self._used)), 0.0
 
     def _advance(self, steps: int) -> bool:
         """With an L1 term, scikit-learn raises its warning when rounding error defeats the line search."""

@@ -36,7 +36,7 @@ def fit_group_lasso(regression: Regression, penalty: Penalty, work: float) -> tu
     members = [each.tolist() for each in groups.members] + [[j] for j in range(len(groups.index), len(used))]
     weights = np.zeros(len(members))
     weights[: len(groups.sizes)] = np.sqrt(groups.sizes) * regression.factors[groups.firsts]
-    logistic = regression.family.sklearn_twin == "logistic"
+    logistic = not regression.family.is_least_squares  # the only other that its referee allows
     Z, y = _rows(regression, used, logistic)
     size = design.z_sd.max() * design.y_sd * design.total_weight / len(y)
     options = {

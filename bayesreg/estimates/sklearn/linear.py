@@ -20,7 +20,7 @@ from bayesreg.estimates.estimate import PenalizedEstimate
 from bayesreg.estimates.mode.kkt import TOLERANCE, kkt_residual
 from bayesreg.estimates.sklearn.glm import Glm
 from bayesreg.estimates.sklearn.group_lasso import fit_group_lasso
-from bayesreg.estimates.sklearn.obstacles import twin_obstacle
+from bayesreg.estimates.sklearn.referees import referee_obstacle
 from bayesreg.estimates.whitening import unwhitened, whitened
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, Penalty
@@ -49,13 +49,13 @@ def fit_penalized(
     `start` has penalised scaled coefficients to begin from. A fit that is to check a mode must have none.
     The dispersion and the clusterings' scales must be numbers.
     """
-    if obstacle := twin_obstacle(regression, penalty.kind):
+    if obstacle := referee_obstacle(regression, penalty.kind):
         raise BayesregError(f"{obstacle} The mode (map) is the penalised estimate, and is exact without it.")
     plain = Penalty(penalty.l1, penalty.l2)  # groups of one make a lasso
     with single_blas_thread(), unwarned():
         if not regression.groups.are_single:
             fitted = _Fitted(*fit_group_lasso(whitened(regression), penalty, effort * _WORK))
-        elif regression.family.sklearn_twin == "linear":
+        elif regression.family.is_least_squares:
             fitted = _fit_linear(whitened(regression), plain, effort * _WORK, start)
         else:
             fitted = _fit_glm(regression, plain, steps=math.ceil(200 * effort))

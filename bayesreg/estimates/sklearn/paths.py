@@ -16,11 +16,14 @@ from bayesreg.estimates.mode.irls import descend, intercept_only
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.sklearn.glm import Glm
 from bayesreg.estimates.sklearn.linear import response_unit
-from bayesreg.estimates.sklearn.obstacles import twin_obstacle
+from bayesreg.estimates.sklearn.referees import referee_obstacle
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, Kind, Penalty
 
 _MOST_SWEEPS = 100  # of coordinate descent from a warm start; past this, the exact solver is the quicker
+_SATURATED = (
+    2e-3  # of the log-likelihood that the intercept alone leaves to gain, or for each row if that is less
+)
 
 
 class Path(Protocol):
@@ -107,9 +110,13 @@ class GlmPath:
         if len(regression.factors) == 0:
             raise BayesregError("Cross-validation has a fold in which every penalised column is constant.")
         self._regression, design = regression, regression.design
-        is_exact = twin_obstacle(regression, kind) or not regression.groups.are_single
+        is_exact = referee_obstacle(regression, kind) or not regression.groups.are_single
         self._glm = _ExactGlm(regression) if is_exact else Glm(regression, kind, tolerance=1e-6, steps=30)
         self._lengths = design.z_sd[design.penalized] * math.sqrt(design.total_weight)
+        self._null, self._best = (
+            regression.log_likelihood(linear, 1.0).sum()
+            for linear in (regression.null_linear(), regression.family.link(regression.y))
+        )
         self._saturated = False
 
     def fit(self, penalty: Penalty) -> Coefficients:
@@ -123,23 +130,18 @@ class GlmPath:
 
     def _interpolates(self, linear: Floats) -> bool:
         """Whether the log-likelihood is nearly the most that any predictor could give."""
-        regression, y = self._regression, self._regression.y
-        terms = regression.family.log_likelihood(y, linear, 1.0, regression.row_weights)
-        if regression.family.response == "class":
-            return bool(-terms.sum() < 0.01 * regression.design.y_sd**2 * regression.design.total_weight)
-        best = regression.family.log_likelihood(y, np.log(np.maximum(y, 1e-30)), 1.0, regression.row_weights)
-        return bool(np.sum(best - terms) < 1e-3 * (regression.row_weights @ (y > 0)))
+        fitted = self._regression.log_likelihood(linear, 1.0).sum()
+        return bool(
+            self._best - fitted
+            < _SATURATED * min(self._best - self._null, self._regression.design.total_weight)
+        )
 
     def _is_negligible(self, penalty: Penalty, coefficients: Coefficients, linear: Floats) -> bool:
         """Its gradient beside the sampling error of the likelihood's, and its curvature beside that's."""
         regression, design, factors = self._regression, self._regression.design, self._regression.factors
-        score_sd, curvature = design.y_sd, 1.0
-        if regression.family.response == "count":
-            weights, _ = regression.family.working(regression.y, linear, 1.0, regression.row_weights)
-            curvature = float(weights.sum()) / design.total_weight
-            score_sd = math.sqrt(curvature)
+        curvature = float(regression.working(linear, 1.0)[0].sum()) / design.total_weight
         gradient = factors * (penalty.l1 + penalty.l2 * np.abs(coefficients.scaled[design.penalized]))
         return bool(
-            np.all(gradient < 0.01 * score_sd * self._lengths)
+            np.all(gradient < 0.01 * math.sqrt(curvature) * self._lengths)
             and np.all(penalty.l2 * factors < 0.01 * curvature * self._lengths**2)
         )

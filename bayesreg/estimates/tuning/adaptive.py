@@ -61,14 +61,13 @@ def _likeliest_ridge(pilot: Regression) -> NormalApproximation:
 
     def log_evidence(ridge: NormalApproximation) -> float:
         linear = pilot.linear(ridge.coefficients, ridge.effects)
-        family = pilot.family.holding(ridge.nuisances)
-        fit = family.log_likelihood(pilot.y, linear, ridge.sigma, pilot.row_weights).sum()
+        fit = pilot.holding(ridge.nuisances).log_likelihood(linear, ridge.sigma).sum()
         return float(fit - np.sum((ridge.mean / ridge.spread) ** 2) / 2 + np.log(ridge.shrinkage).sum() / 2)
 
     return max(find_starts(pilot), key=log_evidence)
 
 
-def relearned(regression: Regression, rows: Indices, weights: Floats | None = None) -> Regression:
+def relearned(regression: Regression, rows: Indices, repeats: Floats | None = None) -> Regression:
     """The regression on some of its rows, from which the scaling, fills and adaptive factors now come."""
-    design = regression.design.take(rows, weights)
+    design = regression.design.take(rows, repeats)
     return replace(regression, design=adapted(design, regression.family) if design.adaptive else design)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesreg._resources import require_memory, single_blas_thread
 from bayesreg._types import Floats
+from bayesreg.encoding.dataset import or_one
 from bayesreg.encoding.folds import Roles
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import PenalizedEstimate
@@ -21,7 +22,7 @@ from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
 from bayesreg.estimates.sklearn.large_paths import path_of, patience
 from bayesreg.estimates.sklearn.linear import fit_penalized, unwarned
-from bayesreg.estimates.sklearn.obstacles import twin_obstacle
+from bayesreg.estimates.sklearn.referees import referee_obstacle
 from bayesreg.estimates.tuning.adaptive import relearned
 from bayesreg.estimates.tuning.splits import Split, split_repeats, split_roles
 from bayesreg.families.base import Family
@@ -49,6 +50,7 @@ class Fold:
         self._offset = 0.0 if new.link_offset is None else new.link_offset
         self._clusters = regression.clusters.places[:, held_out]
         self._weights = np.ones(len(held_out)) if new.weights is None else new.weights
+        self._precisions, self._frequencies = or_one(new.precisions), or_one(new.frequencies)
         self.weight = float(self._weights.sum())
         self.path = path_of(part, kind)
 
@@ -59,8 +61,8 @@ class Fold:
         if self._family.is_least_squares:
             return float(self._weights @ (self._y - linear) ** 2) / self.weight
         with np.errstate(over="ignore"):
-            terms = self._family.log_likelihood(self._y, linear, sigma=1.0, weights=self._weights)
-            return -float(terms.sum()) / self.weight
+            terms = self._family.log_density(self._y, linear, 1.0, self._precisions)
+            return -float(np.sum(self._frequencies * terms)) / self.weight
 
     def _share_of(self, penalty: Penalty) -> Penalty:
         """The same penalty for each row. Unit-length columns have already grown by 1/√share."""
@@ -102,7 +104,7 @@ def cross_validate(
 
 def _fit_at(regression: Regression, penalty: Penalty) -> PenalizedEstimate:
     label = f"cross-validated {penalty.kind.replace('-', ' ')}"
-    if twin_obstacle(regression, penalty.kind) or not regression.groups.are_single:
+    if referee_obstacle(regression, penalty.kind) or not regression.groups.are_single:
         return _exact_fit(regression, penalty, label)
     start = None
     if regression.family.is_least_squares and penalty.l1:
@@ -188,21 +190,14 @@ def splits_of(regression: Regression, folds: int | Roles | None = None) -> list[
     if isinstance(folds, np.ndarray):
         splits = split_roles(folds)
     elif data.repeats is not None:
-        strata = y * (response == "class")
-        splits = split_repeats(data.repeats, strata, folds or _FOLDS, np.random.default_rng(0))
+        splits = split_repeats(data.repeats, response.strata(y), folds or _FOLDS, np.random.default_rng(0))
     else:
-        splits = _shuffled(y, folds, stratify=response == "class")
+        splits = _shuffled(y, folds, stratify=response.reads_labels)
 
     cure = "Give the prior a number or a hyperprior instead" if folds is None else "Choose other folds"
     for trained in (y[split.training] for split in splits):
-        if len(trained) <= regression.flats or (response == "class" and np.ptp(trained) == 0):
-            needed = "more rows" if len(trained) <= regression.flats else "both classes beside each fold"
-            raise BayesregError(
-                f"Cross-validation needs {needed if data.repeats is None else 'more observations'}. {cure}."
-            )
-        if response == "count" and not trained.any():
-            needed = "counts above zero" if data.repeats is None else "observations"
-            raise BayesregError(f"Cross-validation needs more {needed}. {cure}.")
+        if needed := "more rows" if len(trained) <= regression.flats else response.lack(trained):
+            raise BayesregError(f"Cross-validation needs {needed} beside each fold. {cure}.")
     return splits
 
 

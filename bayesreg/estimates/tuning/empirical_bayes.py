@@ -31,10 +31,10 @@ def likeliest_strength(regression: Regression, settings: Settings) -> float:
     require_proper(learning)
     if regression.design.reduced.rank == 0:
         raise _at_limit(regression, strongest=True)
-    if regression.family.response == "class" and regression.flats and is_separable(regression):
+    if regression.flats and is_separable(regression):
         raise BayesregError(
-            "The predictors separate the two classes, so the marginal likelihood grows without bound as the "
-            f"prior widens. Leave {regression.prior.strength_name} at its default."
+            f"The predictors {regression.family.response.separation}, so the marginal likelihood grows "
+            f"without bound as the prior widens. Leave {regression.prior.strength_name} at its default."
         )
     if regression.prior.is_normal and regression.is_least_squares:
         with single_blas_thread():

@@ -1,4 +1,4 @@
-"""The likelihood row by row, for a family that has no sufficient statistics."""
+"""The likelihood row by row, for the kernels that read rows, and the stretch moves on it."""
 
 from __future__ import annotations
 
@@ -7,70 +7,98 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import address_of, compiled
+from bayesreg._compiled import address_of, compiled, outlined
 from bayesreg._types import Floats
-from bayesreg.families.base import AUGMENT, LOG_LIKELIHOOD_SUM, call_augment, call_log_likelihood_sum
+from bayesreg.families.base import AUGMENT, ROWS, call_augment, call_rows
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.linalg.blas import add_multiple, combine_rows, copy, scale
+from bayesreg.model.cells import KernelRows
+from bayesreg.priors.log_density import evaluate, from_row
+from bayesreg.sampling.gibbs.linalg.blas import add_multiple, combine_rows, copy, dot, scale
 from bayesreg.sampling.gibbs.moves.clusters import ClusterSums, add_effects, draw_effects
 from bayesreg.sampling.gibbs.moves.directions import Move
 from bayesreg.sampling.gibbs.moves.slice import log_hyperprior, slice_step, take_step
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
 
+NONE = -1
+
 
 class Likelihood(NamedTuple):
-    columns: Floats  # the flat ones, then the penalised
+    columns: Floats  # the flat ones that are in the state, then the penalised
     y: Floats
     weights: Floats
-    augment: int  # the addresses of the family's `Augmentation`
-    log_likelihood_sum: int
-    constant: float
+    rows: int  # the addresses of the family's functions, or 0
+    augment: int
+    theta: Floats  # as `Family.rows` takes it
     clusters: ClusterSums
     known: Floats  # the model's offset
     offset: Floats  # that, and the clusters' effects
     linear: Floats  # the linear predictor
-    trial: Floats  # one that a slice step is trying
+    terms: Floats  # of `Family.rows` there, where a move has just put them
+    trial: Floats  # a linear predictor that is being tried
+    trial_terms: Floats
+    direction: Floats  # of a stretch
+    widths: Floats  # of the slice for each of `State.nuisances`
 
     @classmethod
-    def of(cls, regression: Regression) -> Likelihood:
-        augmentation, rows = regression.family.augmentation, regression.kernel_rows
-        n = len(rows.y)
-        known = np.zeros(n) if regression.offset is None else np.array(regression.offset)
-        assert augmentation is not None
+    def of(cls, regression: Regression, rows: KernelRows) -> Likelihood:
+        family, n = regression.family, len(rows.y)
+        known = np.zeros(n) if rows.offset is None else np.array(rows.offset)
         return cls(
             columns=rows.columns,
             y=np.array(rows.y),
             weights=np.array(rows.weights),
-            augment=address_of(augmentation.augment, AUGMENT),
-            log_likelihood_sum=address_of(augmentation.log_likelihood_sum, LOG_LIKELIHOOD_SUM),
-            constant=float(augmentation.constant),
+            rows=address_of(family.rows, ROWS),
+            augment=address_of(family.augment, AUGMENT) if family.augment else 0,
+            theta=np.append(np.ones(1 + len(family.parameters)), family.constants),
             clusters=ClusterSums.of(regression, rows.places),
             known=known,
             offset=known.copy(),
             linear=np.zeros(n),
+            terms=np.zeros((3, n)),
             trial=np.zeros(n),
+            trial_terms=np.zeros((3, n)),
+            direction=np.zeros(n),
+            widths=np.ones(len(regression.nuisances)),
         )
 
 
-def needs_augmentation(regression: Regression) -> str | None:
-    family = regression.family
-    if regression.is_least_squares or not family.augmentation:
+def needs_latent_weights(regression: Regression) -> str | None:
+    """Only the general kernels move a family's own parameters."""
+    family, data = regression.family, regression.design.data
+    if not family.augment or family.parameters:
         return "a family with a latent weight for each row"
-    is_weighted = not family.has_sigma and bool(np.any(regression.row_weights != 1))
+    is_weighted = data is not None and data.frequencies is not None and np.any(data.frequencies != 1)
     return "classes with no weights" if is_weighted else None
 
 
 @compiled
-def log_likelihood(likelihood: Likelihood, linear: Floats, sigma: float) -> float:
-    arguments = (likelihood.y, linear, sigma, likelihood.weights, likelihood.constant)
-    return call_log_likelihood_sum(likelihood.log_likelihood_sum, arguments)
+def load_parameters(state: State, data: Likelihood) -> None:
+    """theta ← σ and the family's parameters, as they stand."""
+    clusterings = len(data.clusters.places)
+    data.theta[0] = sigma_of(state)
+    for k in range(clusterings, len(state.nuisances)):
+        data.theta[1 + k - clusterings] = math.exp(state.nuisances[k])
+
+
+@outlined
+def evaluate_rows(state: State, data: Likelihood, linear: Floats, out: Floats) -> float:
+    load_parameters(state, data)
+    return call_rows(data.rows, (data.y, linear, data.weights, data.theta, out))
 
 
 @compiled
-def row_log_likelihood(likelihood: Likelihood, i: int, sigma: float) -> float:
+def log_likelihood(state: State, data: Likelihood, linear: Floats) -> float:
+    """Its terms are left in `trial_terms`."""
+    return evaluate_rows(state, data, linear, data.trial_terms)
+
+
+@compiled
+def row_log_likelihood(state: State, data: Likelihood, i: int) -> float:
     row = slice(i, i + 1)
-    given = (likelihood.y[row], likelihood.linear[row], sigma, likelihood.weights[row], likelihood.constant)
-    return call_log_likelihood_sum(likelihood.log_likelihood_sum, given)
+    load_parameters(state, data)
+    return call_rows(
+        data.rows, (data.y[row], data.linear[row], data.weights[row], data.theta, data.trial_terms)
+    )
 
 
 @compiled
@@ -78,19 +106,27 @@ def augment(
     rng: np.random.Generator, state: State, data: Likelihood, weights: Floats, working_y: Floats
 ) -> None:
     """Draw the latent weights, given which working_y ~ Normal(linear, σ²/weights)."""
-    given = (rng, data.y, data.linear, sigma_of(state), data.weights, data.constant, weights, working_y)
-    call_augment(data.augment, given)
+    load_parameters(state, data)
+    call_augment(data.augment, (rng, data.y, data.linear, data.weights, data.theta, weights, working_y))
 
 
 @compiled
-def predict(state: State, likelihood: Likelihood, out: Floats) -> None:
-    """out ← the linear predictor of the current coefficients and effects."""
+def predict(state: State, data: Likelihood) -> None:
+    """`linear` afresh, since the moves gather rounding error as they keep it up."""
     flats = len(state.flat)
-    add_effects(state, likelihood.clusters, likelihood.known, likelihood.offset)
-    copy(out, likelihood.offset)
-    combine_rows(state.b, likelihood.columns[flats:], out, keep=1.0)
-    for i in range(flats):
-        add_multiple(out, state.flat[i], likelihood.columns[i])
+    add_effects(state, data.clusters, data.known, data.offset)
+    copy(data.linear, data.offset)
+    combine_rows(state.b, data.columns[flats:], data.linear, keep=1.0)
+    for j in range(flats):
+        add_multiple(data.linear, state.flat[j], data.columns[j])
+
+
+@compiled
+def add_column(data: Likelihood, j: int, pivot: float, step: float) -> None:
+    """trial += step·(column j − pivot). The intercept must take up the pivot."""
+    column, trial = data.columns[j], data.trial
+    for i in range(len(trial)):
+        trial[i] += step * (column[i] - pivot)
 
 
 @compiled
@@ -98,7 +134,7 @@ def move_effects(
     rng: np.random.Generator,
     target: Target,
     state: State,
-    likelihood: Likelihood,
+    data: Likelihood,
     weights: Floats,
     working_y: Floats,
     first: int,
@@ -106,42 +142,88 @@ def move_effects(
 ) -> None:
     """The clusters' scales and effects given the latent weights, starting with one clustering."""
     if len(state.effects):
-        linear, residual = likelihood.linear, likelihood.trial
+        linear, residual = data.linear, data.trial
         for i in range(len(linear)):
             residual[i] = working_y[i] - linear[i]
-        draw_effects(rng, target, state, likelihood.clusters, weights, residual, first, adapt)
+        draw_effects(rng, target, state, data.clusters, weights, residual, first, adapt)
         for i in range(len(linear)):
             linear[i] = working_y[i] - residual[i]
-        add_effects(state, likelihood.clusters, likelihood.known, likelihood.offset)
+        add_effects(state, data.clusters, data.known, data.offset)
 
 
 @compiled
 def _log_density(t: float, given: Any) -> float:
-    """The likelihood of eᵗ·linear. Of the Jacobian, the prior's constant cancels all but the flat part."""
-    target, state, likelihood = given
-    growth = math.exp(t)
-    for i in range(len(likelihood.trial)):
-        likelihood.trial[i] = likelihood.offset[i] + growth * (likelihood.linear[i] - likelihood.offset[i])
-    value = log_likelihood(likelihood, likelihood.trial, sigma_of(state)) + len(state.flat) * t
-    return value + log_hyperprior(target, state.logs, Move.PREDICTOR.value, t)
+    target, state, data, move, clustering, jacobian = given
+    change = math.exp(t) - 1.0
+    for i in range(len(data.trial)):
+        data.trial[i] = data.linear[i] + change * data.direction[i]
+    value = log_likelihood(state, data, data.trial) + jacobian * t
+    if move != NONE:
+        return value + log_hyperprior(target, state.logs, move, t)
+    return value + evaluate(from_row(target.nuisance_priors[clustering]), state.nuisances[clustering] + t)
+
+
+@outlined
+def stretch(
+    rng: np.random.Generator,
+    target: Target,
+    state: State,
+    data: Likelihood,
+    move: int,
+    clustering: int,
+    jacobian: float,
+    adapt: bool,
+) -> float:
+    """Multiply by eᵗ the part `direction` of the linear predictor, and a move's spreads or a cluster scale.
+
+    One of `move` and `clustering` is `NONE`. Returns eᵗ, by which the caller stretches what makes that part.
+    """
+    widths, place = (state.widths, move) if move != NONE else (data.widths, clustering)
+    t = slice_step(rng, _log_density, (target, state, data, move, clustering, jacobian), widths, place, adapt)
+    if move != NONE:
+        take_step(target, state, move, t)
+    else:
+        state.nuisances[clustering] += t
+    add_multiple(data.linear, math.exp(t) - 1.0, data.direction)
+    return math.exp(t)
+
+
+@compiled
+def _point_at_coefficients(state: State, data: Likelihood) -> None:
+    """direction ← the coefficients' part of the linear predictor."""
+    add_effects(state, data.clusters, data.known, data.direction)
+    for i in range(len(data.direction)):
+        data.direction[i] = data.linear[i] - data.direction[i]
 
 
 @compiled
 def stretch_predictor(
-    rng: np.random.Generator, target: Target, state: State, likelihood: Likelihood, adapt: bool
-) -> float:
-    """Multiply the spreads, the coefficients and their part of the linear predictor by what is returned.
+    rng: np.random.Generator, target: Target, state: State, data: Likelihood, adapt: bool
+) -> None:
+    """The spreads and all the coefficients. Of the Jacobian, the prior cancels all but the flat part.
 
-    Latent weights hold the size of the linear predictor almost still when the classes nearly separate.
+    Other moves hold the size of the linear predictor almost still when the classes nearly separate.
     """
-    move = Move.PREDICTOR.value
-    if not state.widths[move]:
-        return 1.0
-    t = slice_step(rng, _log_density, (target, state, likelihood), state.widths, move, adapt)
-    take_step(target, state, move, t)
-    growth = math.exp(t)
-    scale(likelihood.linear, growth)
-    add_multiple(likelihood.linear, 1.0 - growth, likelihood.offset)
-    scale(state.b, growth)
-    scale(state.flat, growth)
-    return growth
+    if state.widths[Move.PREDICTOR]:
+        _point_at_coefficients(state, data)
+        growth = stretch(rng, target, state, data, Move.PREDICTOR.value, NONE, float(len(state.flat)), adapt)
+        scale(state.b, growth)
+        scale(state.flat, growth)
+
+
+@compiled
+def stretch_signal(
+    rng: np.random.Generator, target: Target, state: State, data: Likelihood, importance: Floats, adapt: bool
+) -> None:
+    """The spreads and b. The intercept keeps the rows' mean fit, weighted by their `importance`."""
+    if state.widths[Move.SIGNAL]:
+        _point_at_coefficients(state, data)
+        for j in range(len(state.flat)):
+            add_multiple(data.direction, -state.flat[j], data.columns[j])
+        center = dot(importance, data.direction)
+        for i in range(len(data.direction)):
+            data.direction[i] -= center
+        growth = stretch(rng, target, state, data, Move.SIGNAL.value, NONE, 0.0, adapt)
+        scale(state.b, growth)
+        if center:
+            state.flat[0] -= (growth - 1.0) * center

@@ -100,8 +100,6 @@ def _applicable(regression: Regression, name: str) -> list[type[Kernel]]:
     refusals = {kind: kind.unmet_need(regression) for kind in KERNELS}
     applicable = [kind for kind, refusal in refusals.items() if refusal is None]
     family = type(regression.family).__name__
-    if not applicable:
-        raise BayesregError(f'No Gibbs kernel applies to {family}. Use engine="nuts" (--engine nuts).')
     if chosen := [kind for kind in applicable if name in ("auto", kind.name)]:
         return chosen
     priors = " and ".join(type(block.prior).__name__ for block in regression.blocks)
@@ -145,11 +143,12 @@ class _Trial:
 
 def _worst_correlation(draws: Draws) -> float:
     """The highest lag-one autocorrelation, less what picking the highest of many noisy estimates adds."""
-    coefficients = lag_one(np.hstack([draws.b, draws.flat, draws.some_effects]))
-    luck = math.sqrt(2 * math.log(coefficients.size) / len(draws.b))
-    return float(
-        max(
-            lag_one(draws.scalars)[0].max(),
-            np.max(coefficients - luck * np.sqrt(1 - coefficients**2)),
-        )
+    worst, coefficients = (
+        lag_one(draws.scalars)[0].max(),
+        np.hstack([draws.b, draws.flat, draws.some_effects]),
     )
+    if coefficients.size == 0:
+        return float(worst)
+    each = lag_one(coefficients)
+    luck = math.sqrt(2 * math.log(each.size) / len(draws.b))
+    return float(max(worst, np.max(each - luck * np.sqrt(1 - each**2))))

@@ -77,7 +77,7 @@ class State(NamedTuple):
     widths: Floats  # of each move's slice; 0 turns the move off
     failures: Floats  # one number: how many factorisations have failed so far
     effects: Floats  # of the clusters
-    nuisances: Floats  # the logs of each clustering's scale, and then of any dispersion
+    nuisances: Floats  # the logs of each clustering's scale, and then of the family's parameters
 
     @classmethod
     def empty(cls, regression: Regression, widths: Floats) -> State:
@@ -164,6 +164,12 @@ def with_more_dof(target: Target, count: float) -> Target:
 @compiled
 def sigma_of(state: State) -> float:
     return math.exp(state.logs[SIGMA])
+
+
+@compiled
+def prior_precision(state: State, j: int) -> float:
+    """Of a penalised coefficient, given the latent state."""
+    return state.penalties[j] * math.exp(-2 * state.logs[SIGMA])
 
 
 @compiled

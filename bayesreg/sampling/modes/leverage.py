@@ -124,7 +124,7 @@ class _Search:
         sigma = max(sigma, self.least_sigma) if isinstance(given, Hyperprior) else given
         linear = coefficients @ self.columns
         trust = self.family.working(self.y, linear, sigma, self.weights)[0] / self.weights
-        height = np.sum(self.family.log_likelihood(self.y, linear, sigma, self.weights))
+        height = np.sum(self.regression.log_likelihood(linear, sigma))
         height -= np.sum(np.log1p(coefficients**2 / self.variance))
         return RobustFit(coefficients, linear, sigma, trust, float(height))
 

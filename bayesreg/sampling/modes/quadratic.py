@@ -95,8 +95,7 @@ class Quadratic:
     def _log_ratios(self, point: Position, linear: Floats) -> Floats:
         """By row, for each column of `linear`."""
         regression, sigma = self.regression, math.exp(point.logs[SIGMA])
-        family = _held_at(regression, point.nuisances).family
-        true = family.log_likelihood(regression.y[:, None], linear, sigma, regression.row_weights[:, None])
+        true = _held_at(regression, point.nuisances).log_likelihood(linear.T, sigma).T
         return true + self._weights[:, None] * ((self._target[:, None] - linear) / sigma) ** 2 / 2
 
     def _scales(self, nuisances: Floats) -> Floats:

@@ -129,7 +129,7 @@ def _past_far_rows(regression: Regression, first: NormalApproximation) -> list[N
     Such rows inflate their column's sd, and so its scaled coefficient must be huge. This widens the prior of
     each such column to suit its other rows, and climbs to the mode by damped Newton steps.
     """
-    columns, flats, family = regression.columns, regression.flats, regression.family
+    columns, flats = regression.columns, regression.flats
     units = robust_units(columns[flats:])
     if not (inflated := columns[flats:].std(axis=1) > _INFLATED * units).any():
         return []
@@ -137,9 +137,7 @@ def _past_far_rows(regression: Regression, first: NormalApproximation) -> list[N
     prior_sd = np.hypot(first.spread * first.unit_sd, least_sd)
 
     def height(coefficients: Floats) -> float:
-        rows = family.log_likelihood(
-            regression.y, regression.linear(coefficients, first.effects), first.sigma, regression.row_weights
-        )
+        rows = regression.log_likelihood(regression.linear(coefficients, first.effects), first.sigma)
         return float(rows.sum() - np.sum((coefficients[flats:] / prior_sd) ** 2) / 2)
 
     current = first.coefficients

@@ -54,7 +54,8 @@ class Kernel(ABC):
     """Whether it moves coefficients to and from a point mass. Only such kernels serve a prior with one."""
 
     def __init_subclass__(cls) -> None:
-        if missing := [member for member in ("name", "moves", "sweeps") if not hasattr(cls, member)]:
+        missing = [member for member in ("name", "moves", "sweeps") if not hasattr(cls, member)]
+        if missing and ABC not in cls.__bases__:
             raise TypeError(f"The kernel {cls.__name__} lacks {' and '.join(missing)}.")
 
     @classmethod

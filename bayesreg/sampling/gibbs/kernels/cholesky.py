@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesreg._compiled import compiled
 from bayesreg._types import Floats
 from bayesreg._ziggurat import standard_normal
-from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.kernels.base import Kernel, needs_least_squares
-from bayesreg.sampling.gibbs.linalg.blas import dot
+from bayesreg.sampling.gibbs.kernels.latent_weights import Weighted
+from bayesreg.sampling.gibbs.kernels.pairs import PairedKernel
+from bayesreg.sampling.gibbs.linalg.blas import combine_rows, copy, dot, inner_products, multiply
 from bayesreg.sampling.gibbs.linalg.elimination import System, eliminate, load, padded, substitute
-from bayesreg.sampling.gibbs.moves.conditional import Center, draw_stretch, move_with_fit, rescaling
+from bayesreg.sampling.gibbs.moves.conditional import (
+    Center,
+    draw_stretch,
+    move_noise,
+    move_with_fit,
+    rescaling,
+)
 from bayesreg.sampling.gibbs.moves.directions import Move
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
-from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
 
 _RELAXATION = -0.25  # each draw leans to the far side of its conditional mean (Adler 1981)
 
@@ -25,21 +30,18 @@ _RELAXATION = -0.25  # each draw leans to the far side of its conditional mean (
 class NormalEquations(NamedTuple):
     gram: Floats  # G = Z'Z, padded
     center: Center
-    relaxation: float
     system: System
     delta: Floats  # b − center.point
     step: Floats  # from b to its next draw, made from standard Normals in place
 
     @classmethod
-    def of(cls, gram: Floats, center: Center, relaxation: float = _RELAXATION) -> NormalEquations:
+    def of(cls, gram: Floats, center: Center) -> NormalEquations:
         size = len(gram)
-        return cls(
-            padded(gram), center, relaxation, System.of(size), delta=np.zeros(size), step=np.zeros(size)
-        )
+        return cls(padded(gram), center, System.of(size), delta=np.zeros(size), step=np.zeros(size))
 
 
 @compiled
-def curvature(equations: NormalEquations, b: Floats) -> float:
+def _curvature(equations: NormalEquations, b: Floats) -> float:
     """δ'Gδ for δ = b − point. Leaves G in the system, and −Gδ in its spare row."""
     for i in range(len(b)):
         equations.delta[i] = b[i] - equations.center.point[i]
@@ -48,7 +50,7 @@ def curvature(equations: NormalEquations, b: Floats) -> float:
 
 
 @compiled
-def draw_jointly(
+def _draw_jointly(
     rng: np.random.Generator, target: Target, state: State, equations: NormalEquations, adapt: bool
 ) -> bool:
     """With A = G + diag(penalties), σ with b integrated out, and then b ~ Normal(A⁻¹Z'y, σ²A⁻¹).
@@ -58,7 +60,7 @@ def draw_jointly(
     """
     b, center, system, step, size = state.b, equations.center, equations.system, equations.step, len(state.b)
     rows = system.rows
-    objective = center.rss[0] + curvature(equations, b)
+    objective = center.rss[0] + _curvature(equations, b)
     for i in range(size):
         penalty = state.penalties[i]
         objective += penalty * b[i] * b[i] - 2 * equations.delta[i] * center.gradient[i]
@@ -73,8 +75,8 @@ def draw_jointly(
             objective -= (rows[i, size] / system.scale[i]) ** 2
         stretch = rescaling(target.dof, squares=objective / sigma**2, absolute=0.0)
         growth = draw_stretch(rng, target, state, stretch, Move.MARGINAL_BOTH.value, adapt)
-    reach = 1 - equations.relaxation * growth
-    noise = sigma * growth * math.sqrt(1 - equations.relaxation**2)
+    reach = 1 - _RELAXATION * growth
+    noise = sigma * growth * math.sqrt(1 - _RELAXATION**2)
     for i in range(size):
         step[i] = reach * rows[i, size] + noise * system.scale[i] * step[i]
     substitute(system, step)
@@ -84,40 +86,59 @@ def draw_jointly(
 
 
 @compiled
-def cholesky_step(
+def _step(
     rng: np.random.Generator, target: Target, state: State, equations: NormalEquations, adapt: bool
 ) -> bool:
-    drawn = draw_jointly(rng, target, state, equations, adapt)
+    if len(state.b) == 0:
+        move_noise(rng, target, state, equations.center.rss[0], target.dof, adapt)
+        return True
+    drawn = _draw_jointly(rng, target, state, equations, adapt)
     if state.widths[Move.SIGNAL] or state.widths[Move.NOISE]:
-        move_with_fit(rng, target, state, equations.center, curvature(equations, state.b), adapt)
+        move_with_fit(rng, target, state, equations.center, _curvature(equations, state.b), adapt)
     return drawn
 
 
 @compiled
-def _sweeps(run: Run) -> None:
-    run_sweeps(cholesky_step, run)
+def _refresh(state: State, weighted: Weighted, equations: NormalEquations) -> None:
+    """The cross-products of the new table, about the present b."""
+    Z, y, center = weighted.table[len(state.flat) : -1], weighted.table[-1], equations.center
+    if len(state.b) == 0:
+        center.rss[0] = dot(y, y)
+        return
+    inner_products(Z, equations.gram)
+    combine_rows(state.b, Z, weighted.fitted, keep=0.0)
+    for i in range(len(y)):
+        weighted.residual[i] = y[i] - weighted.fitted[i]
+    copy(center.point, state.b)
+    multiply(Z, weighted.residual, center.gradient)
+    multiply(Z, weighted.fitted, center.gram_point)
+    center.rss[0] = dot(weighted.residual, weighted.residual)
 
 
-class Cholesky(Kernel):
+class Cholesky(PairedKernel):
     name = "block"
-    moves: ClassVar[tuple[Move, ...]] = (Move.MARGINAL_BOTH, Move.SIGNAL, Move.NOISE, Move.SPREAD)
-    sweeps = staticmethod(_sweeps)
+    moves = (Move.MARGINAL_BOTH, Move.SIGNAL, Move.NOISE, Move.PREDICTOR, Move.SPREAD)
+    step, refresh = staticmethod(_step), staticmethod(_refresh)
 
-    @classmethod
-    def refusal(cls, regression: Regression) -> str | None:
-        return needs_least_squares(regression)
-
-    def workspace(self) -> Any:
+    def fixed_problem(self) -> NormalEquations:
         reduced = self.approximation.reduced
         return NormalEquations.of(reduced.gram, Center.of(reduced, self.approximation.mean))
 
+    def problem(self, columns: Floats, y: Floats, floor: float) -> NormalEquations:
+        center = Center.of(self.approximation.reduced, self.approximation.mean)
+        return NormalEquations.of(np.zeros((self.count, self.count)), center)
+
     @property
-    def workspace_size(self) -> float:
+    def step_size(self) -> float:
         return 2.0 * self.count**2
 
     @property
-    def cost(self) -> float:
+    def step_cost(self) -> float:
         return 300 + 40 * self.count + 3 * self.count**2 + 0.008 * self.count**3
+
+    @property
+    def refresh_cost(self) -> float:
+        return 0.5 * self.count + 0.015 * self.count**2
 
     @property
     def condition(self) -> float:

@@ -16,7 +16,7 @@ from bayesreg._compiled import compiled
 from bayesreg._types import Floats
 from bayesreg.model import Regression
 from bayesreg.model.cells import Cells
-from bayesreg.sampling.gibbs.kernels.augmented import draw_flat, flat_residual
+from bayesreg.sampling.gibbs.kernels.latent_weights import draw_flat, flat_residual
 from bayesreg.sampling.gibbs.kernels.transport import Residuals, Transport, transport_step
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, combine_rows, dot, multiply
 from bayesreg.sampling.gibbs.moves.clusters import ClusterSums, add_effects, draw_effects, held_effects

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from bayesreg._compiled import compiled
 from bayesreg._types import Floats
 from bayesreg._ziggurat import standard_normal
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.kernels.base import Kernel, needs_least_squares
+from bayesreg.sampling.gibbs.kernels.base import needs_coefficients
+from bayesreg.sampling.gibbs.kernels.pairs import PairedKernel
 from bayesreg.sampling.gibbs.kernels.prior_covariance import (
     PriorCovariance,
     correct_prior_draw,
@@ -22,7 +22,6 @@ from bayesreg.sampling.gibbs.linalg.blas import copy, rotate, tridiagonalize
 from bayesreg.sampling.gibbs.moves.directions import Move, first_widths
 from bayesreg.sampling.gibbs.moves.marginal import MARGINAL_MOVES, Marginal, move_marginally
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
-from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
 
 _CELLS_PER_ROUND = 20_000  # of Z: marginal moves cost O(r), so they then take about a tenth of a sweep
 
@@ -75,9 +74,7 @@ def _solve(marginal: Marginal, multiple: float, vector: Floats, pivots: Floats) 
 
 
 @compiled
-def collapsed_step(
-    rng: np.random.Generator, target: Target, state: State, problem: DualProblem, adapt: bool
-) -> bool:
+def _step(rng: np.random.Generator, target: Target, state: State, problem: DualProblem, adapt: bool) -> bool:
     """b is a prior draw, corrected by what it and fresh noise leave of y (Bhattacharya et al. 2016).
 
     If the marginal moves multiply spread/σ by ρ, then with v ~ Normal(0, D) and e ~ Normal(0, I),
@@ -109,48 +106,40 @@ def collapsed_step(
     return True
 
 
-@compiled
-def _sweeps(run: Run) -> None:
-    run_sweeps(collapsed_step, run)
-
-
 def needs_move_of_sigma(regression: Regression) -> str | None:
     """Two fixed strengths, one σ-scaled and one not, would change their spreads' ratio as σ moved."""
     possible = first_widths(regression, (Move.MARGINAL_NOISE, Move.MARGINAL_BOTH)).any()
     return None if possible or "sigma" not in regression.learned else "fixed priors that scale with σ alike"
 
 
-class Collapsed(Kernel):
+class Collapsed(PairedKernel):
     name = "collapsed"
-    moves: ClassVar[tuple[Move, ...]] = (*MARGINAL_MOVES, Move.SPREAD)
-    sweeps = staticmethod(_sweeps)
+    moves: ClassVar[tuple[Move, ...]] = (*MARGINAL_MOVES, Move.PREDICTOR, Move.SPREAD)
+    step: ClassVar[Any] = staticmethod(_step)
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        return needs_least_squares(regression) or needs_move_of_sigma(regression)
+        return (
+            super().refusal(regression) or needs_coefficients(regression) or needs_move_of_sigma(regression)
+        )
 
-    def workspace(self) -> Any:
-        reduced = self.approximation.reduced
-        return DualProblem.of(self._columns, np.array(reduced.y), reduced.floor)
-
-    @cached_property
-    def _columns(self) -> Floats:
-        return np.ascontiguousarray(self.approximation.reduced.Z.T)
+    def problem(self, columns: Floats, y: Floats, floor: float) -> Any:
+        return DualProblem.of(columns, y, floor)
 
     @property
-    def rank(self) -> int:
-        return self.approximation.reduced.rank
-
-    @property
-    def workspace_size(self) -> float:
+    def step_size(self) -> float:
         return float(self.rank * (self.rank + self.count))
 
     @property
-    def cost(self) -> float:
+    def step_cost(self) -> float:
         rank = self.rank
         factoring = 2000 + 300 * rank + 8 * rank**2 + 0.05 * rank**3
         return factoring + self.count * (20 + 3 * rank + 0.015 * rank**2)
 
     @property
     def condition(self) -> float:
-        return self.approximation.dual_condition
+        return self.rows.dual_condition
+
+    @property
+    def is_promising(self) -> bool:
+        return self.rank < max(2 * self.count, 32)

@@ -1,6 +1,7 @@
-"""The kernels for a likelihood with no latent weights, such as counts. Each step of one costs O(np).
+"""The general kernels, which sample any family under any prior from the likelihood's own derivatives.
 
-`newton` takes few steps, after factorising the curvature at a cost of p³. `hamiltonian` uses its diagonal.
+Each step costs O(np). `newton` takes few, after factorising the curvature at a cost of p³. `hamiltonian` uses
+its diagonal.
 """
 
 from __future__ import annotations
@@ -14,18 +15,22 @@ import numpy as np
 from bayesreg._compiled import compiled
 from bayesreg._types import Floats
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.exact_likelihood import (
-    ExactLikelihood,
-    move_dispersion,
-    predict,
-    redraw_one_sided,
-    stretch_coefficients,
-)
+from bayesreg.model.cells import KernelRows
+from bayesreg.model.clusters import Clusters
 from bayesreg.sampling.gibbs.kernels.base import Kernel, sparse_start
-from bayesreg.sampling.gibbs.likelihood import needs_augmentation
+from bayesreg.sampling.gibbs.likelihood import (
+    Likelihood,
+    needs_latent_weights,
+    predict,
+    stretch_predictor,
+    stretch_signal,
+)
 from bayesreg.sampling.gibbs.moves.directions import Move
 from bayesreg.sampling.gibbs.moves.jumps import Jumps, jump
-from bayesreg.sampling.gibbs.moves.newton_effects import EffectSteps, move_effects
+from bayesreg.sampling.gibbs.moves.newton_effects import EffectSteps, step_effects
+from bayesreg.sampling.gibbs.moves.one_sided import OneSided, redraw_one_sided
+from bayesreg.sampling.gibbs.moves.parameters import Parameters, move_parameters
+from bayesreg.sampling.gibbs.moves.reflection import RareColumns, reflect_rare_columns
 from bayesreg.sampling.gibbs.moves.trajectory import MOST_STEPS, Curvature, Trajectory, follow_trajectory
 from bayesreg.sampling.gibbs.state import State, Target
 from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
@@ -35,10 +40,16 @@ _POWER_STEPS = 12
 
 
 class Dynamics(NamedTuple):
-    likelihood: ExactLikelihood
+    likelihood: Likelihood
+    importance: (
+        Floats  # each row's share of the curvature near the posterior. Zeros with no intercept to move.
+    )
     trajectory: Trajectory
     jumps: Jumps
+    one_sided: OneSided
     effect_steps: EffectSteps
+    parameters: Parameters
+    rare: RareColumns
     age: Floats  # one number: sweeps since the last refresh
 
 
@@ -52,10 +63,12 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Dynamics
     if len(state.inclusion):
         jump(rng, target, state, data, work.jumps)
     drawn = follow_trajectory(rng, state, data, work.trajectory, adapt)
-    redraw_one_sided(rng, state, data)
-    move_effects(rng, target, state, data, work.effect_steps, adapt)
-    move_dispersion(rng, target, state, data, adapt)
-    stretch_coefficients(rng, target, state, data, adapt)
+    redraw_one_sided(rng, state, data, work.one_sided)
+    step_effects(rng, target, state, data, work.effect_steps, adapt)
+    move_parameters(rng, target, state, data, work.parameters, adapt)
+    stretch_predictor(rng, target, state, data, adapt)
+    stretch_signal(rng, target, state, data, work.importance, adapt)
+    reflect_rare_columns(rng, target, state, data, work.rare)
     return drawn
 
 
@@ -66,25 +79,31 @@ def _sweeps(run: Run) -> None:
 
 class Newton(Kernel):
     name = "newton"
-    moves = (Move.SIGNAL, Move.PREDICTOR, Move.SPREAD)
+    moves = (Move.NOISE, Move.SIGNAL, Move.PREDICTOR, Move.SPREAD)
     sweeps = staticmethod(_sweeps)
     is_dense: ClassVar[bool] = True
 
     @classmethod
     def unmet_need(cls, regression: Regression) -> str | None:
-        return cls.refusal(regression)  # with or without a point mass
+        return None  # with or without a point mass
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        return None if regression.family.derivatives else "a family of classes or counts"
+        return None
 
     def workspace(self) -> Dynamics:
-        data = ExactLikelihood.of(self.regression, self._weights)
+        regression, data = self.regression, Likelihood.of(self.regression, self._rows)
+        moves_intercept = regression.design.intercept and not regression.is_least_squares
+        importance = moves_intercept * self._weights / self._weights.sum()
         return Dynamics(
             likelihood=data,
+            importance=importance,
             trajectory=Trajectory.of(self._curvature, *self._length_and_angle),
-            jumps=Jumps.of(self.regression, data),
-            effect_steps=EffectSteps.of(self.regression.clusters.count),
+            jumps=Jumps.of(regression, data, importance),
+            one_sided=OneSided.of(regression),
+            effect_steps=EffectSteps.of(regression.clusters.count),
+            parameters=Parameters.of(regression, data),
+            rare=RareColumns.of(regression),
             age=np.zeros(1),
         )
 
@@ -98,19 +117,24 @@ class Newton(Kernel):
 
     @property
     def workspace_size(self) -> float:
-        size, n = len(self.regression.columns), self.regression.design.n
+        size, n = self._rows.columns.shape
         return 14.0 * n + (size + self.regression.clusters.count) * (10 + size * self.is_dense)
 
     @property
     def cost(self) -> float:
         regression, (length, angle) = self.regression, self._length_and_angle
-        (size, n), clusters = regression.columns.shape, regression.clusters.count
+        (size, n), clusters = self._rows.columns.shape, regression.clusters.count
         each_step = 300 + 5 * n + 0.4 * (n + clusters) * size + 0.5 * size**2 * self.is_dense
         factoring = (0.01 * size + 0.03 * clusters + 1) * size**2 * self.is_dense
         others = (
             1000
             + 40 * size
-            + n * (15 + 25 * len(regression.nuisances) + 0.5 * size * regression.has_point_mass)
+            + n
+            * (
+                15
+                + 25 * (len(regression.nuisances) + regression.family.has_sigma)
+                + 0.5 * size * regression.has_point_mass
+            )
         )
         return others + factoring + (0.5 + min(MOST_STEPS, length / angle)) * each_step
 
@@ -120,26 +144,35 @@ class Newton(Kernel):
 
     @property
     def is_promising(self) -> bool:
-        """With more columns than rows, latent weights mix far better, where a family has them."""
-        is_tall = self.regression.design.n > len(self.regression.columns)
-        return is_tall or needs_augmentation(self.regression) is not None
+        """Other kernels do better with a σ to learn, and so do latent weights with more columns than rows."""
+        regression = self.regression
+        if regression.family.is_least_squares:
+            return False
+        is_tall = regression.design.n > len(regression.columns)
+        return needs_latent_weights(regression) is not None or (is_tall and not regression.family.has_sigma)
+
+    @cached_property
+    def _rows(self) -> KernelRows:
+        return self.regression.reduced_rows if self.regression.is_least_squares else self.regression.all_rows
 
     @cached_property
     def _weights(self) -> Floats:
+        if self.regression.family.is_least_squares:
+            return self._rows.weights
         held = self.regression.holding(self.approximation.nuisances)
         linear = held.linear(self.approximation.coefficients, self.approximation.effects)
-        return held.family.working(held.y, linear, 1.0, held.row_weights)[0]
+        return held.working(linear, self.approximation.sigma)[0]
 
     @cached_property
     def _curvature(self) -> Curvature:
-        return Curvature.of(self.regression, self._weights, is_dense=self.is_dense)
+        clusters = Clusters(self._rows.places, self.regression.clusters.edges)
+        return Curvature.of(self._rows.columns, clusters, self._weights, is_dense=self.is_dense)
 
     @cached_property
     def _length_and_angle(self) -> tuple[float, float]:
         """A quarter turn, and a first guess at the step, which is smaller with few rows for each column."""
-        return 0.5 * math.pi, min(
-            1.4, 0.25 * math.sqrt(self.regression.design.n / len(self.regression.columns)) + 0.2
-        )
+        rows_each = self.regression.design.n / (self.regression.flats + self.count)
+        return 0.5 * math.pi, min(1.4, 0.25 * math.sqrt(rows_each) + 0.2)
 
 
 class Hamiltonian(Newton):
@@ -160,7 +193,7 @@ class Hamiltonian(Newton):
         prior_sd, sd, Z = (
             approximation.spread * approximation.unit_sd,
             approximation.sd,
-            approximation.reduced.Z,
+            approximation.reduced.Z / approximation.sigma,
         )
         explained = (1 - approximation.shrinkage) @ approximation.spectrum.directions() ** 2
         inflation = np.mean(np.maximum((1 - explained) * (prior_sd / sd) ** 2, 1.0))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from bayesreg._compiled import compiled
 from bayesreg._types import Floats, Indices
 from bayesreg._ziggurat import standard_normal
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.kernels.base import needs_least_squares
 from bayesreg.sampling.gibbs.kernels.collapsed import Collapsed
 from bayesreg.sampling.gibbs.kernels.prior_covariance import (
     PriorCovariance,
     correct_prior_draw,
     form_covariance,
 )
+from bayesreg.sampling.gibbs.likelihood import needs_latent_weights
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, combine_rows, solve_lower
 from bayesreg.sampling.gibbs.moves.conditional import draw_stretch, rescaling
 from bayesreg.sampling.gibbs.moves.directions import Move
@@ -34,7 +34,6 @@ from bayesreg.sampling.gibbs.moves.local_scales import (
 from bayesreg.sampling.gibbs.moves.neighbors import correlated_pairs
 from bayesreg.sampling.gibbs.moves.row_precision import RowPrecision, add_changes, factorize, invert
 from bayesreg.sampling.gibbs.state import STRENGTH, State, Target, sigma_of
-from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
 
 _ROUNDS = 2  # of flips, swaps and a move of the global scale, each time that the covariance is formed
 _NEIGHBORS = 12
@@ -102,7 +101,7 @@ def _move_scales(
 
 
 @compiled
-def sparse_step(
+def _step(
     rng: np.random.Generator, target: Target, state: State, problem: SparseProblem, adapt: bool
 ) -> bool:
     scales = problem.scales
@@ -122,11 +121,6 @@ def sparse_step(
     return True
 
 
-@compiled
-def _sweeps(run: Run) -> None:
-    run_sweeps(sparse_step, run)
-
-
 def needs_local_scales(regression: Regression) -> str | None:
     if len(regression.blocks) > 1 or not regression.prior.has_local_scales:
         return "a single horseshoe prior"
@@ -135,37 +129,34 @@ def needs_local_scales(regression: Regression) -> str | None:
 
 class Sparse(Collapsed):
     name = "sparse"
-    moves: ClassVar[tuple[Move, ...]] = (Move.MARGINAL_BOTH, Move.SPREAD)
-    sweeps = staticmethod(_sweeps)
+    moves = (Move.MARGINAL_BOTH, Move.PREDICTOR, Move.SPREAD)
+    step = staticmethod(_step)
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        return needs_least_squares(regression) or needs_local_scales(regression)
+        return needs_latent_weights(regression) or needs_local_scales(regression)
 
-    def workspace(self) -> Any:
-        reduced = self.approximation.reduced
-        return SparseProblem.of(self._columns, np.array(reduced.y), reduced.floor, self.local_scales())
-
-    def local_scales(self) -> LocalScales:
+    def problem(self, columns: Floats, y: Floats, floor: float) -> SparseProblem:
         has_slab = self.regression.prior.shape_name is not None
-        return LocalScales.of(self.count, self.rank, self._pairs, has_slab=has_slab)
+        scales = LocalScales.of(self.count, self.rank, self._pairs, has_slab=has_slab)
+        return SparseProblem.of(columns, y, floor, scales)
 
     @cached_property
     def _pairs(self) -> Indices:
         return np.ascontiguousarray(correlated_pairs(self.approximation.reduced.Z.T, _NEIGHBORS))
 
     @property
-    def workspace_size(self) -> float:
-        return super().workspace_size + self.rank**2
+    def step_size(self) -> float:
+        return super().step_size + self.rank**2
 
     @property
-    def cost(self) -> float:
+    def step_cost(self) -> float:
         rank = self.rank
         factoring, column_moves = (
             7 * (1000 + 3 * rank**2 + 0.012 * rank**3),
             5 * rank * (300 + 0.15 * rank**2),
         )
-        return super().cost + _ROUNDS * (factoring + column_moves + self.count * (30 + 0.6 * rank))
+        return super().step_cost + _ROUNDS * (factoring + column_moves + self.count * (30 + 0.6 * rank))
 
     @property
     def is_promising(self) -> bool:

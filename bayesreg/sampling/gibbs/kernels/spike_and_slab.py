@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,16 +11,9 @@ from bayesreg._compiled import compiled
 from bayesreg._types import Floats, Indices
 from bayesreg.model import Regression
 from bayesreg.priors.spike_and_slab import expected_inclusion
-from bayesreg.sampling.gibbs.kernels.augmented import (
-    ROW_COST,
-    Weighted,
-    finish_step,
-    predict_again,
-    reweigh,
-    table_width,
-)
-from bayesreg.sampling.gibbs.kernels.base import Kernel, needs_least_squares, sparse_start
-from bayesreg.sampling.gibbs.likelihood import needs_augmentation
+from bayesreg.sampling.gibbs.kernels.base import sparse_start
+from bayesreg.sampling.gibbs.kernels.latent_weights import Weighted
+from bayesreg.sampling.gibbs.kernels.pairs import PairedKernel
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
 from bayesreg.sampling.gibbs.linalg.blas import dot
 from bayesreg.sampling.gibbs.linalg.factor import Factor
@@ -35,7 +28,6 @@ from bayesreg.sampling.gibbs.moves.indicators import (
 )
 from bayesreg.sampling.gibbs.moves.neighbors import correlated_pairs
 from bayesreg.sampling.gibbs.state import State, Target
-from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
 
 _MOST_WORK = 2e8  # the room for included columns, times the cells of Z
 _LEAST_ROOM = 16
@@ -59,64 +51,39 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Indicato
 
 
 @compiled
-def _augmented_step(
-    rng: np.random.Generator, target: Target, state: State, work: tuple[Weighted, Indicators], adapt: bool
-) -> bool:
-    weighted, indicators = work
-    given = reweigh(rng, target, state, weighted)  # whose table is the indicators' columns and response
+def _refresh(state: State, weighted: Weighted, work: Indicators) -> None:
     for j in range(len(state.b)):
-        indicators.squares[j] = dot(indicators.columns[j], indicators.columns[j])
-    _step(rng, given, state, indicators, adapt)
-    finish_step(rng, target, state, weighted, adapt)
-    return True
+        work.squares[j] = dot(work.columns[j], work.columns[j])
 
 
-@compiled
-def _sweeps(run: Run) -> None:
-    run_sweeps(_step, run)
-
-
-@compiled
-def _augmented_sweeps(run: Run) -> None:
-    run_sweeps(_augmented_step, run)
-
-
-class CoordinateSpikes(Kernel):
+class CoordinateSpikes(PairedKernel):
     """Each group's indicator with its own coefficients, given the others'. O(rp) for a sweep."""
 
     name = "coordinate"
-    moves: ClassVar[tuple[Move, ...]] = (Move.SIGNAL, Move.NOISE, Move.SPREAD)
-    sweeps = staticmethod(_sweeps)
+    moves = (Move.SIGNAL, Move.NOISE, Move.PREDICTOR, Move.SPREAD)
+    step, refresh = staticmethod(_step), staticmethod(_refresh)
     draws_indicators = True
     is_local = True
     neighbors: ClassVar[int] = 4  # of each column, to swap with
 
-    @classmethod
-    def refusal(cls, regression: Regression) -> str | None:
-        return needs_least_squares(regression)
-
-    def workspace(self) -> Any:
+    def fixed_problem(self) -> Indicators:
         reduced = self.approximation.reduced
         y = np.pad(reduced.y, (0, self._columns.shape[1] - reduced.rank))
-        return self._indicators(self._columns, y, reduced.floor)
+        return self.problem(self._columns, y, reduced.floor)
 
     def first_coefficients(self, rng: np.random.Generator) -> Floats:
         return sparse_start(self, rng, self.rank)
-
-    @property
-    def rank(self) -> int:
-        return self.approximation.reduced.rank
 
     @property
     def room(self) -> int:
         return 0
 
     @property
-    def workspace_size(self) -> float:
+    def step_size(self) -> float:
         return self._capacity * (self._capacity + self.rank) + 3.0 * self.count
 
     @property
-    def cost(self) -> float:
+    def step_cost(self) -> float:
         sizes = self.regression.groups.sizes
         considered = 1.0 if self.room else min(1.0, 0.3 + 64 / len(sizes))
         return (
@@ -133,7 +100,7 @@ class CoordinateSpikes(Kernel):
         has_few_rows = 2 * self.rank < self.count and self.rank**2 * self.count < _MOST_WORK
         return not has_few_rows or _expected_count(self.regression) > self.rank / 2
 
-    def _indicators(self, columns: Floats, y: Floats, floor: float) -> Indicators:
+    def problem(self, columns: Floats, y: Floats, floor: float) -> Indicators:
         groups = self.regression.groups
         return Indicators(
             columns=columns,
@@ -188,48 +155,15 @@ class CollapsedSpikes(CoordinateSpikes):
         return min(self.count, max(affordable, int(self.regression.groups.sizes.max())))
 
     @property
-    def cost(self) -> float:
+    def step_cost(self) -> float:
         """For a guess at how many columns are in. Groups of several always look promising."""
         sizes, included = self.regression.groups.sizes, min(self.room / 2, 4 + self.rank / 8)
         considered = sizes[sizes > 1].sum() + self.count / 8 + 4 * self.neighbors * included
-        return super().cost + considered * (100 + 0.15 * included * self.rank)
+        return super().step_cost + considered * (100 + 0.15 * included * self.rank)
 
     @property
     def is_promising(self) -> bool:
         return _LEAST_ROOM * self.rank * self.count <= _MOST_WORK
-
-
-class AugmentedCoordinateSpikes(CoordinateSpikes):
-    moves = (*CoordinateSpikes.moves, Move.PREDICTOR)
-    sweeps = staticmethod(_augmented_sweeps)
-
-    @classmethod
-    def refusal(cls, regression: Regression) -> str | None:
-        return needs_augmentation(regression)
-
-    def workspace(self) -> Any:
-        weighted = Weighted.of(self.regression)
-        table = weighted.table
-        return weighted, self._indicators(table[self.regression.flats : -1], table[-1], floor=0.0)
-
-    def resume(self, workspace: Any, state: State) -> None:
-        predict_again(workspace[0], state)
-
-    @property
-    def rank(self) -> int:
-        return table_width(self.regression)
-
-    @property
-    def workspace_size(self) -> float:
-        return super().workspace_size + self.regression.kernel_rows.columns.size
-
-    @property
-    def cost(self) -> float:
-        return super().cost + self.rank * (ROW_COST + self.count)
-
-
-class AugmentedCollapsedSpikes(AugmentedCoordinateSpikes, CollapsedSpikes):
-    pass
 
 
 def _expected_count(regression: Regression) -> float:

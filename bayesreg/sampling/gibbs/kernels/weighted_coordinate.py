@@ -25,7 +25,7 @@ from bayesreg.sampling.gibbs.likelihood import (
     Likelihood,
     augment,
     move_effects,
-    needs_augmentation,
+    needs_latent_weights,
     predict,
     stretch_predictor,
 )
@@ -126,7 +126,7 @@ def _step(
 ) -> bool:
     likelihood, linear = work.likelihood, work.likelihood.linear
     if work.age[0] >= _SWEEPS_PER_REFRESH:
-        predict(state, likelihood, linear)
+        predict(state, likelihood)
         work.age[0] = 0.0
     work.age[0] += 1
     augment(rng, state, likelihood, work.weights, work.working_y)
@@ -157,12 +157,14 @@ class WeightedCoordinate(Kernel):
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        return needs_augmentation(regression) or needs_coefficients(regression)
+        if regression.is_least_squares:
+            return "clusters, or a family with a latent weight for each row"
+        return needs_latent_weights(regression) or needs_coefficients(regression)
 
     def workspace(self) -> WeightedResiduals:
         n = len(self.regression.kernel_rows.y)
         return WeightedResiduals(
-            likelihood=Likelihood.of(self.regression),
+            likelihood=Likelihood.of(self.regression, self.regression.kernel_rows),
             rare=RareColumns.of(self.regression),
             null_directions=self._null_directions,
             cluster_columns=self._cluster_columns,

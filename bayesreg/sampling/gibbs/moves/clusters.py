@@ -22,7 +22,7 @@ from bayesreg.model import Regression
 from bayesreg.priors.log_density import evaluate, from_row
 from bayesreg.sampling.gibbs.linalg.blas import copy, dot
 from bayesreg.sampling.gibbs.moves.slice import slice_step
-from bayesreg.sampling.gibbs.state import State, Target, sigma_of
+from bayesreg.sampling.gibbs.state import SIGMA, State, Target, sigma_of
 
 _SCALE_STEPS = 2  # they cost little beside the rest of a sweep, and one leaves the scale the slowest to mix
 
@@ -71,6 +71,12 @@ def span_of_effects(clusters: ClusterSums, k: int) -> slice:
 @compiled
 def squared_scale(state: State, k: int) -> float:
     return math.exp(2 * state.nuisances[k])
+
+
+@compiled
+def effect_precision(state: State, k: int) -> float:
+    """Under the prior."""
+    return math.exp(-2 * (state.nuisances[k] + state.logs[SIGMA]))
 
 
 @compiled

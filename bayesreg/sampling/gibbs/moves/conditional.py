@@ -85,7 +85,7 @@ def _value(quadratic: Quadratic, m: float) -> float:
 
 
 @compiled
-def _log_density(t: float, given: Any) -> float:
+def stretch_density(t: float, given: Any) -> float:
     target, logs, stretch, move = given
     growth = math.exp(t) if t else 1.0
     m, inverse = growth - 1.0, 1.0 / growth
@@ -96,7 +96,7 @@ def _log_density(t: float, given: Any) -> float:
 
 @outlined
 def _slice_step(rng: np.random.Generator, given: Any, widths: Floats, move: int, adapt: bool) -> float:
-    return slice_step(rng, _log_density, given, widths, move, adapt)
+    return slice_step(rng, stretch_density, given, widths, move, adapt)
 
 
 @outlined
@@ -219,14 +219,19 @@ def stretch_signal(
 
 
 @compiled
+def noise_stretch(target: Target, state: State, rss: float, dof: float) -> Stretch:
+    """σ^−ν·exp(−RSS/2σ²), times the prior of each block whose spread follows σ."""
+    count, squares, absolute = _prior_sums(target, state, Move.NOISE.value)
+    return rescaling(dof + count, squares + rss * math.exp(-2 * state.logs[SIGMA]), absolute)
+
+
+@compiled
 def move_noise(
     rng: np.random.Generator, target: Target, state: State, rss: float, dof: float, adapt: bool
 ) -> None:
-    """σ | b ∝ σ^−ν·exp(−RSS/2σ²), times the prior of each block whose spread follows σ."""
+    """σ | b, under Gaussian noise."""
     if state.widths[Move.NOISE]:
-        count, squares, absolute = _prior_sums(target, state, Move.NOISE.value)
-        stretch = rescaling(dof + count, squares + rss * math.exp(-2 * state.logs[SIGMA]), absolute)
-        draw_stretch(rng, target, state, stretch, Move.NOISE.value, adapt)
+        draw_stretch(rng, target, state, noise_stretch(target, state, rss, dof), Move.NOISE.value, adapt)
 
 
 @compiled

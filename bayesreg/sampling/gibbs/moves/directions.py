@@ -63,9 +63,7 @@ def first_widths(regression: Regression, moves: Collection[Move]) -> Floats:
     # With b integrated out, one factorisation serves only while the spreads keep their ratios.
     possible[Move.MARGINAL_NOISE] &= np.ptp(spread_rates[Move.MARGINAL_NOISE]) == 0
     possible[Move.RESIDUAL] &= len(regression.factors) > regression.design.dof / 4
-    possible[Move.PREDICTOR] &= not (
-        regression.family.response == "count" or regression.family.is_least_squares
-    )
+    possible[Move.PREDICTOR] &= regression.family.link.degree <= 1 and not regression.family.is_least_squares
     return np.where(wanted & possible, 1.0, 0.0)
 
 

@@ -16,18 +16,13 @@ import numpy as np
 from bayesreg._compiled import compiled, outlined
 from bayesreg._types import Floats, Indices, Mask
 from bayesreg._ziggurat import standard_normal
+from bayesreg.families.base import CURVATURES, SLOPES
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.exact_likelihood import (
-    CURVATURES,
-    SLOPES,
-    ExactLikelihood,
-    add_column,
-    evaluate_rows,
-)
+from bayesreg.sampling.gibbs.likelihood import Likelihood, add_column, evaluate_rows, log_likelihood
 from bayesreg.sampling.gibbs.linalg.blas import copy
 from bayesreg.sampling.gibbs.moves.indicators import draw_probability, prior_log_odds
 from bayesreg.sampling.gibbs.moves.neighbors import correlated_pairs
-from bayesreg.sampling.gibbs.state import State, Target
+from bayesreg.sampling.gibbs.state import State, Target, prior_precision
 
 _RAREST = 0.01  # the least chance that a jump is tried
 _SHARE_SHORT = 0.25  # of the sweeps, which propose only part of Newton's step, since that can overshoot
@@ -49,12 +44,10 @@ class Jumps(NamedTuple):
     proposed: Floats
 
     @classmethod
-    def of(cls, regression: Regression, data: ExactLikelihood) -> Jumps:
+    def of(cls, regression: Regression, data: Likelihood, importance: Floats) -> Jumps:
         groups, has_jumps = regression.groups, regression.has_point_mass
-        columns, pairs = (
-            data.columns[regression.flats :][: len(groups.index) * has_jumps],
-            np.zeros((0, 2), np.intp),
-        )
+        columns = data.columns[len(data.columns) - len(groups.index) * has_jumps :]
+        pairs = np.zeros((0, 2), np.intp)
         if has_jumps:
             pairs = correlated_pairs(columns, _NEIGHBORS)
             pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
@@ -64,7 +57,7 @@ class Jumps(NamedTuple):
             log_odds=prior_log_odds(regression) if has_jumps else np.zeros(0),
             pairs=np.ascontiguousarray(pairs),
             signs=np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float),
-            pivots=columns @ data.importance,
+            pivots=columns @ importance,
             included=np.zeros(len(groups.sizes) * has_jumps, dtype=bool),
             means=np.zeros(len(columns)),
             precisions=np.zeros(len(columns)),
@@ -73,16 +66,16 @@ class Jumps(NamedTuple):
 
 
 @outlined
-def _try(state: State, data: ExactLikelihood, work: Jumps, columns: Indices) -> float:
+def _try(state: State, data: Likelihood, work: Jumps, columns: Indices) -> float:
     """The log-likelihood with these columns' coefficients at their `proposed` values."""
     copy(data.trial, data.linear)
     for j in columns:
         add_column(data, len(state.flat) + j, work.pivots[j], work.proposed[j] - state.b[j])
-    return evaluate_rows(state, data, data.trial, data.trial_terms)
+    return log_likelihood(state, data, data.trial)
 
 
 @outlined
-def _accept(state: State, data: ExactLikelihood, work: Jumps, columns: Indices) -> None:
+def _accept(state: State, data: Likelihood, work: Jumps, columns: Indices) -> None:
     copy(data.linear, data.trial)
     for term in range(3):
         copy(data.terms[term], data.trial_terms[term])
@@ -94,7 +87,7 @@ def _accept(state: State, data: ExactLikelihood, work: Jumps, columns: Indices) 
 
 @compiled
 def _approximate(
-    state: State, data: ExactLikelihood, work: Jumps, columns: Indices, terms: Floats, reach: float
+    state: State, data: Likelihood, work: Jumps, columns: Indices, terms: Floats, reach: float
 ) -> float:
     """Set the proposal from the terms where the group is out. Returns the approximate log Bayes factor."""
     slopes, curvatures, log_factor = terms[SLOPES], terms[CURVATURES], 0.0
@@ -104,9 +97,9 @@ def _approximate(
             centered = column[i] - pivot
             slope += centered * slopes[i]
             curvature += centered * centered * curvatures[i]
-        work.precisions[j] = precision = curvature + state.penalties[j]
+        work.precisions[j] = precision = curvature + prior_precision(state, j)
         work.means[j] = reach * slope / precision
-        log_factor += 0.5 * (math.log(state.penalties[j] / precision) + slope * slope / precision)
+        log_factor += 0.5 * (math.log(prior_precision(state, j) / precision) + slope * slope / precision)
     return log_factor
 
 
@@ -114,15 +107,13 @@ def _approximate(
 def _log_prior_over_proposal(state: State, work: Jumps, columns: Indices, b: Floats) -> float:
     total = 0.0
     for j in columns:
-        penalty, precision = state.penalties[j], work.precisions[j]
+        penalty, precision = prior_precision(state, j), work.precisions[j]
         total += math.log(penalty / precision) - penalty * b[j] ** 2 + precision * (b[j] - work.means[j]) ** 2
     return 0.5 * total
 
 
 @compiled
-def _flip(
-    rng: np.random.Generator, state: State, data: ExactLikelihood, work: Jumps, current: float
-) -> float:
+def _flip(rng: np.random.Generator, state: State, data: Likelihood, work: Jumps, current: float) -> float:
     """Every group in turn. Returns the log-likelihood."""
     reach, count = rng.random() if rng.random() < _SHARE_SHORT else 1.0, 0
     for group in range(len(work.included)):
@@ -157,16 +148,14 @@ def _flip(
 
 
 @compiled
-def _swap(rng: np.random.Generator, state: State, data: ExactLikelihood, work: Jumps, current: float) -> None:
+def _swap(rng: np.random.Generator, state: State, data: Likelihood, work: Jumps, current: float) -> None:
     """A coefficient passes to a correlated column that is out. That is its own reverse."""
     for pair in range(len(work.pairs)):
         j, k, b, sign = work.pairs[pair, 0], work.pairs[pair, 1], state.b, work.signs[pair]
         if (b[j] == 0) == (b[k] == 0) or rng.random() < 0.5:
             continue
         work.proposed[j], work.proposed[k] = sign * b[k], sign * b[j]
-        old, new = (
-            (state.penalties[j], state.penalties[k]) if b[j] else (state.penalties[k], state.penalties[j])
-        )
+        old, new = prior_precision(state, j if b[j] else k), prior_precision(state, k if b[j] else j)
         proposed = _try(state, data, work, work.pairs[pair])
         gain = proposed - current + 0.5 * (math.log(new / old) - (new - old) * (b[j] + b[k]) ** 2)
         if gain >= -rng.standard_exponential():
@@ -175,7 +164,7 @@ def _swap(rng: np.random.Generator, state: State, data: ExactLikelihood, work: J
 
 
 @compiled
-def jump(rng: np.random.Generator, target: Target, state: State, data: ExactLikelihood, work: Jumps) -> None:
+def jump(rng: np.random.Generator, target: Target, state: State, data: Likelihood, work: Jumps) -> None:
     current = _flip(rng, state, data, work, evaluate_rows(state, data, data.linear, data.terms))
     _swap(rng, state, data, work, current)
     draw_probability(rng, target, state, work.included)  # of which the swaps have kept the count

@@ -16,26 +16,19 @@ import numpy as np
 from bayesreg._compiled import compiled, outlined
 from bayesreg._types import Floats
 from bayesreg._ziggurat import standard_normal
+from bayesreg.families.base import CURVATURES, SLOPES, VALUES
 from bayesreg.priors.log_density import evaluate, from_row
-from bayesreg.sampling.gibbs.exact_likelihood import (
-    CURVATURES,
-    NONE,
-    SLOPES,
-    VALUES,
-    ExactLikelihood,
-    evaluate_rows,
-    stretch,
-)
+from bayesreg.sampling.gibbs.likelihood import NONE, Likelihood, log_likelihood, stretch
 from bayesreg.sampling.gibbs.linalg.blas import copy, dot, scale
 from bayesreg.sampling.gibbs.moves.clusters import (
     add_to_rows,
+    effect_precision,
     span_of_effects,
-    squared_scale,
     sum_by_cluster,
     trade_effects,
 )
 from bayesreg.sampling.gibbs.moves.slice import slice_step
-from bayesreg.sampling.gibbs.state import State, Target
+from bayesreg.sampling.gibbs.state import State, Target, sigma_of
 
 _SHARE_SHORT = 0.2  # of the sweeps, in which the angle is smaller
 
@@ -53,8 +46,8 @@ class EffectSteps(NamedTuple):
 
 
 @outlined
-def _sum_terms(state: State, data: ExactLikelihood, k: int, linear: Floats, out: Floats) -> None:
-    evaluate_rows(state, data, linear, data.trial_terms)
+def _sum_terms(state: State, data: Likelihood, k: int, linear: Floats, out: Floats) -> None:
+    log_likelihood(state, data, linear)
     for term in range(3):
         sum_by_cluster(data.clusters, k, data.trial_terms[term], out[term])
 
@@ -69,12 +62,10 @@ def _log_joint(terms: Floats, g: int, effect: float, step: float, precision: flo
 
 
 @compiled
-def _step_effects(
-    rng: np.random.Generator, state: State, data: ExactLikelihood, work: EffectSteps, k: int
-) -> None:
+def _step_each(rng: np.random.Generator, state: State, data: Likelihood, work: EffectSteps, k: int) -> None:
     effects, steps, before, edges = state.effects, work.steps, work.before, data.clusters.edges
     angle = 0.5 * math.pi * (1.0 - rng.random() if rng.random() < _SHARE_SHORT else 1.0)
-    cosine, sine, precision = math.cos(angle), math.sin(angle), 1 / squared_scale(state, k)
+    cosine, sine, precision = math.cos(angle), math.sin(angle), effect_precision(state, k)
     _sum_terms(state, data, k, data.linear, before)
     for g in range(edges[k], edges[k + 1]):
         curvature = before[CURVATURES, g] + precision
@@ -99,21 +90,26 @@ def _log_scale_density(t: float, given: Any) -> float:
 
 
 @compiled
-def move_effects(
+def step_effects(
     rng: np.random.Generator,
     target: Target,
     state: State,
-    data: ExactLikelihood,
+    data: Likelihood,
     work: EffectSteps,
     adapt: bool,
 ) -> None:
     """A scale is drawn given its effects, and then with them stretched too (Yu and Meng 2011)."""
     clusters = data.clusters
     for k in range(len(clusters.places)):
-        _step_effects(rng, state, data, work, k)
+        _step_each(rng, state, data, work, k)
         effects, prior = state.effects[span_of_effects(clusters, k)], from_row(target.nuisance_priors[k])
         if prior.learned:
-            given = (prior, state.nuisances[k], float(len(effects)), dot(effects, effects))
+            given = (
+                prior,
+                state.nuisances[k],
+                float(len(effects)),
+                dot(effects, effects) / sigma_of(state) ** 2,
+            )
             state.nuisances[k] += slice_step(rng, _log_scale_density, given, clusters.widths, k, adapt)
             for i in range(len(data.direction)):
                 data.direction[i] = state.effects[clusters.places[k, i]]

@@ -1,8 +1,9 @@
 """All the coefficients at once, by Hamiltonian dynamics given their prior variances (Neal 2011).
 
-The mass matrix M is the likelihood's curvature near the posterior plus the penalties, or its diagonal. A step
-of angle a is a leapfrog step whose kicks are tan(a/2) and whose drift is sin a. For a Normal posterior of
-precision M that is an exact rotation, so with many rows one step of a right angle gives an independent draw.
+The mass matrix M is the likelihood's curvature near the posterior plus the penalties, or its diagonal, all
+over σ². A step of angle a is a leapfrog step whose kicks are tan(a/2) and whose drift is sin a. For a Normal
+posterior of precision M that is an exact rotation, so with many rows one step of a right angle gives an
+independent draw.
 
 One clustering's effects are *carried*: a change δ in the coefficients moves each by −κ·m'δ. Here m is the
 cluster's mean of the columns, and κ = θW/(1 + θW) for its weight W and the squared scale θ. That is how the
@@ -19,8 +20,9 @@ import numpy as np
 from bayesreg._compiled import compiled, outlined
 from bayesreg._types import Floats, Mask
 from bayesreg._ziggurat import standard_normal
-from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.exact_likelihood import SLOPES, ExactLikelihood, evaluate_rows
+from bayesreg.families.base import SLOPES
+from bayesreg.model.clusters import Clusters
+from bayesreg.sampling.gibbs.likelihood import Likelihood, log_likelihood
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
 from bayesreg.sampling.gibbs.linalg.blas import (
     add_multiple,
@@ -33,8 +35,14 @@ from bayesreg.sampling.gibbs.linalg.blas import (
     solve_lower,
 )
 from bayesreg.sampling.gibbs.linalg.single import Singles, UnitColumns, multiply_roughly
-from bayesreg.sampling.gibbs.moves.clusters import add_to_rows, span_of_effects, squared_scale, sum_by_cluster
-from bayesreg.sampling.gibbs.state import State
+from bayesreg.sampling.gibbs.moves.clusters import (
+    add_to_rows,
+    effect_precision,
+    span_of_effects,
+    squared_scale,
+    sum_by_cluster,
+)
+from bayesreg.sampling.gibbs.state import State, sigma_of
 
 MOST_STEPS = 128
 _WIDEST = 0.55 * math.pi
@@ -51,8 +59,7 @@ class Curvature(NamedTuple):
     columns: UnitColumns  # for gradients. Any that depends on the point alone leaves the posterior exact.
 
     @classmethod
-    def of(cls, regression: Regression, weights: Floats, *, is_dense: bool) -> Curvature:
-        columns, clusters = regression.columns, regression.clusters
+    def of(cls, columns: Floats, clusters: Clusters, weights: Floats, *, is_dense: bool) -> Curvature:
         totals = clusters.sums(weights)
         means = clusters.sums(weights[:, None] * columns.T) / np.where(totals > 0, totals, 1.0)[:, None]
         within = []
@@ -66,7 +73,7 @@ class Trajectory(NamedTuple):
     curvature: Curvature
     length: float  # the sum of its steps' angles
     angle: Floats  # one number, which warm-up adapts
-    factor: Floats  # L, where L·L' = M; or one row, of the roots of M's diagonal
+    factor: Floats  # L, where L·L' = σ²M; or one row, of the roots of that diagonal
     status: Any
     is_free: Mask  # not at a point mass
     penalties: Floats  # of the flat coefficients, which are 0, and then of b
@@ -102,7 +109,7 @@ class Trajectory(NamedTuple):
 
 
 @compiled
-def _factor_mass(state: State, data: ExactLikelihood, work: Trajectory, k: int) -> bool:
+def _factor_mass(state: State, data: Likelihood, work: Trajectory, k: int) -> bool:
     factor, means, size = work.factor, work.curvature.means, len(work.point)
     for row in range(len(factor)):
         copy(factor[row], work.curvature.within[k, row])
@@ -144,29 +151,31 @@ def _whiten(work: Trajectory, transposed: bool) -> None:
 
 
 @outlined
-def _log_posterior(state: State, data: ExactLikelihood, work: Trajectory, k: int) -> float:
+def _log_posterior(state: State, data: Likelihood, work: Trajectory, k: int) -> float:
     """At the trial point. Its whitened gradient is left in `vector`."""
-    value, gradient = evaluate_rows(state, data, data.trial, data.trial_terms), work.vector
-    copy(work.slopes[: len(data.y)], data.trial_terms[SLOPES])
+    value, gradient, sigma = log_likelihood(state, data, data.trial), work.vector, sigma_of(state)
+    slopes = data.trial_terms[SLOPES]
+    for i in range(len(slopes)):  # times σ, which keeps them in a single's range
+        work.slopes[i] = sigma * slopes[i]
     multiply_roughly(work.curvature.columns, work.slopes, gradient)
     for j in range(len(gradient)):
-        pull = work.penalties[j] * work.point[j]
-        gradient[j] -= pull
-        value -= 0.5 * pull * work.point[j]
+        standard = work.point[j] / sigma
+        gradient[j] -= work.penalties[j] * standard
+        value -= 0.5 * work.penalties[j] * standard * standard
     if len(work.effects):
-        span, precision = span_of_effects(data.clusters, k), 1 / squared_scale(state, k)
-        sum_by_cluster(data.clusters, k, data.trial_terms[SLOPES], work.by_cluster)
-        effects, slopes, carried = work.effects[span], work.by_cluster[span], work.carried[span]
+        span, precision = span_of_effects(data.clusters, k), effect_precision(state, k)
+        sum_by_cluster(data.clusters, k, slopes, work.by_cluster)
+        effects, pulls, carried = work.effects[span], work.by_cluster[span], work.carried[span]
         for g in range(len(effects)):
-            slopes[g] = carried[g] * (precision * effects[g] - slopes[g])
-        combine_rows(slopes, work.curvature.means[span], gradient, keep=1.0)
+            pulls[g] = sigma * carried[g] * (precision * effects[g] - pulls[g])
+        combine_rows(pulls, work.curvature.means[span], gradient, keep=1.0)
         value -= 0.5 * precision * dot(effects, effects)
     _whiten(work, False)
     return value
 
 
 @compiled
-def _drift(data: ExactLikelihood, work: Trajectory, k: int, time: float) -> None:
+def _drift(data: Likelihood, work: Trajectory, k: int, time: float) -> None:
     step = work.vector
     for j in range(len(step)):
         step[j] = time * work.momentum[j]
@@ -185,9 +194,11 @@ def _drift(data: ExactLikelihood, work: Trajectory, k: int, time: float) -> None
 
 @compiled
 def follow_trajectory(
-    rng: np.random.Generator, state: State, data: ExactLikelihood, work: Trajectory, adapt: bool
+    rng: np.random.Generator, state: State, data: Likelihood, work: Trajectory, adapt: bool
 ) -> bool:
     """False if the mass matrix could not be factorised."""
+    if len(work.point) == 0:
+        return True
     flats, momentum, k = len(state.flat), work.momentum, int(rng.random() * len(work.curvature.within))
     copy(work.point[:flats], state.flat)
     copy(work.point[flats:], state.b)
@@ -208,7 +219,7 @@ def follow_trajectory(
     start, kick, time = end - 0.5 * dot(momentum, momentum), math.tan(0.5 * angle), math.sin(angle)
     for _ in range(steps):
         add_multiple(momentum, kick, work.vector)
-        _drift(data, work, k, time)
+        _drift(data, work, k, time * sigma_of(state))
         end = _log_posterior(state, data, work, k)
         add_multiple(momentum, kick, work.vector)
     gain = end - 0.5 * dot(momentum, momentum) - start

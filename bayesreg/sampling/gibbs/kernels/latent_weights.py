@@ -1,6 +1,6 @@
-"""The block, collapsed and sparse kernels for a family that is Gaussian given a weight for each row.
+"""The least squares that a latent weight for each row makes of a family that is not Gaussian.
 
-They serve clustered rows too. Each sweep integrates out the effects of one clustering, chosen at random, by
+It serves clustered rows too. Each sweep integrates out the effects of one clustering, chosen at random, by
 taking 1 − 1/√(1 + θW) of each cluster's mean from its rows, where θ is the squared scale and W the cluster's
 weight. The other clusterings' effects are held, and their prior is one more row.
 """
@@ -8,7 +8,7 @@ weight. The other clusterings' effects are held, and their prior is one more row
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,40 +16,21 @@ from bayesreg._compiled import compiled
 from bayesreg._types import Floats, Indices
 from bayesreg._ziggurat import standard_normal
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.kernels.base import needs_coefficients
-from bayesreg.sampling.gibbs.kernels.cholesky import Cholesky, NormalEquations, cholesky_step
-from bayesreg.sampling.gibbs.kernels.collapsed import (
-    Collapsed,
-    DualProblem,
-    collapsed_step,
-    needs_move_of_sigma,
-)
-from bayesreg.sampling.gibbs.kernels.sparse import Sparse, SparseProblem, needs_local_scales, sparse_step
 from bayesreg.sampling.gibbs.likelihood import (
     Likelihood,
     augment,
     move_effects,
-    needs_augmentation,
     predict,
     stretch_predictor,
 )
 from bayesreg.sampling.gibbs.linalg.blas import (
     add_multiple,
-    combine_rows,
-    copy,
     dot,
-    inner_products,
-    multiply,
     scale,
 )
 from bayesreg.sampling.gibbs.moves.clusters import add_to_rows, held_effects, squared_scale, sum_by_cluster
-from bayesreg.sampling.gibbs.moves.conditional import Center, move_noise
-from bayesreg.sampling.gibbs.moves.directions import Move
 from bayesreg.sampling.gibbs.moves.reflection import RareColumns, reflect_rare_columns
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of, with_more_dof
-from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
-
-ROW_COST = 150  # nanoseconds, for a latent weight and a few evaluations of the likelihood
 
 
 class Weighted(NamedTuple):
@@ -70,7 +51,7 @@ class Weighted(NamedTuple):
     def of(cls, regression: Regression) -> Weighted:
         (count, n), width = regression.kernel_rows.columns.shape, table_width(regression)
         return cls(
-            likelihood=Likelihood.of(regression),
+            likelihood=Likelihood.of(regression, regression.kernel_rows),
             rare=RareColumns.of(regression),
             weights=np.zeros(n),
             root_weights=np.zeros(n),
@@ -171,76 +152,11 @@ def finish_step(
     rng: np.random.Generator, target: Target, state: State, weighted: Weighted, adapt: bool
 ) -> None:
     draw_flat(rng, state, weighted.flat_system)
-    predict(state, weighted.likelihood, weighted.likelihood.linear)
+    predict(state, weighted.likelihood)
     first = weighted.integrated[0]
     move_effects(rng, target, state, weighted.likelihood, weighted.weights, weighted.working_y, first, adapt)
     stretch_predictor(rng, target, state, weighted.likelihood, adapt)
     reflect_rare_columns(rng, target, state, weighted.likelihood, weighted.rare)
-
-
-@compiled
-def augmented_cholesky_step(
-    rng: np.random.Generator,
-    target: Target,
-    state: State,
-    work: tuple[Weighted, NormalEquations],
-    adapt: bool,
-) -> bool:
-    weighted, equations = work
-    given = reweigh(rng, target, state, weighted)
-    Z, y, center = weighted.table[len(state.flat) : -1], weighted.table[-1], equations.center
-    if len(state.b) == 0:  # clusters need no penalised column
-        move_noise(rng, given, state, dot(y, y), given.dof, adapt)
-        finish_step(rng, target, state, weighted, adapt)
-        return True
-    inner_products(Z, equations.gram)
-    combine_rows(state.b, Z, weighted.fitted, keep=0.0)
-    for i in range(len(y)):
-        weighted.residual[i] = y[i] - weighted.fitted[i]
-    copy(center.point, state.b)
-    multiply(Z, weighted.residual, center.gradient)
-    multiply(Z, weighted.fitted, center.gram_point)
-    center.rss[0] = dot(weighted.residual, weighted.residual)
-    drawn = cholesky_step(rng, given, state, equations, adapt)
-    finish_step(rng, target, state, weighted, adapt)
-    return drawn
-
-
-@compiled
-def _augmented_collapsed_step(
-    rng: np.random.Generator, target: Target, state: State, work: tuple[Weighted, DualProblem], adapt: bool
-) -> bool:
-    weighted, problem = work
-    given = reweigh(rng, target, state, weighted)  # whose table is the problem's columns and response
-    drawn = collapsed_step(rng, given, state, problem, adapt)
-    finish_step(rng, target, state, weighted, adapt)
-    return drawn
-
-
-@compiled
-def _augmented_sparse_step(
-    rng: np.random.Generator, target: Target, state: State, work: tuple[Weighted, SparseProblem], adapt: bool
-) -> bool:
-    weighted, problem = work
-    given = reweigh(rng, target, state, weighted)
-    drawn = sparse_step(rng, given, state, problem, adapt)
-    finish_step(rng, target, state, weighted, adapt)
-    return drawn
-
-
-@compiled
-def _cholesky_sweeps(run: Run) -> None:
-    run_sweeps(augmented_cholesky_step, run)
-
-
-@compiled
-def _collapsed_sweeps(run: Run) -> None:
-    run_sweeps(_augmented_collapsed_step, run)
-
-
-@compiled
-def _sparse_sweeps(run: Run) -> None:
-    run_sweeps(_augmented_sparse_step, run)
 
 
 def predict_again(weighted: Weighted, state: State) -> None:
@@ -248,81 +164,3 @@ def predict_again(weighted: Weighted, state: State) -> None:
     data.offset[:] = data.known
     data.offset[: data.clusters.places.shape[1]] += state.effects[data.clusters.places].sum(axis=0)
     data.linear[:] = data.offset + np.append(state.flat, state.b) @ data.columns
-
-
-class AugmentedCholesky(Cholesky):
-    moves = (*Cholesky.moves, Move.PREDICTOR)
-    sweeps = staticmethod(_cholesky_sweeps)
-
-    @classmethod
-    def refusal(cls, regression: Regression) -> str | None:
-        return needs_augmentation(regression)
-
-    def workspace(self) -> Any:
-        center = Center.of(self.approximation.reduced, self.approximation.mean)
-        return Weighted.of(self.regression), NormalEquations.of(np.zeros((self.count, self.count)), center)
-
-    def resume(self, workspace: Any, state: State) -> None:
-        predict_again(workspace[0], state)
-
-    @property
-    def workspace_size(self) -> float:
-        return super().workspace_size + self.regression.kernel_rows.columns.size
-
-    @property
-    def cost(self) -> float:
-        each_row = ROW_COST + 1.5 * self.count + 0.015 * self.count**2
-        return super().cost + table_width(self.regression) * each_row
-
-
-class AugmentedCollapsed(Collapsed):
-    moves = (*Collapsed.moves, Move.PREDICTOR)
-    sweeps = staticmethod(_collapsed_sweeps)
-
-    @classmethod
-    def refusal(cls, regression: Regression) -> str | None:
-        return (
-            needs_augmentation(regression)
-            or needs_coefficients(regression)
-            or needs_move_of_sigma(regression)
-        )
-
-    def workspace(self) -> Any:
-        weighted = Weighted.of(self.regression)
-        return weighted, DualProblem.of(
-            weighted.table[self.regression.flats : -1], weighted.table[-1], floor=0.0
-        )
-
-    def resume(self, workspace: Any, state: State) -> None:
-        predict_again(workspace[0], state)
-
-    @property
-    def rank(self) -> int:
-        return table_width(self.regression)
-
-    @property
-    def cost(self) -> float:
-        return super().cost + self.rank * (ROW_COST + self.count)
-
-    @property
-    def condition(self) -> float:
-        # Projecting the flat columns out leaves directions that hold noise alone.
-        return float(1 / self.approximation.shrinkage[0])
-
-    @property
-    def is_promising(self) -> bool:
-        return self.rank < max(2 * self.count, 32)
-
-
-class AugmentedSparse(Sparse, AugmentedCollapsed):
-    moves = (*Sparse.moves, Move.PREDICTOR)
-    sweeps = staticmethod(_sparse_sweeps)
-
-    @classmethod
-    def refusal(cls, regression: Regression) -> str | None:
-        return needs_augmentation(regression) or needs_local_scales(regression)
-
-    def workspace(self) -> Any:
-        weighted = Weighted.of(self.regression)
-        columns, y = weighted.table[self.regression.flats : -1], weighted.table[-1]
-        return weighted, SparseProblem.of(columns, y, 0.0, self.local_scales())

@@ -1,0 +1,75 @@
+"""What the encoding of a table asks of a family. The defaults read one column of plain numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
+
+import pandas as pd
+
+from bayesreg._types import Floats
+from bayesreg.encoding.expressions import Expression, unknown_function
+
+if TYPE_CHECKING:
+    from bayesreg.encoding.usable_rows import UsableRows
+
+
+class LeftSide(NamedTuple):
+    """Of a formula. Its `companions` are further columns of the response, such as the trials, by role."""
+
+    outcome: Expression
+    companions: Mapping[str, Expression]
+
+
+class ResponseReader:
+    """How the columns of a response become one number for each row."""
+
+    forms: tuple[str, ...] = ()
+    """The functions of several columns that it takes on the left of a formula. `y | f(n)` is f(y, n)."""
+
+    reads_labels = False
+    """Whether its column holds labels, which `learn_classes` then orders."""
+
+    def left_side(self, form: str, arguments: Sequence[Expression]) -> LeftSide:
+        """From one of `forms`."""
+        raise NotImplementedError
+
+    def refuse_form(self, form: str) -> NoReturn:
+        raise unknown_function(form)
+
+    def learn_classes(
+        self, outcome: Expression, rows: UsableRows, table: pd.DataFrame
+    ) -> tuple[Any, ...] | None:
+        return None
+
+    def precisions(self, companions: Mapping[str, Floats], index: pd.Index) -> Floats | None:
+        """What the companions divide each row's variance by. A row with a response of 0 too is left out."""
+        return None
+
+    def coded(self, values: Floats, precisions: Floats | None, name: str, index: pd.Index) -> Floats:
+        """The response in the units of its mean, or a refusal of values that it cannot have."""
+        return values
+
+
+class Reading(Protocol):
+    """A family, as far as its data go."""
+
+    @property
+    def response(self) -> ResponseReader: ...
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether an offset can be taken from y."""
+
+    @property
+    def has_sigma(self) -> bool:
+        """Whether a weight divides its row's noise variance. If not, it multiplies its log-likelihood."""
+
+
+class _NumbersWithNoise(NamedTuple):
+    response: ResponseReader = ResponseReader()
+    is_additive: bool = True
+    has_sigma: bool = True
+
+
+NUMBERS = _NumbersWithNoise()

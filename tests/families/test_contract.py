@@ -1,0 +1,221 @@
+"""What every family must do, with every kind of term. The package has never heard of the last three."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import bayesreg as br
+from bayesreg.families import FAMILIES
+from tests.extensions.gamma import GammaResponse
+from tests.extensions.logistic_noise import LogisticNoise
+from tests.extensions.probit import Probit
+from tests.samplers.verdict import LEVEL, SEED, batch_means, require_zero_mean
+
+KINDS = {kind.label: kind for kind in (*FAMILIES.values(), GammaResponse, LogisticNoise, Probit)}
+LAYOUTS = {
+    "offset": {"offset"},
+    "weights": {"weights"},
+    "clusters": {"clusters"},
+    "everything": {"offset", "weights", "clusters"},
+}
+SLOPES = pd.Series({"a": 0.6, "b": -0.4, "c": 0.0})
+INTERCEPT, SIGMA, CLUSTER_SD, PARAMETER = 0.3, 0.7, 0.5, 3.0
+ROWS, SITES = 400, 20
+MOST_SDS = stats.norm.isf(LEVEL / 2)
+
+each_family = pytest.mark.parametrize("label", KINDS)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _listed():
+    with pytest.MonkeyPatch.context() as patch:
+        for label, kind in KINDS.items():
+            patch.setitem(FAMILIES, label, kind)
+        yield
+
+
+def true_family(label):
+    family = KINDS[label]()
+    return family.holding(dict.fromkeys(family.parameters, PARAMETER))
+
+
+def simulate(label, terms, rows, rng):
+    """A table, whose sites have the same effects in every call."""
+    family, effects = true_family(label), np.random.default_rng(0).normal(0, CLUSTER_SD, SITES)
+    table = pd.DataFrame(rng.normal(size=(rows, 3)), columns=SLOPES.index)
+    table = table.assign(
+        site=np.arange(rows) % SITES, t=rng.normal(0.5, 0.5, rows), w=rng.uniform(0.5, 1.5, rows)
+    )
+    table["n"] = rng.integers(1, 9, rows)
+    linear = INTERCEPT + table[SLOPES.index] @ SLOPES
+    linear += table.t * ("offset" in terms) + effects[table.site] * ("clusters" in terms)
+    precisions = np.ones(rows)
+    if family.response.forms:
+        precisions = table.n.to_numpy(float)
+    elif family.has_sigma and "weights" in terms:
+        precisions = table.w.to_numpy()
+    y = family.draw(rng, linear.to_numpy(), SIGMA if family.has_sigma else 1.0, precisions)
+    return table.assign(y=family.response.observed(y, precisions), truth=family.mean(linear))
+
+
+def arguments(label, terms):
+    left = "y | trials(n)" if KINDS[label]().response.forms else "y"
+    formula = (
+        f"{left} ~ a + b + c{' + offset(t)' * ('offset' in terms)}{' + (1 | site)' * ('clusters' in terms)}"
+    )
+    return formula, {"family": KINDS[label](), "weights": "w" if "weights" in terms else None}
+
+
+class Case(NamedTuple):
+    fit: br.Fit
+    table: pd.DataFrame
+    new: pd.DataFrame
+    terms: set
+
+
+def cases():
+    for turn, label in enumerate(KINDS):
+        for position, layout in enumerate(LAYOUTS):
+            marks = pytest.mark.slow if position == turn % 3 else pytest.mark.exhaustive
+            yield pytest.param(
+                (label, layout), id=f"{label}-{layout}", marks=() if layout == "everything" else marks
+            )
+
+
+@pytest.fixture(scope="module", params=list(cases()))
+def case(request):
+    (label, layout), rng = request.param, np.random.default_rng(SEED)
+    terms = LAYOUTS[layout]
+    table, new = (simulate(label, terms, ROWS, rng) for _ in range(2))
+    formula, options = arguments(label, terms)
+    return Case(br.fit(formula, table, **options, seed=SEED, progress=False), table, new, terms)
+
+
+def test_it_recovers_the_truth(case):
+    fit, summary = case.fit, case.fit.summary()
+    truth = {**SLOPES, "intercept": INTERCEPT} | dict.fromkeys(fit.family.parameters, PARAMETER)
+    truth |= {"sigma": SIGMA} if fit.family.has_sigma else {}
+    truth |= {"cluster_sd[site]": CLUSTER_SD} if "clusters" in case.terms else {}
+    found = summary.loc[list(truth)]
+    assert (np.abs(found["mean"] - pd.Series(truth)) < MOST_SDS * found["sd"]).all(), found
+    assert (found.loc[[*SLOPES.index, "intercept"], "sd"] < 0.25).all()
+
+
+def test_its_mode_is_exact_and_near_its_mean(case):
+    table = case.fit.compare()
+    assert case.fit.map().kkt < 1e-10
+    assert table["distance"].abs().max() < 1
+    assert case.fit.select(size=2).names == ["a", "b"]
+
+
+def test_it_predicts_new_rows(case):
+    fit, new = case.fit, case.new
+    means = fit.predict(new, kind="mean")
+    assert means["mean"].mean() == pytest.approx(new.truth.mean(), rel=0.15)
+    assert new.truth.between(means["lower"], means["upper"]).mean() > 0.8
+    drawn = fit.predict_draws(new[:20]).stack(sample=("chain", "draw")).to_numpy()
+    assert_allclose(fit.predict_draws(new[:20], kind="mean").mean(("chain", "draw")), means["mean"][:20])
+    if "observation" in fit.family.response.intervals:
+        found = fit.predict(new[:20], kind="observation", prob=0.8)
+        below, at_most = (compare(drawn, found[["upper"]].to_numpy()) for compare in (np.less, np.less_equal))
+        error = MOST_SDS * np.sqrt(0.09 / drawn.shape[1])
+        assert np.all((below.mean(axis=1) < 0.9 + error) & (at_most.mean(axis=1) > 0.9 - error))
+        assert np.all(np.abs(found["mean"] - drawn.mean(axis=1)) < 0.2 * drawn.std(axis=1))
+
+
+def test_its_two_scores_agree_and_beat_an_intercept(case):
+    fit = case.fit
+    loo, kfold = fit.loo(), fit.kfold(folds=4)
+    assert -loo.p < loo.elpd - kfold.elpd < loo.p + 5
+    formula, options = arguments(fit.family.label, case.terms & {"weights"})
+    null = br.fit(formula.replace("a + b + c", "1"), case.table, **options, seed=SEED, check=False)
+    assert br.compare_models({"full": fit, "null": null})["verdict"].to_dict() == {
+        "full": "best",
+        "null": "worse",
+    }
+
+
+def test_it_is_saved_and_reported(case, tmp_path):
+    fit, again = case.fit, br.load(case.fit.save(tmp_path / "fit.nc"))
+    assert again.family == fit.family
+    assert again.predict(case.new[:9]).equals(fit.predict(case.new[:9]))
+    assert again.loo().elpd == fit.loo().elpd
+    page = again.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
+    for text in (
+        fit.family.purpose,
+        "Clearly better than guessing",
+        "Predictive check",
+        "have a clear effect",
+    ):
+        assert text in page
+
+
+@each_family
+def test_its_log_density_is_that_of_its_pymc_model(label):
+    import pymc as pm
+
+    terms = LAYOUTS["everything"]
+    formula, options = arguments(label, terms)
+    table = simulate(label, terms, 60, np.random.default_rng(SEED))
+    fit = br.fit(formula, table, **options, draws=3, chains=1, seed=SEED, check=False)
+    ours = fit.add_log_likelihood()["log_likelihood"]["y"].to_numpy()
+    theirs = pm.compute_log_likelihood(
+        fit.idata,
+        model=fit.model,
+        extend_inferencedata=False,
+        progressbar=False,
+        compile_kwargs={"mode": "FAST_COMPILE"},
+    )
+    assert_allclose(ours, theirs["y"], rtol=1e-6)
+
+
+@each_family
+def test_its_draws_follow_its_distribution_function(label):
+    family, rng = true_family(label), np.random.default_rng(SEED)
+    linear, precision = np.full((4, 4000), 0.4), 3.0 if family.has_sigma or family.response.forms else 1.0
+    y = family.draw(rng, linear, SIGMA, precision)
+    points = np.quantile(y[0], [0.2, 0.5, 0.8], method="lower")
+    below = family.cdf(points, np.full(3, 0.4), SIGMA, precision)
+    differences = {"below": (y[..., None] <= points) - below, "mean": y - family.mean(linear)}
+    require_zero_mean({name: batch_means(each) for name, each in differences.items()}, slack=1e-12)
+
+
+@each_family
+def test_its_working_values_have_the_slope_of_its_log_density(label):
+    family, rng = true_family(label), np.random.default_rng(SEED)
+    sigma, linear = SIGMA if family.has_sigma else 1.0, rng.normal(0, 1.5, 50)
+    precisions = (
+        rng.integers(1, 5, 50).astype(float) if family.has_sigma or family.response.forms else np.ones(50)
+    )
+    y = family.draw(rng, np.zeros(50), sigma, precisions)
+    weights, working_y = family.working(y, linear, sigma, precisions)
+    rise = family.log_density(y, linear + 1e-5, sigma, precisions) - family.log_density(
+        y, linear - 1e-5, sigma, precisions
+    )
+    assert np.all(weights > 0)
+    assert_allclose(weights * (working_y - linear) / sigma**2, rise / 2e-5, rtol=1e-6, atol=1e-8)
+
+
+def test_an_offset_is_not_taken_from_a_response_that_has_a_link():
+    """The intercept and the shape, against quadrature."""
+    rng = np.random.default_rng(0)
+    t = rng.normal(0.5, 0.3, 12)
+    y = rng.gamma(3, np.exp(3 + t) / 3)
+    intercept, log_shape = np.meshgrid(np.linspace(1, 5.5, 300), np.linspace(-2, 4, 200))
+    shape = np.exp(log_shape)[..., None]
+    rows = stats.gamma.logpdf(y, shape, scale=np.exp(intercept[..., None] + t) / shape)
+    mass = np.exp(rows.sum(axis=-1) + log_shape) * stats.halfcauchy.pdf(shape[..., 0], scale=5)
+    fit = br.fit(
+        "y ~ offset(t)", pd.DataFrame({"y": y, "t": t}), family=GammaResponse(), draws=5000, seed=SEED
+    )
+    posterior = fit.idata["posterior"]
+    found = {"intercept": posterior["intercept"].to_numpy(), "shape": np.log(posterior["shape"].to_numpy())}
+    expected = {
+        "intercept": np.sum(mass * intercept) / mass.sum(),
+        "shape": np.sum(mass * log_shape) / mass.sum(),
+    }
+    require_zero_mean({name: batch_means(found[name]) - expected[name] for name in found}, largest_error=0.01)
