@@ -136,7 +136,7 @@ def _require_working_libraries(path: Path) -> None:
     except (*_DAMAGE, ImportError) as error:
         raise BayesregError(
             f"{path} cannot be read, because the installed xarray, h5netcdf and h5py cannot read any netCDF "
-            f"file ({error!r}). Run: pip install --upgrade xarray h5netcdf h5py"
+            f"file ({error!r}). Run: pip install -U xarray h5netcdf h5py"
         ) from error
 
 

@@ -96,7 +96,7 @@ def test_sleepstudy_at_its_reml_sds(data_folder, twin):
     weak = br.find_map(formula, table, prior=br.ParkCasella(1e-9), **options)
     means = table.groupby("Subject").Reaction.mean()
     effects = (means - means.mean()) * 37.1238**2 / (37.1238**2 + 30.9912**2 / 10)
-    for estimate in (flat, weak, twin(weak), least_squares(flat._regression)):
+    for estimate in (flat, weak, twin(weak), least_squares(regression_of(flat))):
         assert_allclose([estimate.intercept, *estimate.coef], [251.4051, 10.4673], atol=5e-5)
         assert_allclose(estimate.cluster_effect, effects)
     assert "an sd of 37.12 for Subject" in flat.note
@@ -161,7 +161,7 @@ def test_a_new_cluster_has_no_effect():
 @pytest.mark.parametrize("family", [br.Gaussian(), br.Poisson()], ids=str)
 def test_cross_validation_predicts_with_the_effects_of_the_other_rows(family):
     table, terms = clustered(family), TERMS["nested"]
-    regression = find(table, terms, family)._regression
+    regression = regression_of(find(table, terms, family))
     alone = table.groupby(["site", "ward"]).y.transform("size").to_numpy() == 1
     assert alone.any()
     for training, held_out, *_ in splits_of(regression):

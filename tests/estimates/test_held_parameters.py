@@ -15,6 +15,7 @@ from bayesreg.plots._paths import _computed
 from bayesreg.plots._view import FitView
 from bayesreg.results import points
 from bayesreg.results.fit import posterior_of
+from tests.held_regressions import regression_of
 
 FORMULA = "y ~ a + b + c + d + e + offset(o) + (1 | site)"
 QUICK = {"draws": 200, "chains": 2, "seed": 1, "progress": False}
@@ -54,12 +55,12 @@ def test_the_mode_and_its_companions_hold_the_posterior_medians(case):
     assert_allclose(mode.predict(table), expected.predict(table), rtol=1e-10)
     assert "cluster_sd[site] are at their posterior medians" in mode.note
     assert ("dispersion" in mode.note) == (not family.has_sigma)
-    assert_allclose(fit.cross_validated().coef, cross_validate(expected._regression).coef, atol=1e-8)
+    assert_allclose(fit.cross_validated().coef, cross_validate(regression_of(expected)).coef, atol=1e-8)
     if family.has_sigma:
         assert_allclose(fit.penalized().coef, mode.coef, atol=1e-8)
         posterior = posterior_of(fit)
         held = least_squares(posterior.regression, points.held(posterior))
-        assert_allclose(held.coef, least_squares(expected._regression).coef)
+        assert_allclose(held.coef, least_squares(regression_of(expected)).coef)
 
 
 def test_the_mean_and_the_median_have_the_posteriors_effects(case):

@@ -8,6 +8,7 @@ from sklearn.datasets import load_diabetes
 
 import bayesreg as br
 from bayesreg.estimates.least_squares import least_squares
+from tests.held_regressions import regression_of
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,7 @@ def test_prostate(data_folder):
     for estimate, expected, error in [
         (lasso, [2.468, 0.533, 0.169, 0, 0.002, 0.094, 0, 0, 0], 0.479),
         (
-            least_squares(lasso._regression),
+            least_squares(regression_of(lasso)),
             [2.465, 0.68, 0.263, -0.141, 0.21, 0.305, -0.288, -0.021, 0.267],
             0.521,
         ),

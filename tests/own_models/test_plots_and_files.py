@@ -65,7 +65,7 @@ def test_the_predictive_check_of_classes(logistic_twins):
     ],
 )
 def test_the_report_is_of_the_user_s_model(request, tmp_path, kind, said):
-    page = request.getfixturevalue(kind).report(tmp_path / "report.html").read_text(encoding="utf-8")
+    page = request.getfixturevalue(kind).report(tmp_path / "report.html", individuals=True).read_text("utf-8")
     assert [text for text in [*said, "Censored Normal", "slope[west]"] if text not in page] == []
     assert [text for text in ("½·RSS", "Lasso(", "fit.kfold()", "Gaussian") if text in page] == []
 

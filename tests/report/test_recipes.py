@@ -210,7 +210,7 @@ def test_the_code_gives_the_map_of_real_data(data_folder, tmp_path, file, formul
     table = br.read_table(data_folder / f"{file}.csv")
     fit = br.fit(formula, table, prior=prior, missing="drop", draws=100, check=False, seed=1)
     mode, inputs = fit.map(), dict(zip("Xyw", fit.training_data(), strict=True))
-    found, names = by_package(mode), dict(inputs)
+    found, names = {each.package: each for each in recipes(fit._regression, mode)}, dict(inputs)
     size = mode.coef.abs().max()
     exec(found["scikit-learn"].code, names)
     np.testing.assert_allclose(names["coef"], mode.coef, rtol=0, atol=1e-6 * size)

@@ -79,7 +79,7 @@ def test_a_released_model_of_the_user_s_names_its_variables():
 
 def test_a_library_that_is_too_old_is_blamed(monkeypatch):
     monkeypatch.delattr(h5netcdf.core.Variable, "filters")  # which came in 1.8
-    with pytest.raises(br.BayesregError, match=r"pip install --upgrade xarray h5netcdf") as refusal:
+    with pytest.raises(br.BayesregError, match=r"pip install -U xarray h5netcdf") as refusal:
         br.load(FOLDER / "normal.nc")
     assert "damaged" not in str(refusal.value)
 

@@ -13,6 +13,7 @@ from scipy import integrate, stats
 from sklearn.base import clone
 
 import bayesreg as br
+from bayesreg.api import ModelOptions
 from bayesreg.plots._marginals import prior_density
 from bayesreg.results.fit import posterior_of
 from bayesreg.sampling import scaled_draws
@@ -44,9 +45,9 @@ def fit(table):
 
 
 def groups_of(table, groups=None, formula=FORMULA, **options):
-    design = br.find_map(
-        formula, table, prior=br.GroupLasso(1, groups), sigma=1, **options
-    )._regression.design
+    design = (
+        ModelOptions(prior=br.GroupLasso(1, groups), sigma=1, **options).regression(formula, table).design
+    )
     return design.labels.tolist()
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 from scipy.stats import norm
 
 import bayesreg as br
+from bayesreg.api import ModelOptions
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, splits_of
 from bayesreg.results.folds import assign_folds
 
@@ -47,7 +48,7 @@ def test_kfold_imputes_from_the_other_rows(gappy, saved, tmp_path):
 
 
 def test_cv_imputes_from_the_other_rows(gappy):
-    regression = br.find_map(IMPUTED, gappy, **FIXED, missing="impute")._regression
+    regression = ModelOptions(**FIXED, missing="impute").regression(IMPUTED, gappy)
     training, held_out, *_ = splits_of(regression)[0]
     apart = br.find_map(IMPUTED, gappy.iloc[training], **FIXED, missing="impute")
     expected = np.mean((gappy.y.iloc[held_out] - apart.predict(gappy.iloc[held_out])) ** 2)

@@ -152,7 +152,7 @@ def test_every_saved_fit_has_terms(path):
     for term, end in table["n_columns"].cumsum().items():
         own = names[end - table.loc[term, "n_columns"] : end].tolist()
         assert fit.summary(coefs=term).index.tolist() == [f"beta[{name}]" for name in own]
-        if path.stem != "dask":
+        if not path.stem.startswith("dask"):
             assert_importance(fit, term, own)
 
 
