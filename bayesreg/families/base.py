@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numba
 import numpy as np
@@ -27,6 +27,11 @@ IN_PARAMETERS = numba.float64(VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR)
 call_rows, call_augment, call_in_parameters = caller_of(ROWS), caller_of(AUGMENT), caller_of(IN_PARAMETERS)
 
 _LEAST_WORKING_WEIGHT = 1e-30  # of a row's own
+
+
+class Cure(NamedTuple):
+    model: str  # for a report's reader, such as "A negative binomial model"
+    instruction: str  # for its author
 
 
 class Family(ABC):
@@ -228,5 +233,5 @@ class Family(ABC):
     variance: Any = None
     """`variance(mean)` at a precision of 1, if the mean and `parameters` settle it."""
 
-    cure_for_overdispersion: ClassVar[str] = ""
-    """A sentence, if the data may well vary more than `variance` allows. Fits then check that."""
+    cure_for_overdispersion: ClassVar[Cure | None] = None
+    """If the data may well vary more than `variance` allows. Fits then check that."""

@@ -12,7 +12,7 @@ import numpy as np
 from bayesreg._compiled import compiled
 from bayesreg._types import Floats
 from bayesreg.families import elementary
-from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
+from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Cure, Family
 from bayesreg.families.links import LogRate
 from bayesreg.families.responses import Counts
 from bayesreg.priors.hyperpriors import HalfCauchy, Hyperprior
@@ -97,7 +97,9 @@ class Poisson(_OfCounts):
     rows = staticmethod(_poisson_rows)
 
     referee = "poisson"
-    cure_for_overdispersion = "Use family=br.NegativeBinomial() (--family negative-binomial)."
+    cure_for_overdispersion = Cure(
+        "A negative binomial model", "Use family=br.NegativeBinomial() (--family negative-binomial)."
+    )
 
     def observe(self, name: str, linear: Any, sigma: Any, precisions: Any, observed: Any, dims: str) -> Any:
         import pymc as pm

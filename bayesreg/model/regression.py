@@ -262,6 +262,13 @@ class Regression:
         return each if data.frequencies is None else data.frequencies * each
 
     @cached_property
+    def observations(self) -> Floats:
+        """How many each row stands for, as its repeats and its trials do."""
+        data = self.design.dataset
+        trials = or_one(data.precisions) if self.family.response.is_discrete else 1.0
+        return trials * (np.ones(len(data.y)) if data.repeats is None else data.repeats.astype(float))
+
+    @cached_property
     def unbounded(self) -> Floats:
         """As `Response.unbounded`. Sums of squares have no such rows, and give an empty array."""
         return np.zeros(0) if self.design.data is None else self.family.response.unbounded(self.y)

@@ -59,11 +59,11 @@ def chains(view: ReportView) -> Answer:
 
 
 def spread_of_counts(view: ReportView) -> Answer | None:
-    message = view.overdispersion
-    if message is None:
+    message, cure = view.overdispersion, view.family.cure_for_overdispersion
+    if message is None or cure is None:
         return None
-    fault = first_sentence(message).replace("Poisson()", "a Poisson model")
-    return Answer("No.", f"{fault} A negative binomial model would allow for that.", True)
+    fault = first_sentence(message).replace(str(view.family), f"a {type(view.family).__name__} model")
+    return Answer("No.", f"{fault} {cure.model} would allow for that.", True)
 
 
 def clusters(view: ReportView) -> Answer | None:

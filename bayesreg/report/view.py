@@ -205,7 +205,7 @@ class ReportView(FitView):
     @cached_property
     def _tally(self) -> tuple[Floats, Floats]:
         """A level's contrast with a baseline is known no better than that baseline."""
-        marked, apart = tally_rows(self.design)
+        marked, apart = tally_rows(self.posterior.regression)
         for term in self.terms.wide:
             if (category := self.category(term)) and category.reference is not None and self.design.intercept:
                 columns = self.terms.columns(term)
@@ -214,8 +214,9 @@ class ReportView(FitView):
 
     @property
     def observations(self) -> int:
-        data = self.design.data
-        return self.design.n if data is None or data.repeats is None else int(data.repeats.sum())
+        return (
+            self.design.n if self.design.data is None else int(self.posterior.regression.observations.sum())
+        )
 
     def category(self, term: int) -> Category | None:
         """If the term is one alone."""
@@ -270,7 +271,7 @@ class ReportView(FitView):
         return self.ranked_terms(is_sound & np.isin(np.arange(len(sizes)), largest))
 
     def count_rows(self, rows: float) -> str:
-        """In words. Where weights count observations, the tallies are of those."""
+        """In words. Where a row stands for several observations, the tallies are of those."""
         return counted(int(rows), "row" if self.observations == self.design.n else "observation")
 
     def rows_behind(self, column: int) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesreg._types import Floats, Mask
 from bayesreg.design.design import Design
+from bayesreg.model import Regression
 from bayesreg.results.chunks import chunks
 
 _ROWS_LOOKED_AT = 1000  # to tell whether a column holds whole numbers
@@ -27,21 +28,21 @@ def increments(design: Design) -> Floats:
     return np.where(counts, np.maximum(rounded, 1.0), rounded)
 
 
-def tally_rows(design: Design) -> tuple[Floats, Floats]:
+def tally_rows(regression: Regression) -> tuple[Floats, Floats]:
     """How many rows each indicator marks; and of any column, how many differ from where the most are.
 
     That place is zero or an extreme. A row counts as the observations that it stands for. Where a number does
     not apply, or cannot be known without the rows, it is NaN.
     """
+    design = regression.design
     data, indicators = design.data, are_indicators(design)
     if data is None:
         is_known = indicators & (design.total_weight == design.n)
         marked = np.where(is_known, np.round(design.statistics.mean[:-1] * design.n), np.nan)
         return marked, np.minimum(marked, design.n - marked)
-    repeats = np.ones(design.n) if data.repeats is None else data.repeats.astype(float)
     marked, apart = np.empty((2, len(design.names)))
     for columns in chunks(len(design.names), design.n):
         X = data.X[:, columns]
-        differing = [repeats @ (usual != X) for usual in (0, X.min(axis=0), X.max(axis=0))]
+        differing = [regression.observations @ (usual != X) for usual in (0, X.min(axis=0), X.max(axis=0))]
         marked[columns], apart[columns] = differing[0], np.min(differing, axis=0)
     return np.where(indicators, marked, np.nan), np.where(design.constant, np.nan, apart)

@@ -46,5 +46,6 @@ def overdispersion(posterior: Posterior) -> str | None:
     ratio = number(float(observed / expected), 3)
     return (
         f"The counts are overdispersed: their variance about the fitted means is {ratio} "
-        f"times what {family} allows, so the intervals are too narrow. {family.cure_for_overdispersion}"
+        f"times what {family} allows, so the intervals are too narrow. "
+        f"{family.cure_for_overdispersion.instruction}"
     )
