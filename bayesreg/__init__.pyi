@@ -18,6 +18,7 @@ from .estimators import BayesianRegressor as BayesianRegressor
 from .experiment import Experiment as Experiment
 from .experiment import run_experiment as run_experiment
 from .families.bernoulli import Bernoulli as Bernoulli
+from .families.binomial import Binomial as Binomial
 from .families.counts import NegativeBinomial as NegativeBinomial
 from .families.counts import Poisson as Poisson
 from .families.gaussian import Gaussian as Gaussian

@@ -86,7 +86,8 @@ def fit(
         The noise sd: a number or a hyperprior. By default `Jeffreys()` if the prior scales with σ, and
         otherwise `HalfCauchy(sd(y))`, times the root of the mean weight.
     family
-        `Gaussian()`, the default, `StudentT(df)`, `Bernoulli()`, `Poisson()` or `NegativeBinomial()`.
+        `Gaussian()`, the default, `StudentT(df)`, `Bernoulli()`, `Binomial()`, `Poisson()` or
+        `NegativeBinomial()`.
     standardize : {"sd", "l2", None}
         Scale each column to unit sd, to unit length, or not at all. Results are in the data's units.
         Under `GroupLasso`, scaling also makes the columns of each group orthogonal.

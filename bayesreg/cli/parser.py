@@ -210,7 +210,7 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
     add(
         "--family",
         metavar="LABEL",
-        help="gaussian by default; or student-t, bernoulli, poisson or negative-binomial",
+        help="gaussian by default; or student-t, bernoulli, binomial, poisson or negative-binomial",
     )
     add("--dispersion", metavar="V", help="of negative-binomial: a number or a hyperprior (learned)")
     add(

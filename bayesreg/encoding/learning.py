@@ -20,10 +20,7 @@ from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.usable_rows import Tallies, UsableRows
 from bayesreg.errors import BayesregError
 
-_FOR_TRIALS = (
-    "For events out of trials, give the events and the rest a row each, coded 1 and 0, with their numbers as "
-    "weights= (--weights)."
-)
+_FOR_TRIALS = "For events out of trials, write events | trials(n) ~ x, with Binomial() (--family binomial)."
 
 
 def learn_expressions(schema: Schema, rows: UsableRows) -> Schema:

@@ -121,7 +121,7 @@ def test_the_order_that_pandas_gives_unasked_is_not_a_declared_one(table):
 @pytest.mark.parametrize("response", ["events", "I(events / n)", "share"])
 def test_counts_and_proportions_are_not_classes(response):
     arms = pd.DataFrame({"arm": ["a", "b"], "events": [30, 20], "share": [0.3, 0.2], "n": 100})
-    with pytest.raises(br.BayesregError, match=r"counts or proportions.*a row each.*event="):
+    with pytest.raises(br.BayesregError, match=r"counts or proportions.*trials\(n\).*event="):
         mode(f"{response} ~ arm", arms, family=br.Bernoulli(), weights="n")
 
 

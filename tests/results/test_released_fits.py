@@ -53,7 +53,7 @@ def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
 def test_every_prior_and_family_has_a_fixture(number):
     fits = [br.load(path) for path in FIXTURES if path.parent.name == f"format-{number}"]
     assert {fit.prior.label for fit in fits} == PRIORS.keys()
-    assert {fit.family.label for fit in fits} == {*FAMILIES, "pymc"}
+    assert {fit.family.label for fit in fits} == {*FAMILIES, "pymc"} - ({"binomial"} if number < 3 else set())
 
 
 def test_what_format_2_added_is_loaded():

@@ -1,0 +1,184 @@
+"""Events out of trials, against R's values for cbpp, and against the same trials one to a row."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import bayesreg as br
+from bayesreg.cli import main
+from tests.samplers.verdict import SEED, batch_means, require_same_distribution, require_zero_mean
+
+HERDS = "cbind(incidence, size - incidence) ~ C(period, reference=1)"
+DOSES = pd.DataFrame({"dose": [1, 2, 4, 8, 16], "n": [40, 35, 40, 20, 7], "dead": [3, 9, 22, 18, 7]})
+BINOMIAL = {"family": br.Binomial()}
+UNSCALED = BINOMIAL | {"standardize": None}
+
+
+@pytest.fixture(scope="module")
+def cbpp(data_folder):
+    return pd.read_csv(data_folder / "cbpp.csv")
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return br.fit("dead | trials(n) ~ log(dose)", DOSES, **BINOMIAL, draws=4000, seed=SEED)
+
+
+def coefficients(estimate):
+    return [estimate.intercept, *estimate.coef]
+
+
+@pytest.mark.parametrize(
+    ("strength", "expected"),
+    [
+        (1e-9, [-1.269023, -1.170763, -1.301405, -1.782279]),  # glm
+        (0.005, [-1.557590, -0.639111, -0.726652, -0.993958]),  # glmnet, whose n is the 842 trials
+        (0.01, [-1.913741, -0.079583, -0.138689, -0.289232]),
+    ],
+)
+def test_the_modes_of_cbpp(cbpp, strength, expected):
+    mode = br.find_map(HERDS, cbpp, prior=br.ParkCasella(842 * strength), **UNSCALED)
+    assert_allclose(coefficients(mode), expected, atol=1e-6)
+
+
+def test_the_likelihood_and_the_errors_of_cbpp(cbpp):
+    fit = br.fit(HERDS, cbpp, prior=br.Normal(1e4), **UNSCALED, seed=SEED, check=False)
+    chance = fit.map().predict(cbpp)
+    found = br.Binomial().log_density(cbpp.incidence / cbpp["size"], special.logit(chance), 1.0, cbpp["size"])
+    assert found.sum() == pytest.approx(-99.029199, abs=1e-6)
+    assert_allclose(fit.summary()["sd"][:4], [0.291468, 0.312881, 0.413056, 0.144920], rtol=0.1)
+    assert_allclose(coefficients(fit.penalized()), coefficients(fit.map()), atol=1e-7)
+
+
+def test_the_herds_of_cbpp(cbpp):
+    """At glmer's sd, under 25 points. Posterior means differ from its estimates by the likelihood's skew."""
+    options = {"prior": br.Normal(1e4), "cluster_scale": 0.64752, "draws": 4000, "seed": SEED}
+    found = br.fit(f"{HERDS} + (1 | herd)", cbpp, **options, **UNSCALED).summary()[:4]
+    errors = np.array([0.30677, 0.32677, 0.42759, 0.23351])
+    assert np.all(np.abs(found["median"] - [-0.99140, -1.12782, -1.57947, -1.39923]) < 0.15 * errors)
+    assert_allclose(found["sd"], errors, rtol=0.06)
+
+
+def test_cbpp_is_overdispersed_until_it_has_its_herds(cbpp):
+    with pytest.warns(br.BayesregWarning, match=r"overdispersed.*Binomial\(\).*random intercept"):
+        br.fit(HERDS, cbpp, **BINOMIAL, seed=SEED)
+    sd = br.fit(f"{HERDS} + (1 | herd)", cbpp, **BINOMIAL, seed=SEED).summary().loc["cluster_sd[herd]"]
+    assert sd["eti95_lb"] < 0.64752 < sd["eti95_ub"]
+
+
+def test_the_posterior_is_that_of_the_single_trials(fit):
+    trials = DOSES.loc[DOSES.index.repeat(DOSES.n)]
+    trials["y"] = trials.groupby(level=0).cumcount() < trials.dead
+    single = br.fit("y ~ log(dose)", trials, family=br.Bernoulli(), kernel="block", draws=4000, seed=SEED)
+    runs = (each.idata["posterior"] for each in (fit, single))
+    require_same_distribution(
+        *({name: run[name].values for name in ("beta", "intercept", "lam")} for run in runs)
+    )
+
+
+def test_an_intercept_alone_is_the_logit_of_a_beta():
+    found = br.fit("dead | trials(n) ~ 1", DOSES, **BINOMIAL, seed=SEED, check=False).idata["posterior"]
+    expected = special.digamma(DOSES.dead.sum()) - special.digamma((DOSES.n - DOSES.dead).sum())
+    require_zero_mean(
+        {"intercept": batch_means(found["intercept"].to_numpy()) - expected}, largest_error=0.005
+    )
+
+
+@pytest.mark.parametrize(
+    "left", ["cbind(dead, n - dead)", "cbind(dead, alive)", "`dead` | trials(dead + alive)"]
+)
+def test_every_spelling_is_the_same_model(left):
+    table = DOSES.eval("alive = n - dead").drop(columns="alive" if "n -" in left else "n")
+    found, expected = (
+        br.find_map(formula, data, prior=br.ParkCasella(2), **BINOMIAL)
+        for formula, data in ((f"{left} ~ .", table), ("dead | trials(n) ~ dose", DOSES))
+    )
+    assert found.coef.equals(expected.coef)
+
+
+def test_it_predicts_a_probability_or_a_number_of_events(fit):
+    new = pd.DataFrame({"dose": [1, 3, 3, 30], "n": [10, 200, 0, 4]})
+    chances = fit.predict_draws(new, kind="mean").stack(sample=("chain", "draw")).to_numpy()
+    assert_allclose(fit.predict(new[["dose"]])["mean"], chances.mean(axis=1))
+    found = fit.predict(new, kind="observation")
+    assert_allclose(found["mean"], new.n * chances.mean(axis=1))
+    for end, prob in (("lower", 0.025), ("upper", 0.975)):
+        below, at = (stats.binom.cdf(found[[end]] - k, new[["n"]], chances).mean(axis=1) for k in (1, 0))
+        assert np.all((below < prob) & (at >= prob))
+    with pytest.raises(br.BayesregError, match=r"no column 'n'.*needs its trials"):
+        fit.predict_draws(new[["dose"]])
+
+
+def test_arviz_gets_numbers_of_events(fit):
+    idata = fit.add_posterior_predictive()
+    assert idata["observed_data"]["y"].to_numpy().tolist() == DOSES.dead.tolist()
+    assert_allclose(idata["posterior_predictive"]["y"].mean(("chain", "draw")), DOSES.dead, atol=2)
+    assert (
+        fit.add_prior_predictive()["prior_predictive"]["y"].max(("chain", "draw")).to_numpy().tolist()
+        == DOSES.n.tolist()
+    )
+
+
+def test_a_row_with_no_trials_or_no_count_is_left_out():
+    table = pd.concat(
+        [DOSES, pd.DataFrame({"dose": [3, 5], "n": [0, np.nan], "dead": [0, 2]})], ignore_index=True
+    )
+    fit = br.fit("dead | trials(n) ~ dose", table, **BINOMIAL, missing="drop", draws=10, check=False)
+    assert (fit.usage.rows_used, fit.usage.zero_weight, fit.usage.dropped_for) == (5, 1, {"n": 1})
+
+
+@pytest.mark.parametrize(
+    ("formula", "changes", "message"),
+    [
+        ("dead ~ dose", {}, r"needs each row's number of trials.*cbind"),
+        ("dead | trials(n) ~ dose", {"n": [40, 35, 40, 20, 0]}, "more events than trials in row 4: 7 of 0"),
+        ("cbind(dead, n - dead) ~ dose", {"n": 20}, "more events than trials in row 2: 22 of 20"),
+        ("dead | trials(n) ~ dose", {"dead": 0.5}, "whole number.*not their share"),
+        ("dead | trials(n) ~ dose", {"n": -1}, "cannot be negative, but 'trials' is -1"),
+        ("dead | trials(n) ~ dose", {"dead": 0}, "needs both events and other trials"),
+        ("cbind(dead, n, dose) ~ 1", {}, "too many columns"),
+        ("dead | cens(n) ~ dose", {}, r"cannot use cens\(\)"),
+        ("dead | trials(n) ~ dead", {}, "would predict itself"),
+    ],
+)
+def test_bad_input_is_refused(formula, changes, message):
+    with pytest.raises(br.BayesregError, match=message):
+        br.fit(formula, DOSES.assign(**changes), **BINOMIAL)
+
+
+@pytest.mark.parametrize("family", [None, br.Bernoulli(), br.Poisson()], ids=str)
+def test_another_family_names_this_one(family):
+    with pytest.raises(br.BayesregError, match=r"cbind\(\) in a formula needs family=Binomial\(\)"):
+        br.fit("cbind(dead, n - dead) ~ dose", DOSES, family=family)
+
+
+def test_an_unpenalised_column_may_not_single_out_rows_of_only_events():
+    table = DOSES.assign(high=DOSES.dose > 10)
+    with pytest.raises(br.BayesregError, match=r"'high'.*separate the events.*improper"):
+        br.fit("dead | trials(n) ~ dose + high", table, **BINOMIAL, penalty_factor={"high": 0})
+
+
+def test_the_report_s_code_gives_the_mode(fit):
+    from bayesreg.report.recipes import recipes
+
+    names = dict(zip("Xyw", fit.training_data(), strict=True))
+    exec(recipes(fit._regression, fit.map())[0].code, names)
+    assert_allclose([names["intercept"], *names["coef"]], coefficients(fit.map()), atol=1e-7)
+
+
+def test_the_command_line_fits_reports_and_predicts(tmp_path, capsys):
+    data, saved, report = (str(tmp_path / name) for name in ("doses.csv", "fit.nc", "report.html"))
+    DOSES.to_csv(data, index=False)
+    model = ["--formula", "dead | trials(n) ~ log(dose)", "--family", "binomial", "--seed", "1"]
+    assert main(["fit", data, *model, "--save", saved]) == 0
+    assert main(["report", data, *model, "--out", report]) == 0
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert [
+        text for text in ("the odds that a trial counts towards dead", "cbind(1 - y, y)") if text not in page
+    ] == []
+    assert "Fewer than 10" not in page
+    capsys.readouterr()
+    assert main(["predict", saved, data]) == 0
+    assert "probabilities of dead" in capsys.readouterr().err
