@@ -35,7 +35,6 @@ from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.fit import Fit, posterior_of
 from bayesreg.results.overdispersion import warn_if_overdispersed
 from bayesreg.results.points import NO_MODE
-from bayesreg.results.user_fit import UserFit
 from bayesreg.sampling import Settings, sample
 from bayesreg.storage import netcdf
 
@@ -246,7 +245,7 @@ def from_idata(idata: xr.DataTree, model: pm.Model, *, check: bool = True) -> Fi
     check
         Whether to give a `ConvergenceWarning` if the chains cannot be trusted.
     """
-    from bayesreg.results.adoption import adopt
+    from bayesreg.custom.from_idata import adopt
 
     result = adopt(idata, model)
     if check and not (diagnostics := result.diagnostics(screen=True)).converged:
@@ -412,7 +411,11 @@ def penalty_for_bound(
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a file that `Fit.save` wrote. Nothing in it is ever run."""
     regression, idata, sampling, choice = netcdf.load(path)
-    return (Fit if regression.family.is_built_in else UserFit)(regression, idata, sampling, choice)
+    if regression.family.is_built_in:
+        return Fit(regression, idata, sampling, choice)
+    from bayesreg.custom.likelihood import OwnModel
+
+    return Fit(regression, idata, sampling, choice, likelihood=OwnModel(idata))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -59,7 +59,6 @@ class UserLikelihood(Family):
     beliefs: tuple[str, ...] = ()
 
     label = "pymc"
-    purpose = ""
     link = _UnknownLink()
     is_built_in = False
     is_log_concave = False  # as far as is known
@@ -73,6 +72,10 @@ class UserLikelihood(Family):
 
     def __repr__(self) -> str:
         return f"{self.distribution}, in your own PyMC model"
+
+    @property
+    def purpose(self) -> str:
+        return f"with the analyst's own kind of noise ({self.distribution})"
 
     @property
     def response(self) -> Response:

@@ -18,7 +18,6 @@ from bayesreg.plots._point_mass import STEMS, draw_stem, slab_density
 from bayesreg.plots._style import BLUE, GRAY, mark, styled
 from bayesreg.plots._view import FitView, terms_left_out
 from bayesreg.results.choice import Coefs
-from bayesreg.results.display import added_beliefs
 from bayesreg.results.fit import Fit
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.terms import response_sd
@@ -50,7 +49,7 @@ def marginals(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
         panel.set_title(name, fontsize=9)
     held = [label(symbol(name)) for name in _learned_in_priors(view.posterior, chosen)]
     flat = "An unpenalised coefficient's prior is flat." if np.any(view.design.factors[chosen] == 0) else ""
-    beliefs = listing(map(label, added_beliefs(view.posterior)))
+    beliefs = listing(map(label, view.posterior.likelihood.beliefs))
     return finish(
         figure,
         note,

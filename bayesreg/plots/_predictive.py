@@ -101,12 +101,14 @@ class _Replication(NamedTuple):
 
 def _replicate(posterior: Posterior, seed: int) -> _Replication:
     """For a bounded number of rows and of draws, each taken at random."""
-    y, rng = posterior.observed("A predictive check"), np.random.default_rng(seed)
+    y, rng = posterior.likelihood.observed("A predictive check"), np.random.default_rng(seed)
     require_draws(posterior.count)
     chosen = np.sort(rng.permutation(len(y))[:_MOST_ROWS])
     if (weights := posterior.frequencies) is not None:
         chosen = _by_weight(weights, rng)
-    mean, replicated = posterior.replicate(rng, chosen, rng.permutation(posterior.count)[:_MOST_DRAWS])
+    mean, replicated = posterior.likelihood.replicate(
+        rng, chosen, rng.permutation(posterior.count)[:_MOST_DRAWS]
+    )
     precisions = or_one(posterior.design.dataset.precisions, chosen) * np.ones(len(chosen))
     return _Replication(y[chosen], mean, replicated.T, precisions)
 

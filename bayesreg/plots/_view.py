@@ -17,7 +17,7 @@ from bayesreg.families.responses import Event
 from bayesreg.model import Regression
 from bayesreg.plots._labels import label, labels
 from bayesreg.results.choice import Coefs, choose
-from bayesreg.results.display import added_terms, flat_in_words, priors_in_words
+from bayesreg.results.display import flat_in_words, priors_in_words
 from bayesreg.results.fit import Fit, posterior_of
 from bayesreg.results.indicators import column_inclusion
 from bayesreg.results.terms import Terms
@@ -154,5 +154,5 @@ class FitView:
 
 def terms_left_out(*views: FitView) -> str:
     """A note for a plot of the coefficients, if any of the models has more."""
-    terms = dict.fromkeys(label(term) for view in views for term in added_terms(view.posterior))
+    terms = dict.fromkeys(label(term) for view in views for term in view.posterior.likelihood.terms)
     return f"The model has more than is shown: it also uses {listing(terms)}." if terms else ""

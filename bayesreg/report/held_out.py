@@ -77,7 +77,8 @@ def held_out(orders: dict[ReportView, Indices], folds: Folds | None, progress: b
     if folds is None and own_folds(posteriors) is not None:
         with suppress(BayesregError):  # folds that repeat can choose a penalty, and no more
             folds = Folds.of(posteriors, None)
-    if not all(view.family.is_built_in for view in views) or (not folds and _are_slow_to_refit(views)):
+    can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
+    if not can_refit or (not folds and _are_slow_to_refit(views)):
         return [_by_importance(view).in_order(order) for view, order in orders.items()]
     folds = folds or Folds.of(posteriors, min(_FOLDS, rows))
     return [
@@ -220,7 +221,7 @@ def _by_importance(view: ReportView) -> HeldOut:
         mean = _left_out_means(posterior)
     except BayesregError:  # a user's likelihood whose mean PyMC does not know
         return found
-    y, weights = posterior.observed("Cross-validation"), posterior.regression.row_weights
+    y, weights = posterior.likelihood.observed("Cross-validation"), posterior.regression.row_weights
     net, own = y - (data.y - data.net_y), weights / found.units.counts
     guess = y - net + (weights @ net - own * net) / (weights.sum() - own)
     found = replace(
@@ -245,7 +246,7 @@ def _left_out_means(posterior: Posterior) -> Floats:
         weights = np.exp(log_likelihood.min(axis=1, keepdims=True) - log_likelihood)
         return np.minimum(weights, np.sqrt(posterior.count) * weights.mean(axis=1, keepdims=True))
 
-    means = posterior.map_mean(lambda _, mean: mean, "Cross-validation")
+    means = posterior.likelihood.map_mean(lambda _, mean: mean, "Cross-validation")
     single, _ = single_observations(data, data.repeats is not None)
-    chunks = zip(means, posterior.map_log_likelihood(weights_of, single), strict=True)
+    chunks = zip(means, posterior.likelihood.map_log_likelihood(weights_of, single), strict=True)
     return np.concatenate([np.average(mean, axis=1, weights=weights) for mean, weights in chunks])

@@ -11,7 +11,7 @@ from bayesreg._text import number
 from bayesreg.encoding.offsets import GIVEN
 from bayesreg.plots._view import FitView
 from bayesreg.report.parts import Table
-from bayesreg.results.display import added_beliefs, added_terms, clusters_in_words, scaling_in_words
+from bayesreg.results.display import clusters_in_words, scaling_in_words
 
 
 def run(views: Sequence[FitView]) -> Table:
@@ -39,7 +39,7 @@ def _settings(view: FitView) -> dict[str, str]:
     )
     factors, data = int(np.sum(design.factors != 1)), design.data
     noise = f"fixed at {number(sigma)}" if isinstance(sigma, float) else str(sigma)
-    terms, beliefs = listing(added_terms(view.posterior)), listing(added_beliefs(view.posterior))
+    terms, beliefs = listing(view.posterior.likelihood.terms), listing(view.posterior.likelihood.beliefs)
     return {
         "prior": view.prior
         + (f", chosen by {fit.rule!r}" if fit.rule else "")

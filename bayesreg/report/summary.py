@@ -13,7 +13,7 @@ from bayesreg.report.accuracy import PredictiveAccuracy
 from bayesreg.report.effects import effect, subject
 from bayesreg.report.parts import Answer, Finding
 from bayesreg.report.view import ReportView
-from bayesreg.results.display import added_beliefs, added_terms, without_predictors
+from bayesreg.results.display import without_predictors
 
 _MOST_RARE = 3
 
@@ -57,9 +57,9 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         model = f"There are {len(views)} fits: {listing(kinds)}."
     if any(len(each.design.penalized) for each in views):
         model += " Such a model shrinks weakly supported effects towards zero."
-    if terms := listing(added_terms(view.posterior)):
+    if terms := listing(view.posterior.likelihood.terms):
         model += f" The analyst's model has more than those variables: it also uses {terms}."
-    if beliefs := listing(added_beliefs(view.posterior)):
+    if beliefs := listing(view.posterior.likelihood.beliefs):
         model += f" The analyst added {beliefs} to its prior."
     verb = "is" if usage.rows_used == 1 else "are"
     return Answer("", f"{said} {verb} used to predict {target}{predictors}. {model}")
@@ -94,7 +94,7 @@ def what_matters(view: ReportView) -> Answer:
         detail = f"With the others held fixed, {changes} like this, from the most important down{skipped}:"
 
     detail *= bool(len(shown))
-    if terms := listing(added_terms(view.posterior)):
+    if terms := listing(view.posterior.likelihood.terms):
         detail = (
             f"That leaves out {terms}, which the analyst added and which may matter more. {detail}".strip()
         )

@@ -15,7 +15,6 @@ from bayesreg._types import Floats, Indices, Mask
 from bayesreg.encoding.categories import Category
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
-from bayesreg.families.user import UserLikelihood
 from bayesreg.plots._view import FitView
 from bayesreg.report import anonymity
 from bayesreg.results.columns import increments, tally_rows
@@ -80,8 +79,6 @@ class ReportView(FitView):
 
     @property
     def model_in_words(self) -> str:
-        if isinstance(self.family, UserLikelihood):
-            return f"{self.model_name} with the analyst's own kind of noise ({self.family.distribution})"
         return f"{self.model_name} {self.family.purpose}".strip()
 
     @cached_property

@@ -32,7 +32,7 @@ def log_likelihood(posterior: Posterior) -> Dataset:
         "fit.loo() takes a few rows at a time, and does not need it.",
     )
     values, start = np.empty((posterior.count, n)), 0
-    for chunk in posterior.map_log_likelihood(np.transpose, data):
+    for chunk in posterior.likelihood.map_log_likelihood(np.transpose, data):
         values[:, start : start + chunk.shape[1]] = chunk
         start += chunk.shape[1]
     return _of_rows(values.reshape(*posterior.shape, n))

@@ -74,7 +74,7 @@ def compare_models(
         method = "kfold"
     results: dict[str, ELPDData] = {name: fit._loo() for name, fit in fits.items() if method != "kfold"}
     unreliable = [name for name, result in results.items() if result.warning]
-    can_refit = all(fit.family.is_built_in for fit in fits.values())
+    can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
     if refit := method == "kfold" or (method == "auto" and bool(unreliable) and can_refit):
         shared = Folds.of(posteriors, folds, seed, clusters)
         results, unreliable = {name: fit._kfold(shared) for name, fit in ordered.items()}, []

@@ -10,7 +10,6 @@ import numpy as np
 from bayesreg._names import counted, listing
 from bayesreg._text import html_table, html_text, number, printable, text_table
 from bayesreg.design.design import Design
-from bayesreg.families.user import UserLikelihood
 from bayesreg.results.indicators import column_inclusion
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.summary import describe
@@ -75,7 +74,7 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
     rule = f", chosen by {fit.rule!r}" if fit.rule else ""
     factors = ", with adaptive penalty factors" * design.adaptive
     prior = f"{priors_in_words(posterior)}{rule}, on columns {scaling_in_words(design)}{factors}"
-    added = added_terms(posterior) + added_beliefs(posterior)
+    added = posterior.likelihood.terms + posterior.likelihood.beliefs
     return [
         f"Fit of {response}: {rows}, {counted(len(design.names), 'coefficient')}",
         f"Prior: {prior if len(design.penalized) else flat_in_words(design)}",
@@ -84,16 +83,6 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
         *[f"Added by hand: {listing(added)}"] * bool(added),
         f"Sampler: {fit.sampling}",
     ]
-
-
-def added_terms(posterior: Posterior) -> tuple[str, ...]:
-    """What the likelihood of a user's model has beside the regression."""
-    return posterior.family.terms if isinstance(posterior.family, UserLikelihood) else ()
-
-
-def added_beliefs(posterior: Posterior) -> tuple[str, ...]:
-    """What acts as a prior in a user's model, beside the regression's own."""
-    return posterior.family.beliefs if isinstance(posterior.family, UserLikelihood) else ()
 
 
 def clusters_in_words(posterior: Posterior) -> list[str]:

@@ -42,7 +42,7 @@ def loo(posterior: Posterior) -> LooScore:
         _relative_efficiency(posterior),
         single_observations(data, data.repeats is not None),
     )
-    parts = posterior.map_log_likelihood(lambda chunk: leave_one_out(chunk, efficiency), single)
+    parts = posterior.likelihood.map_log_likelihood(lambda chunk: leave_one_out(chunk, efficiency), single)
     elpd, pareto_k, effective = np.concatenate(list(parts), axis=1)
     elpd, effective = repeats * elpd, repeats * effective
     good_k = min(1 - 1 / math.log10(posterior.count), 0.7)
@@ -55,7 +55,11 @@ def loo(posterior: Posterior) -> LooScore:
 
 
 def warn_if_unreliable(result: LooScore, posterior: Posterior) -> None:
-    cure = " Use fit.kfold(), which fits the model again." * posterior.family.is_built_in
+    cure = (
+        ""
+        if posterior.likelihood.refit_obstacle("K-fold")
+        else " Use fit.kfold(), which fits the model again."
+    )
     if posterior.design.adaptive:
         warn(f"{FLATTERED}, so this estimate is too hopeful.{cure}")
     if result.warning:

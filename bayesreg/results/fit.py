@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesreg._checks import whole
 from bayesreg._resources import explains_memory_errors
-from bayesreg._types import Floats, Indices
+from bayesreg._types import Indices
 from bayesreg.encoding.folds import read_folds
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
@@ -29,7 +29,6 @@ from bayesreg.results import (
     estimate_table,
     pairing,
     points,
-    prediction,
     response_scale,
     selection,
 )
@@ -39,8 +38,8 @@ from bayesreg.results.cross_prediction import cross_predict
 from bayesreg.results.diagnostics import Diagnostics, diagnose
 from bayesreg.results.folds import Folds
 from bayesreg.results.inclusion import Inclusion, inclusion
-from bayesreg.results.posterior import Posterior, generator
-from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.likelihood import Likelihood, NewRows
+from bayesreg.results.posterior import MakeLikelihood, Posterior, generator
 from bayesreg.results.r2 import bayesian_r2
 from bayesreg.results.ratios import Ratios
 from bayesreg.results.term_table import term_table
@@ -59,6 +58,8 @@ type Scale = Literal["model", "response"]
 type EffectScale = Literal["model", "response", "ratio", "percent"]
 type Unseen = Literal["raise", "average"]
 
+_KFOLD = "K-fold cross-validation"
+
 
 class Fit:
     """A sampled posterior. Made by `fit`, `from_idata` and `load`.
@@ -67,9 +68,14 @@ class Fit:
     """
 
     def __init__(
-        self, regression: Regression, idata: DataTree, sampling: Sampling, choice: Choice | None = None
+        self,
+        regression: Regression,
+        idata: DataTree,
+        sampling: Sampling,
+        choice: Choice | None = None,
+        likelihood: MakeLikelihood | None = None,
     ) -> None:
-        self._posterior = Posterior.of(regression, idata, choice)
+        self._posterior = Posterior.of(regression, idata, choice, likelihood)
         self._idata, self._sampling = idata, sampling
         self._cache: dict[Any, Any] = {}
 
@@ -82,10 +88,8 @@ class Fit:
 
     @property
     def model(self) -> pm.Model:
-        """The PyMC model of the same posterior."""
-        from bayesreg.model.pymc import build
-
-        return self._once("model", lambda: build(self._regression))
+        """The PyMC model of the same posterior, or the one that you wrote."""
+        return self._once("model", self._likelihood.model)
 
     @property
     def prior(self) -> Prior:
@@ -249,12 +253,16 @@ class Fit:
         ----------
         kind
             "conditional" holds σ and the prior's parameters at their fixed values or posterior medians.
-            "joint" maximises over σ² too.
+            "joint" maximises over σ² too. Your own model has only the first, which holds your variables too.
         """
-        return self._estimate(("map", str(kind)), lambda: points.mode(self._posterior, kind))
+        return self._estimate(("map", str(kind)), lambda: self._likelihood.mode(kind))
 
     def penalized(self, *, kind: ModeKind = "conditional") -> PenalizedEstimate:
         """scikit-learn's own fit, or skglm's for groups, at the penalty that `map` of this `kind` equals."""
+        if not self.family.is_built_in:
+            raise BayesregError(
+                "No other package has your likelihood. The mode (map) is the penalised estimate."
+            )
         return self._estimate(
             ("penalized", str(kind)), lambda: points.penalized(self._posterior, self.map(kind=kind))
         )
@@ -276,6 +284,7 @@ class Fit:
         """
         from bayesreg.estimates.tuning.cross_validation import cross_validate
 
+        self._likelihood.require_refit("Cross-validation")
         rule = rule or ("cv-1se" if self.rule == "cv-1se" else "cv")
         held = points.held(self._posterior)
         if folds is not None:
@@ -365,8 +374,11 @@ class Fit:
         offset: Any = None,
         unseen: Unseen = "raise",
         scale: Scale = "model",
+        data: Any = None,
     ) -> pd.DataFrame:
-        """The `mean`, `lower` and `upper` of each row. No random numbers are used.
+        """The `mean`, `lower` and `upper` of each row.
+
+        No random numbers are used, except for an observation under your own likelihood, at a fixed seed.
 
         A known cluster has its own effect. For a new one, both kinds of interval allow for the clusters' sd,
         and any mean is the average over new clusters.
@@ -382,8 +394,9 @@ class Fit:
             training rows.
         kind
             Whether the equal-tailed interval is for a new "observation", the default, or for its "mean". For
-            `Bernoulli` it is for the mean, which is the probability of the second of `classes`. The ends for
-            a new count are whole, so the interval holds at least `prob`.
+            `Bernoulli` it is for the mean, which is the probability of the second of `classes`. `Binomial`
+            has that default too, and its observation is the number of events in the row's trials. The ends
+            for a new count are whole, so the interval holds at least `prob`.
         prob
             The interval's probability.
         weights
@@ -397,10 +410,14 @@ class Fit:
             "model" predicts the left side of the formula, such as log(y), and "response" predicts y itself.
             The `mean` is then that of y, which allows for the noise. Where y has none, as under `StudentT`
             noise on a logarithm, the column is `median`, and `attrs["notes"]` says why.
+        data
+            For your own PyMC model, the new rows' values of each `pm.Data` that your terms use, by its name.
         """
-        inverse = response_scale.inverse_of(self._posterior, scale)
-        rows = PredictionRows.of(self._posterior, new, weights, unseen, offset)
-        return response_scale.predict(rows, kind, prob, inverse).table()
+        rows, inverse = (
+            NewRows(new, weights, unseen, offset, data),
+            response_scale.inverse_of(self._posterior, scale),
+        )
+        return self._likelihood.predict(rows, kind, prob, inverse, self._sampling.seed)
 
     @explains_memory_errors
     def predict_draws(
@@ -414,6 +431,7 @@ class Fit:
         unseen: Unseen = "raise",
         seed: int | None = None,
         scale: Scale = "model",
+        data: Any = None,
     ) -> DataArray:
         """Posterior predictive draws, with dimensions (chain, draw, obs).
 
@@ -427,11 +445,12 @@ class Fit:
             Fixes the noise together with the rows, so that other rows get independent noise, in this call or
             in another. By default, the fit's seed. The other options are those of `predict`.
         """
-        inverse = response_scale.inverse_of(self._posterior, scale)
-        rows = PredictionRows.of(self._posterior, new, weights, unseen, offset)
+        rows, inverse = (
+            NewRows(new, weights, unseen, offset, data),
+            response_scale.inverse_of(self._posterior, scale),
+        )
         kept = None if draws is None else whole("draws", draws, 1)
-        found = prediction.predict_draws(rows, kind, self._generator(seed, rows.checksum()), kept)
-        return response_scale.predict_draws(found, rows, kind, inverse)
+        return self._likelihood.predict_draws(rows, kind, kept, inverse, self._seed(seed))
 
     def cross_predict(
         self,
@@ -463,6 +482,7 @@ class Fit:
             `attrs["predicts"]` is as in `kfold`, `attrs["converged"]` is whether every refit did, and
             `attrs["notes"]` has any remarks.
         """
+        self._likelihood.require_refit("cross_predict")
         parts = Folds.of([self._posterior], folds, seed, clusters)
         key = ("cross_predict", parts.key, str(prob), str(scale))
         return self._once(
@@ -483,7 +503,7 @@ class Fit:
         The coefficients' own prior is left out, since raising it to a power would change their model and not
         only the beliefs about its strength. Of your own PyMC model's variables, only the scalars are added.
         """
-        group = arviz_groups.log_prior(self._posterior, self._log_priors())
+        group = arviz_groups.log_prior(self._posterior, self._likelihood.log_priors())
         if "log_likelihood" not in self._idata.children:
             self.add_log_likelihood()
         self._idata["log_prior"] = _aligned(group, self._idata)
@@ -492,7 +512,7 @@ class Fit:
     @explains_memory_errors
     def add_posterior_predictive(self, *, seed: int | None = None) -> DataTree:
         """Add draws of new responses at the training rows to `idata`."""
-        group = arviz_groups.posterior_predictive(self._posterior, self._generator(seed))
+        group = self._likelihood.posterior_predictive(generator(self._seed(seed)))
         self._idata["posterior_predictive"] = self._as_group(group)
         return self._idata
 
@@ -510,10 +530,8 @@ class Fit:
         sigma
             A number or a proper hyperprior to stand for the fit's own. Required if that is `Jeffreys()`.
         """
-        prior, predictive = arviz_groups.prior_predictive(
-            self._posterior, sigma, draws, self._generator(seed)
-        )
-        self._idata["prior"], self._idata["prior_predictive"] = prior, predictive
+        prior, predictive = self._likelihood.prior_predictive(sigma, draws, generator(self._seed(seed)))
+        self._idata["prior"], self._idata["prior_predictive"] = prior, self._likelihood.named(predictive)
         return self._idata
 
     # Predictive accuracy.
@@ -549,6 +567,7 @@ class Fit:
             score's `predicts` is then "new clusters", and not "new rows", and its standard error comes from
             the clusters' sums. A splitter gets the clusters as its groups.
         """
+        self._likelihood.require_refit(_KFOLD)
         return self._kfold(Folds.of([self._posterior], folds, seed, clusters))
 
     # Files.
@@ -602,12 +621,12 @@ class Fit:
     def _regression(self) -> Regression:
         return self._posterior.regression
 
-    def _log_priors(self) -> dict[str, Floats]:
-        return arviz_groups.log_hyperpriors(self._posterior)
+    @property
+    def _likelihood(self) -> Likelihood:
+        return self._posterior.likelihood
 
     def _as_group(self, of_rows: Dataset) -> Dataset:
-        """A group whose one variable is `y`, under the name and the labels that `idata` has for it."""
-        return _aligned(of_rows, self._idata)
+        return self._likelihood.named(_aligned(of_rows, self._idata))
 
     def _in_order(self, order: Indices) -> Fit:
         """For folds that are shared with a fit whose rows came in another order."""
@@ -618,14 +637,15 @@ class Fit:
         return fit
 
     def _kfold(self, folds: Folds) -> KFoldScore:
+        self._likelihood.require_refit(_KFOLD)
         key = ("kfold", folds.key)
         return copy.deepcopy(self._once(key, lambda: elpd.kfold(self._posterior, self._sampling, folds)))
 
     def _loo(self) -> LooScore:
         return copy.deepcopy(self._once("loo", lambda: elpd.loo(self._posterior)))
 
-    def _generator(self, seed: int | None, *salt: int) -> np.random.Generator:
-        return generator(self._sampling.seed if seed is None else seed, *salt)
+    def _seed(self, given: int | None) -> int:
+        return self._sampling.seed if given is None else given
 
     @explains_memory_errors
     def _once[T](self, key: Any, compute: Callable[[], T]) -> T:

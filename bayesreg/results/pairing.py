@@ -52,7 +52,7 @@ class _Rows(NamedTuple):
 
     @classmethod
     def of(cls, posterior: Posterior) -> _Rows:
-        y, data = posterior.observed("compare_models"), posterior.design.dataset
+        y, data = posterior.likelihood.observed("compare_models"), posterior.design.dataset
         columns = {("predictor", name): data.X[:, j] for j, name in enumerate(data.encoder.names)}
         if data.clusters is not None:
             clusterings = enumerate(data.encoder.clusterings)

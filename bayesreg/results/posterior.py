@@ -14,13 +14,13 @@ import numpy as np
 from bayesreg._checks import whole
 from bayesreg._types import Floats, Indices, Mask
 from bayesreg.design.design import Design
-from bayesreg.encoding.dataset import Dataset, or_one
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import Hyperprior, Parameter
 from bayesreg.results.chunks import chunks, in_threads
+from bayesreg.results.likelihood import Likelihood
 from bayesreg.results.quantiles import sorted_quantiles
 from bayesreg.results.summary import Summary, mean_mixing
 from bayesreg.sampling.datatree import unweighed_modes
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
     from bayesreg.estimates.tuning.rules import Choice
+
+type MakeLikelihood = Callable[[Posterior], Likelihood]
 
 _SUSPECTS = 8  # coefficients for R-hat, and as many for ESS
 _MOST_EFFECTS = 2000  # whose mixing is looked at
@@ -52,6 +54,8 @@ class Posterior:
         Whether each draw diverged, by chain and draw. None if the sampler cannot diverge.
     failed_factorizations, unweighed_modes
         The faults of a run that R-hat and ESS cannot show: a count of sweeps, and a sentence.
+    make_likelihood
+        For a model that the user wrote. By default the regression's family is the likelihood.
     """
 
     chains: Mapping[str, Floats]
@@ -60,9 +64,16 @@ class Posterior:
     diverging: Mask | None = None
     failed_factorizations: int = 0
     unweighed_modes: str | None = None
+    make_likelihood: MakeLikelihood | None = None
 
     @classmethod
-    def of(cls, regression: Regression, idata: DataTree, choice: Choice | None = None, **more: Any) -> Self:
+    def of(
+        cls,
+        regression: Regression,
+        idata: DataTree,
+        choice: Choice | None = None,
+        make_likelihood: MakeLikelihood | None = None,
+    ) -> Self:
         statistics: Any = idata.children.get("sample_stats", {})
         diverging = statistics.get("diverging")
         if diverging is not None:  # PyMC's compound steps give one for each sampler
@@ -78,7 +89,7 @@ class Posterior:
             diverging=diverging,
             failed_factorizations=int(np.sum(statistics.get("failed_factorizations", 0))),
             unweighed_modes=unweighed_modes(idata),
-            **more,
+            make_likelihood=make_likelihood,
         )
 
     @property
@@ -89,6 +100,17 @@ class Posterior:
     def family(self) -> Family:
         return self.regression.family
 
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        from bayesreg.results.family_likelihood import FamilyLikelihood
+
+        return (self.make_likelihood or FamilyLikelihood)(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: each for name, each in vars(self).items() if name != "likelihood"
+        }  # it may hold a graph
+
     # The draws.
 
     def __getitem__(self, name: str) -> Floats:
@@ -97,7 +119,7 @@ class Posterior:
 
     @property
     def response_name(self) -> str:
-        return self.design.encoder.response
+        return self.likelihood.response_name
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -135,7 +157,7 @@ class Posterior:
         return {
             f"cluster_sd[{each.name}]": self.chains["cluster_sd"][..., k]
             for k, each in enumerate(self.design.encoder.clusterings)
-        }
+        } | self.likelihood.variables
 
     @property
     def medians(self) -> dict[str, float]:
@@ -283,34 +305,6 @@ class Posterior:
         kept = self._training_linear if draws is None and self._is_training(predictors) else None
         for results in self._map_products(of_product, len(predictors.X), count):
             yield from results
-
-    def observed(self, purpose: str) -> Floats:
-        """The response of each training row."""
-        return self.design.rows(purpose).y
-
-    def map_log_likelihood[T](self, task: Callable[[Floats], T], data: Dataset) -> Iterator[T]:
-        """As `map_linear`, for the log-likelihood."""
-        family = self.family_at()
-
-        def of_chunk(rows: slice, linear: Floats) -> T:
-            each = family.log_density(
-                data.y[rows, None], linear, self.sigma, or_one(data.precisions, (rows, None))
-            )
-            return task(each if data.frequencies is None else data.frequencies[rows, None] * each)
-
-        return self.map_linear(of_chunk, data.predictors)
-
-    def map_mean[T](self, task: Callable[[slice, Floats], T], purpose: str) -> Iterator[T]:
-        """As `map_linear`, for the mean of each training row's response."""
-        predictors = self.design.rows(purpose).predictors
-        return self.map_linear(lambda rows, linear: task(rows, self.family.mean(linear)), predictors)
-
-    def replicate(self, rng: np.random.Generator, rows: Indices, draws: Indices) -> tuple[Floats, Floats]:
-        """For some training rows: their predictive means, and new responses by row and draw."""
-        data, family = self.design.dataset, self.family_at(draws)
-        linear = np.vstack(list(self.map_linear(lambda _, linear: linear, data.predictors.take(rows), draws)))
-        precisions = or_one(data.precisions, (rows, None))
-        return family.mean(linear).mean(axis=1), family.draw(rng, linear, self.sigma[draws], precisions)
 
     def squared_distances(self, root: Floats, target: Floats) -> Floats:
         """‖root·beta − target‖² in each draw, where `root` is a factor of the columns' cross-products."""

@@ -56,14 +56,14 @@ def _from_means(posterior: Posterior) -> _Variation:
 
     weights, size = posterior.regression.row_weights, posterior.design.total_weight
     variance = posterior.family_at().variance
-    total, squares, noise = sum(posterior.map_mean(sums, _PURPOSE), np.zeros((3, posterior.count)))
+    total, squares, noise = sum(posterior.likelihood.map_mean(sums, _PURPOSE), np.zeros((3, posterior.count)))
     n = max(size, posterior.design.n)  # weights that count rows give the R² of those rows written out
     return _Variation(np.maximum(squares - total**2 / size, 0) / (n - 1), noise / n)
 
 
 def _from_residuals(posterior: Posterior) -> _Variation:
     """The residuals' variance stands for that of the noise, which may be infinite, or above the family's."""
-    y, weights = posterior.observed(_PURPOSE), posterior.regression.row_weights
+    y, weights = posterior.likelihood.observed(_PURPOSE), posterior.regression.row_weights
     y, origin = y - y[0], y[0]  # which keeps the digits of a response that is far from zero
 
     def sums(rows: slice, mean: Floats) -> Floats:
@@ -71,6 +71,6 @@ def _from_residuals(posterior: Posterior) -> _Variation:
         fitted_and_residuals = np.stack([fitted, y[rows, None] - fitted])
         return np.array([weights[rows] @ fitted_and_residuals, weights[rows] @ fitted_and_residuals**2])
 
-    totals, squares = sum(posterior.map_mean(sums, _PURPOSE), np.zeros((2, 2, posterior.count)))
+    totals, squares = sum(posterior.likelihood.map_mean(sums, _PURPOSE), np.zeros((2, 2, posterior.count)))
     explained, noise = np.maximum(squares - totals**2 / weights.sum(), 0)
     return _Variation(explained, noise)

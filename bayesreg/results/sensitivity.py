@@ -20,11 +20,8 @@ _FIRMNESS = 10.0  # the shape of a Gamma that has 95% of its mass between 0.48 a
 def under_hyperpriors(fit: Fit, hyperpriors: Any) -> dict[str, Fit]:
     """The fit and the others by their hyperpriors, from the hardest shrinkage to the lightest."""
     posterior = posterior_of(fit)
-    if not posterior.family.is_built_in:
-        raise BayesregError(
-            "bayesreg cannot refit your own PyMC model. Sample it under each hyperprior, and pass the fits "
-            "as a dict by name."
-        )
+    if obstacle := posterior.likelihood.refit_obstacle("Each hyperprior"):
+        raise BayesregError(f"{obstacle} Sample it under each, and pass the fits as a dict by name.")
     if len(posterior.design.penalized) == 0:
         raise BayesregError("No column is penalised, so the prior has no strength to vary.")
     regression, name = posterior.regression, posterior.regression.block.shown_parameter

@@ -95,7 +95,9 @@ class _MeanResponses:
         self.family, data = posterior.family.holding(posterior.medians), design.rows("Projection")
         self.weights = posterior.regression.row_weights
         self.offset = np.zeros(design.n) if data.offset is None else data.offset
-        mean = np.concatenate(list(posterior.map_mean(lambda _, each: each.mean(axis=1), "Projection")))
+        mean = np.concatenate(
+            list(posterior.likelihood.map_mean(lambda _, each: each.mean(axis=1), "Projection"))
+        )
         self.linear = self.family.link(mean)
         self.mean = self.family.mean(self.linear)
         self.net, self.best = self.linear - self.offset, self._expected(self.mean, self.linear)

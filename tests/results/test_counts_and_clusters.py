@@ -373,7 +373,7 @@ def test_many_clusters_are_never_copied_whole(of_kind):
     tracemalloc.start()
     try:
         repr(fit), fit.cluster_effects(), fit.predict(table[:50]), fit.loo()
-        posterior.replicate(rng, np.arange(100), np.arange(300))
+        posterior.likelihood.replicate(rng, np.arange(100), np.arange(300))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

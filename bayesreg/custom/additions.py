@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pytensor.graph import Constant, ancestors
 
-from bayesreg.model.user_model import COEFFICIENTS, UserModel
+from bayesreg.custom.graph import COEFFICIENTS, UserModel
 
 
 class Additions(NamedTuple):

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesreg._names import listing
 from bayesreg._types import Floats
+from bayesreg.custom.graph import COEFFICIENTS
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.mode.kkt import TOLERANCE
 from bayesreg.estimates.mode.proximal_newton import SmoothProblem
-from bayesreg.model.user_model import COEFFICIENTS
 from bayesreg.penalty import ColumnPenalty
-from bayesreg.results.user_posterior import UserPosterior
+
+if TYPE_CHECKING:
+    from bayesreg.custom.likelihood import StoredLikelihood
 
 
-def mode(posterior: UserPosterior) -> Mode:
+def mode(likelihood: StoredLikelihood) -> Mode:
+    posterior = likelihood.posterior
     regression, design, medians = posterior.regression, posterior.design, posterior.medians
     prior, sigma = regression.block.held_prior(medians), medians["sigma"]
     prior.require_mode()
-    model = posterior.live("The mode")
+    model = likelihood.live("The mode")
     held = {
         name: _typical(posterior[name], each) for name, each in model.free.items() if name not in COEFFICIENTS
     }
@@ -30,7 +33,7 @@ def mode(posterior: UserPosterior) -> Mode:
 
     # The coefficients are stacked, the flat ones first.
     names = [name for name in COEFFICIENTS if name in model.inputs]
-    draws = [posterior.tree["posterior"][name].to_numpy() for name in names]
+    draws = [likelihood.tree["posterior"][name].to_numpy() for name in names]
     shapes = [each.shape[2:] for each in draws]
     stacked = np.hstack([each.reshape(posterior.count, -1) for each in draws])
     edges = np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1]
@@ -60,7 +63,7 @@ def mode(posterior: UserPosterior) -> Mode:
         penalty=penalty,
         kkt=found.kkt,
         unique=found.unique,
-        note=_note(posterior, str(prior), found.unique),
+        note=_note(likelihood, str(prior), found.unique),
     )
 
 
@@ -71,14 +74,16 @@ def _typical(draws: Floats, variable: Any) -> Any:
     return draws.mean(axis=0) if variable.owner.op.ndim_supp else np.median(draws, axis=0)
 
 
-def _note(posterior: UserPosterior, prior: str, unique: bool) -> str:
-    free = posterior.live("The mode").free
-    held = [*posterior.learned, *(name for name in posterior.family.variables if name in free)]
+def _note(likelihood: StoredLikelihood, prior: str, unique: bool) -> str:
+    posterior, free = likelihood.posterior, likelihood.live("The mode").free
+    held = [*posterior.learned, *(name for name in likelihood.description.variables if name in free)]
     means = [name for name in held if free[name].owner.op.ndim_supp]
     medians = [name for name in held if name not in means]
     sentences = [
         f"The mode of the coefficients under {prior} and your own likelihood.",
-        f"It also allows for {listing(posterior.family.beliefs)}." if posterior.family.beliefs else "",
+        f"It also allows for {listing(likelihood.description.beliefs)}."
+        if likelihood.description.beliefs
+        else "",
         f"Held at the posterior median: {listing(medians)}." if medians else "",
         f"Held at the posterior mean: {listing(means)}." if means else "",
         "So are the clusters' effects and sds." if posterior.regression.has_clusters else "",

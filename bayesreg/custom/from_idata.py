@@ -11,14 +11,14 @@ import xarray as xr
 from pytensor.graph import ancestors
 
 from bayesreg._names import listing
+from bayesreg.custom.additions import additions
+from bayesreg.custom.graph import Function, UserModel
+from bayesreg.custom.likelihood import OwnModel
+from bayesreg.custom.runs import as_one_run
 from bayesreg.errors import BayesregError
 from bayesreg.families.user import UserLikelihood
-from bayesreg.model.user_model import Function, UserModel
 from bayesreg.priors.hyperpriors import Jeffreys
 from bayesreg.results.fit import Fit
-from bayesreg.results.user_additions import additions
-from bayesreg.results.user_draws import as_one_run
-from bayesreg.results.user_fit import UserFit
 from bayesreg.sampling import Sampling, note_unweighed_modes
 
 _CHECKED_DRAWS = 4
@@ -43,7 +43,8 @@ def adopt(idata: Any, model: pm.Model) -> Fit:
         return Fit(regression, idata, sampling)
     if user.response and user.response not in idata.children.get("observed_data", {}):
         idata["observed_data"] = xr.Dataset({user.response: ("obs", user.responses[user.response])})
-    return UserFit(replace(regression, family=_described(user, posterior)), idata, sampling, model=user)
+    regression = replace(regression, family=_described(user, posterior))
+    return Fit(regression, idata, sampling, likelihood=OwnModel(idata, user))
 
 
 def _checked_posterior(posterior: xr.Dataset, user: UserModel) -> xr.Dataset:

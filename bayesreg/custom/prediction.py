@@ -14,14 +14,15 @@ from bayesreg.encoding.encoder import Predictors
 from bayesreg.encoding.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.results import prediction, response_scale
+from bayesreg.results.likelihood import NewRows
 from bayesreg.results.posterior import tails
 from bayesreg.results.prediction import PredictionRows, Predictions
-from bayesreg.results.user_posterior import UserPosterior
 
 if TYPE_CHECKING:
     from xarray import DataArray
 
-    from bayesreg.model.user_model import Values
+    from bayesreg.custom.graph import Values
+    from bayesreg.custom.likelihood import StoredLikelihood
 
 _FEWEST_SIMULATIONS = 16_000  # an end of a Normal's 95% interval then errs by about 0.02 sd
 _PURPOSE = "Prediction"
@@ -31,17 +32,23 @@ _ENCODED = ("X", "offset", "cluster_index")  # the data that `build_model` makes
 class UserRows:
     """The rows to predict, in batches of as many as the model was built for, whose shapes it may rely on."""
 
-    def __init__(self, posterior: UserPosterior, new: Any, unseen: str, offset: Any, data: Any) -> None:
-        posterior.response(_PURPOSE)
-        self.posterior, self.rows = posterior, PredictionRows.of(posterior, new, None, unseen, offset)
+    def __init__(self, likelihood: StoredLikelihood, given: NewRows) -> None:
+        new, weights, unseen, offset, data = given
+        if weights is not None:
+            raise BayesregError(
+                "weights belong to your own likelihood. Hold them in a pm.Data, and pass data=."
+            )
+        likelihood.response(_PURPOSE)
+        self.likelihood, self.posterior = likelihood, likelihood.posterior
+        self.rows = PredictionRows.of(self.posterior, new, None, unseen, offset)
         self._is_new, self._data = new is not None, {}
         if new is None and not (data is None and offset is None):
             raise BayesregError("data and offset belong to new rows. Give those too, or leave them out.")
         if self._is_new:
-            self._data = _checked({} if data is None else data, posterior, self.rows.index)
-            model = posterior.live(_PURPOSE)
+            self._data = _checked({} if data is None else data, likelihood, self.rows.index)
+            model = likelihood.live(_PURPOSE)
             encoded = [name for name in _ENCODED if name in model.built.data]
-            model.require_predictable(posterior.draw(0), [*encoded, *self._data])
+            model.require_predictable(likelihood.draw(0), [*encoded, *self._data])
 
     def batches(self) -> Iterator[tuple[int, Values]]:
         """How many of each batch's rows are wanted, and its data. The last row is repeated to fill one."""
@@ -55,7 +62,7 @@ class UserRows:
                 rows = np.minimum(np.arange(start, start + height), len(X) - 1)
                 data = {name: values[first + rows] for name, values in self._data.items()}
                 data |= self._encoded(piece.take(rows))
-                self.posterior.live(_PURPOSE).require_in_range({**self.posterior.draw(0), **data})
+                self.likelihood.live(_PURPOSE).require_in_range({**self.likelihood.draw(0), **data})
                 yield min(height, len(X) - start), data
 
     def _encoded(self, rows: Predictors) -> dict[str, Any]:
@@ -70,24 +77,25 @@ class UserRows:
 
     def simulate(self, rng: np.random.Generator, data: Values, draws: Any) -> Floats:
         if self._is_new:
-            return self.posterior.simulate(rng, data, draws)
-        return self.posterior.replicate(rng, np.arange(self.posterior.design.n), draws)[1]
+            return self.likelihood.simulate(rng, data, draws)
+        return self.likelihood.replicate(rng, np.arange(self.posterior.design.n), draws)[1]
 
 
 def predict(
     given: UserRows, kind: str | None, prob: float, rng: np.random.Generator, inverse: Inverse | None
 ) -> pd.DataFrame:
-    posterior, probs, model = given.posterior, tails(prob), given.posterior.model
+    likelihood, posterior, probs = given.likelihood, given.posterior, tails(prob)
     observation = prediction.wants_observation_interval(posterior, kind)
     no_mean = response_scale.why_no_mean(posterior.family, inverse) if inverse and inverse.degree != 1 else ""
     if no_mean and not observation:
         raise BayesregError(f'{no_mean} Use kind="observation".')
-    expectation = (model and model.expectation) if observation else posterior.expectation('kind="mean"')
-    draws = np.tile(np.arange(posterior.count), -(-_FEWEST_SIMULATIONS // posterior.count) if model else 1)
+    expectation = likelihood.mean_function if observation else likelihood.expectation('kind="mean"')
+    rounds = -(-_FEWEST_SIMULATIONS // posterior.count) if likelihood.can_simulate else 1
+    draws = np.tile(np.arange(posterior.count), rounds)
     is_whole = observation and posterior.family.response.is_discrete
     parts = [np.empty((0, 4))]
     for count, data in given.batches():
-        means = posterior.by_draw(expectation, data)[:count] if expectation else None
+        means = likelihood.by_draw(expectation, data)[:count] if expectation else None
         values = given.simulate(rng, data, draws)[:count] if observation else means
         assert values is not None
         ends = np.quantile(values, probs, axis=1, method="inverted_cdf" if is_whole else "linear")
@@ -97,22 +105,22 @@ def predict(
 
 
 def predict_draws(given: UserRows, kind: str | None, rng: np.random.Generator, kept: int | None) -> DataArray:
-    posterior = given.posterior
+    likelihood = given.likelihood
     chosen, draws = prediction.spaced_draws(given.rows, kept)
     expectation = (
-        None if prediction.is_observation(kind, default=True) else posterior.expectation('kind="mean"')
+        None if prediction.is_observation(kind, default=True) else likelihood.expectation('kind="mean"')
     )
     parts = [np.empty((0, len(draws)))]
     for count, data in given.batches():
         values = (
-            posterior.by_draw(expectation, data, draws) if expectation else given.simulate(rng, data, draws)
+            likelihood.by_draw(expectation, data, draws) if expectation else given.simulate(rng, data, draws)
         )
         parts.append(values[:count])
     return prediction.as_draws(np.vstack(parts), given.rows, chosen)
 
 
-def _checked(data: Any, posterior: UserPosterior, index: pd.Index) -> dict[str, Any]:
-    model = posterior.live("Predicting new rows")
+def _checked(data: Any, likelihood: StoredLikelihood, index: pd.Index) -> dict[str, Any]:
+    model = likelihood.live("Predicting new rows")
     if not isinstance(data, Mapping):
         raise BayesregError("data must be a dict of each pm.Data's values for the new rows, by its name.")
     known = [name for name in model.data_by_row() if name not in _ENCODED or name not in model.built.data]

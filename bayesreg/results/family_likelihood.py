@@ -1,0 +1,86 @@
+"""The likelihood of one of bayesreg's own families."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesreg._types import Floats, Indices
+from bayesreg.encoding.dataset import Dataset, or_one
+from bayesreg.encoding.inverse import Inverse
+from bayesreg.errors import BayesregError
+from bayesreg.estimates.estimate import Mode
+from bayesreg.results import arviz_groups, points, prediction, response_scale
+from bayesreg.results.likelihood import Likelihood, NewRows
+from bayesreg.results.posterior import generator
+from bayesreg.results.prediction import PredictionRows
+
+if TYPE_CHECKING:
+    import pymc as pm
+    import xarray as xr
+
+
+class FamilyLikelihood(Likelihood):
+    def model(self) -> pm.Model:
+        from bayesreg.model.pymc import build
+
+        return build(self.posterior.regression)
+
+    def mode(self, kind: Any) -> Mode:
+        return points.mode(self.posterior, kind)
+
+    def observed(self, purpose: str) -> Floats:
+        return self.posterior.design.rows(purpose).y
+
+    def map_log_likelihood[T](self, task: Callable[[Floats], T], data: Dataset) -> Iterator[T]:
+        family, sigma = self.posterior.family_at(), self.posterior.sigma
+
+        def of_chunk(rows: slice, linear: Floats) -> T:
+            each = family.log_density(
+                data.y[rows, None], linear, sigma, or_one(data.precisions, (rows, None))
+            )
+            return task(each if data.frequencies is None else data.frequencies[rows, None] * each)
+
+        return self.posterior.map_linear(of_chunk, data.predictors)
+
+    def map_mean[T](self, task: Callable[[slice, Floats], T], purpose: str) -> Iterator[T]:
+        family, predictors = self.posterior.family, self.posterior.design.rows(purpose).predictors
+        return self.posterior.map_linear(lambda rows, linear: task(rows, family.mean(linear)), predictors)
+
+    def replicate(self, rng: np.random.Generator, rows: Indices, draws: Indices) -> tuple[Floats, Floats]:
+        posterior = self.posterior
+        data, family = posterior.design.dataset, posterior.family_at(draws)
+        parts = posterior.map_linear(lambda _, linear: linear, data.predictors.take(rows), draws)
+        linear, precisions = np.vstack(list(parts)), or_one(data.precisions, (rows, None))
+        return family.mean(linear).mean(axis=1), family.draw(rng, linear, posterior.sigma[draws], precisions)
+
+    def predict(
+        self, new: NewRows, kind: str | None, prob: float, inverse: Inverse | None, seed: int
+    ) -> pd.DataFrame:
+        return response_scale.predict(self._rows(new), kind, prob, inverse).table()
+
+    def predict_draws(
+        self, new: NewRows, kind: str, kept: int | None, inverse: Inverse | None, seed: int
+    ) -> xr.DataArray:
+        rows = self._rows(new)
+        found = prediction.predict_draws(rows, kind, generator(seed, rows.checksum()), kept)
+        return response_scale.predict_draws(found, rows, kind, inverse)
+
+    def log_priors(self) -> dict[str, Floats]:
+        return arviz_groups.log_hyperpriors(self.posterior)
+
+    def posterior_predictive(self, rng: np.random.Generator) -> xr.Dataset:
+        return arviz_groups.posterior_predictive(self.posterior, rng)
+
+    def prior_predictive(
+        self, sigma: Any, count: int, rng: np.random.Generator
+    ) -> tuple[xr.Dataset, xr.Dataset]:
+        return arviz_groups.prior_predictive(self.posterior, sigma, count, rng)
+
+    def _rows(self, new: NewRows) -> PredictionRows:
+        if new.data is not None:
+            raise BayesregError("data is for the pm.Data of your own PyMC model, and this fit has none.")
+        return PredictionRows.of(self.posterior, new.table, new.weights, new.unseen, new.offset)

@@ -1,0 +1,125 @@
+"""All that results ask about the response. A family answers, or a user's graph, or groups that were saved."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesreg._types import Floats, Indices
+from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.inverse import Inverse
+from bayesreg.errors import BayesregError
+from bayesreg.estimates.estimate import Mode
+
+if TYPE_CHECKING:
+    import pymc as pm
+    import xarray as xr
+
+    from bayesreg.results.posterior import Posterior
+
+
+class NewRows(NamedTuple):
+    """The arguments of `Fit.predict` that say which rows to predict."""
+
+    table: Any
+    weights: Any
+    unseen: str
+    offset: Any
+    data: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood(ABC):
+    """A `purpose` starts the sentence with which it refuses what it cannot give."""
+
+    posterior: Posterior
+
+    # What it is.
+
+    @property
+    def response_name(self) -> str:
+        return self.posterior.design.encoder.response
+
+    @property
+    def variables(self) -> dict[str, Floats]:
+        """The entries of any that the user added, by label, and then by chain and draw."""
+        return {}
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """What it uses beside the regression."""
+        return ()
+
+    @property
+    def beliefs(self) -> tuple[str, ...]:
+        """What acts as a prior beside the regression's own."""
+        return ()
+
+    @abstractmethod
+    def model(self) -> pm.Model: ...
+
+    # Fitting.
+
+    def refit_obstacle(self, purpose: str) -> str | None:
+        """A sentence on why the model cannot be fitted to other rows, if it cannot."""
+        return None
+
+    def require_refit(self, purpose: str) -> None:
+        if obstacle := self.refit_obstacle(purpose):
+            raise BayesregError(obstacle)
+
+    @abstractmethod
+    def mode(self, kind: Any) -> Mode: ...
+
+    # The training rows. Tasks get small chunks of them in order, as rows by draws.
+
+    @abstractmethod
+    def observed(self, purpose: str) -> Floats:
+        """The response of each."""
+
+    @abstractmethod
+    def map_log_likelihood[T](self, task: Callable[[Floats], T], data: Dataset) -> Iterator[T]: ...
+
+    @abstractmethod
+    def map_mean[T](self, task: Callable[[slice, Floats], T], purpose: str) -> Iterator[T]: ...
+
+    @abstractmethod
+    def replicate(self, rng: np.random.Generator, rows: Indices, draws: Indices) -> tuple[Floats, Floats]:
+        """For some of them: their predictive means, and new responses by row and draw."""
+
+    # New rows.
+
+    @abstractmethod
+    def predict(
+        self, new: NewRows, kind: str | None, prob: float, inverse: Inverse | None, seed: int
+    ) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def predict_draws(
+        self, new: NewRows, kind: str, kept: int | None, inverse: Inverse | None, seed: int
+    ) -> xr.DataArray:
+        """The noise depends on the seed and on the rows."""
+
+    # Groups for ArviZ.
+
+    def named(self, group: xr.Dataset) -> xr.Dataset:
+        """A group whose one variable is `y`, under the name and the labels of the observed data."""
+        return group
+
+    @abstractmethod
+    def log_priors(self) -> dict[str, Floats]:
+        """Of the scalars whose priors depend on no other, by chain and draw."""
+
+    @abstractmethod
+    def posterior_predictive(self, rng: np.random.Generator) -> xr.Dataset: ...
+
+    @abstractmethod
+    def prior_predictive(
+        self, sigma: Any, count: int, rng: np.random.Generator
+    ) -> tuple[xr.Dataset, xr.Dataset]:
+        """The groups `prior` and `prior_predictive`."""
