@@ -16,7 +16,6 @@ from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.baselines import with_baselines
 from bayesreg.encoding.dask import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
-from bayesreg.encoding.folds import read_folds
 from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.suspicious import warn_of_single_rows
 from bayesreg.encoding.tables import as_table
@@ -37,6 +36,7 @@ from bayesreg.results.overdispersion import warn_if_overdispersed
 from bayesreg.results.points import NO_MODE
 from bayesreg.sampling import Settings, sample
 from bayesreg.storage import netcdf
+from bayesreg.validation.argument import read_folds
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._resources import require_memory
+from bayesreg._seeds import generator
 from bayesreg._types import Floats, Indices
 from bayesreg.custom import prediction
 from bayesreg.encoding.dataset import Dataset
@@ -22,7 +23,7 @@ from bayesreg.families.user import UserLikelihood
 from bayesreg.results import arviz_groups, response_scale
 from bayesreg.results.chunks import chunks
 from bayesreg.results.likelihood import Likelihood, NewRows
-from bayesreg.results.posterior import Posterior, generator
+from bayesreg.results.posterior import Posterior
 
 if TYPE_CHECKING:
     import pymc as pm

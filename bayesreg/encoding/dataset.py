@@ -20,11 +20,11 @@ from bayesreg.encoding.clusters import refuse_measurements
 from bayesreg.encoding.column_types import Profile, evident_types, settle_types
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.encoding.expressions import Expression, values_of
-from bayesreg.encoding.folds import Roles, among
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
 from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions
 from bayesreg.encoding.missing import check_policy, impute
 from bayesreg.encoding.response import NUMBERS, Reading
+from bayesreg.encoding.roles import Roles, among
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.suspicious import RowCounters
 from bayesreg.encoding.tables import column_names

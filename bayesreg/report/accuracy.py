@@ -14,9 +14,9 @@ from bayesreg.report.held_out import HeldOut, held_out, in_one_order
 from bayesreg.report.parts import Answer, Table, cell, first_sentence, fixed, signed
 from bayesreg.report.view import ReportView
 from bayesreg.results.compare_models import is_close
-from bayesreg.results.folds import Folds, purpose
 from bayesreg.results.pairing import pair_rows
 from bayesreg.results.ratios import LARGEST_LOG
+from bayesreg.validation.folds import Folds, purpose
 
 _SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
 _GUESS = "predicting the mean"
@@ -55,7 +55,9 @@ class PredictiveAccuracy:
         except BayesregError as error:
             self.unranked = first_sentence(str(error))
         for group in [] if folds is False else groups:
-            parts = None if folds is None else Folds.of(in_one_order(group), folds)
+            parts = (
+                None if folds is None else Folds.of([each.regression for each in in_one_order(group)], folds)
+            )
             try:
                 self.found |= zip(group, held_out(group, parts, progress), strict=True)
             except BayesregError as error:
@@ -176,7 +178,7 @@ class PredictiveAccuracy:
                 "without it."
             )
             said += [f"The scores are by {found.method}.", how]
-            said.append(purpose([view.posterior], found.units.clusters)["note"])
+            said.append(purpose([view.posterior.regression], found.units.clusters)["note"])
         return " ".join(dict.fromkeys(filter(None, said)))
 
     def _gaps(self) -> dict[ReportView, tuple[float, float]]:

@@ -20,11 +20,11 @@ from bayesreg.results import points, prediction
 from bayesreg.results.cross_prediction import note_of_medians, scores
 from bayesreg.results.elpd import FLATTERED, log_predictive_density, single_observations
 from bayesreg.results.fit import posterior_of
-from bayesreg.results.folds import Folds, Units, own_folds
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import PredictionRows, Predictions
 from bayesreg.results.refits import map_refits
 from bayesreg.sampling import Sampling
+from bayesreg.validation.folds import Folds, Units, own_folds
 
 MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds for each fold
 
@@ -73,14 +73,15 @@ class HeldOut:
 def held_out(orders: dict[ReportView, Indices], folds: Folds | None, progress: bool) -> list[HeldOut]:
     """For fits of the same rows, by one method. `orders` put each fit's rows as the first has them."""
     views, posteriors = list(orders), in_one_order(orders)
+    regressions = [each.regression for each in posteriors]
     rows = len(views[0].design.rows("Cross-validation").y)
-    if folds is None and own_folds(posteriors) is not None:
+    if folds is None and own_folds(regressions) is not None:
         with suppress(BayesregError):  # folds that repeat can choose a penalty, and no more
-            folds = Folds.of(posteriors, None)
+            folds = Folds.of(regressions, None)
     can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
     if not can_refit or (not folds and _are_slow_to_refit(views)):
         return [_by_importance(view).in_order(order) for view, order in orders.items()]
-    folds = folds or Folds.of(posteriors, min(_FOLDS, rows))
+    folds = folds or Folds.of(regressions, min(_FOLDS, rows))
     return [
         _by_refits(posterior, view.fit.sampling, folds, progress)
         for view, posterior in zip(views, posteriors, strict=True)

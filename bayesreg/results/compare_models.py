@@ -15,8 +15,8 @@ from bayesreg._text import number
 from bayesreg.errors import BayesregError, warn
 from bayesreg.results.elpd import FLATTERED
 from bayesreg.results.fit import Fit, posterior_of
-from bayesreg.results.folds import Folds, Units, WholeClusters, purpose
 from bayesreg.results.pairing import pair_rows
+from bayesreg.validation.folds import Folds, Units, WholeClusters, purpose
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
@@ -65,7 +65,8 @@ def compare_models(
     ordered = {name: fit._in_order(orders[name]) for name, fit in fits.items()}
     adaptive = [name for name, fit in fits.items() if posterior_of(fit).design.adaptive]
     posteriors = [posterior_of(fit) for fit in ordered.values()]
-    whole = WholeClusters.of(posteriors, clusters)
+    regressions = [each.regression for each in posteriors]
+    whole = WholeClusters.of(regressions, clusters)
     are_given = not isinstance(folds, Integral | None)
     if (whole or are_given) and method == "loo":
         what = "whole clusters" if whole else "your folds"
@@ -76,7 +77,7 @@ def compare_models(
     unreliable = [name for name, result in results.items() if result.warning]
     can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
     if refit := method == "kfold" or (method == "auto" and bool(unreliable) and can_refit):
-        shared = Folds.of(posteriors, folds, seed, clusters)
+        shared = Folds.of(regressions, folds, seed, clusters)
         results, unreliable = {name: fit._kfold(shared) for name, fit in ordered.items()}, []
     else:
         results = {name: replace(each, elpd_i=each.elpd_i[orders[name]]) for name, each in results.items()}
@@ -88,7 +89,7 @@ def compare_models(
     verdicts[0] = "indistinguishable" if close.iloc[1:].any() else "best"
     table["verdict"] = verdicts
     verdict = _in_words(table, f"{len(shared.splits)}-fold" if refit else "leave-one-out")
-    predicts, note = purpose(posteriors, units.clusters).values()
+    predicts, note = purpose(regressions, units.clusters).values()
     verdict += f" {note}" * bool(note)
     cautions = []
     if adaptive and not refit:

@@ -9,11 +9,11 @@ from bayesreg._types import Floats
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.families.base import Family
 from bayesreg.results import response_scale
-from bayesreg.results.folds import Folds, purpose
 from bayesreg.results.posterior import Posterior, checked_prob
 from bayesreg.results.prediction import PredictionRows, Predictions
 from bayesreg.results.refits import map_refits
 from bayesreg.sampling import Sampling
+from bayesreg.validation.folds import Folds, purpose
 
 
 def cross_predict(
@@ -40,7 +40,7 @@ def cross_predict(
     shares = weights / folds.by_row(weights)[rows]
     table = found.mul(shares, axis=0).groupby(rows).sum().reindex(range(len(data.y)))
     table.index = data.index.copy()
-    predicts, scope = purpose([posterior], folds.clusters).values()
+    predicts, scope = purpose([posterior.regression], folds.clusters).values()
     notes = [note_of_medians(joined), scope, folds.note()]
     table.attrs = {
         "scores": figures,

@@ -13,13 +13,13 @@ from bayesreg._types import Floats
 from bayesreg.encoding.dataset import Dataset, or_one
 from bayesreg.errors import BayesregError, warn
 from bayesreg.results.convergence import FEWEST_DRAWS
-from bayesreg.results.folds import Folds, Units, purpose
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.predictive import alike
 from bayesreg.results.psis import leave_one_out
 from bayesreg.results.refits import map_refits
 from bayesreg.results.summary import mean_effective_size
 from bayesreg.sampling import Sampling
+from bayesreg.validation.folds import Folds, Units, purpose
 
 if TYPE_CHECKING:
     from bayesreg.results.scores import KFoldScore, LooScore
@@ -131,7 +131,7 @@ def _relative_efficiency(posterior: Posterior) -> float:
 
 def _totals(posterior: Posterior, elpd: Floats, effective: Floats, units: Units) -> dict[str, Any]:
     return {
-        **purpose([posterior], units.clusters),
+        **purpose([posterior.regression], units.clusters),
         "elpd": float(elpd.sum()),
         "se": units.standard_error(elpd),
         "p": float(effective.sum()),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayesreg._seeds import generator
 from bayesreg._types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset, or_one
 from bayesreg.encoding.inverse import Inverse
@@ -15,7 +16,6 @@ from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Mode
 from bayesreg.results import arviz_groups, points, prediction, response_scale
 from bayesreg.results.likelihood import Likelihood, NewRows
-from bayesreg.results.posterior import generator
 from bayesreg.results.prediction import PredictionRows
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ import pandas as pd
 
 from bayesreg._checks import whole
 from bayesreg._resources import explains_memory_errors
+from bayesreg._seeds import generator
 from bayesreg._types import Indices
-from bayesreg.encoding.folds import read_folds
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate, Mode, ModeKind, PenalizedEstimate
@@ -36,15 +36,16 @@ from bayesreg.results.choice import Coefs, choose_rows
 from bayesreg.results.cluster_effects import cluster_effects
 from bayesreg.results.cross_prediction import cross_predict
 from bayesreg.results.diagnostics import Diagnostics, diagnose
-from bayesreg.results.folds import Folds
 from bayesreg.results.inclusion import Inclusion, inclusion
 from bayesreg.results.likelihood import Likelihood, NewRows
-from bayesreg.results.posterior import MakeLikelihood, Posterior, generator
+from bayesreg.results.posterior import MakeLikelihood, Posterior
 from bayesreg.results.r2 import bayesian_r2
 from bayesreg.results.ratios import Ratios
 from bayesreg.results.term_table import term_table
 from bayesreg.sampling import Sampling
 from bayesreg.storage import netcdf
+from bayesreg.validation.argument import read_folds
+from bayesreg.validation.folds import Folds
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -483,7 +484,7 @@ class Fit:
             `attrs["notes"]` has any remarks.
         """
         self._likelihood.require_refit("cross_predict")
-        parts = Folds.of([self._posterior], folds, seed, clusters)
+        parts = Folds.of([self._regression], folds, seed, clusters)
         key = ("cross_predict", parts.key, str(prob), str(scale))
         return self._once(
             key, lambda: cross_predict(self._posterior, self._sampling, parts, prob, scale, progress)
@@ -568,7 +569,7 @@ class Fit:
             the clusters' sums. A splitter gets the clusters as its groups.
         """
         self._likelihood.require_refit(_KFOLD)
-        return self._kfold(Folds.of([self._posterior], folds, seed, clusters))
+        return self._kfold(Folds.of([self._regression], folds, seed, clusters))
 
     # Files.
 

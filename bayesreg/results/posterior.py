@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bayesreg._checks import whole
 from bayesreg._types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.encoding.encoder import Predictors
@@ -351,8 +350,3 @@ def tails(prob: Any) -> tuple[float, float]:
     """The probabilities at the ends of an equal-tailed interval."""
     inside = checked_prob(prob)
     return (1 - inside) / 2, (1 + inside) / 2
-
-
-def generator(seed: Any, *salt: int) -> np.random.Generator:
-    """A stream that is unrelated to those of the chains with this seed, and to those with other salt."""
-    return np.random.default_rng([whole("seed", seed, 0), *b"results", *salt])

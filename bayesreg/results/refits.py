@@ -8,15 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from bayesreg._progress import progress_bar
+from bayesreg._seeds import generator
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.tuning.adaptive import relearned
-from bayesreg.estimates.tuning.splits import Split
 from bayesreg.model import Regression
 from bayesreg.results.diagnostics import diagnose
-from bayesreg.results.folds import Folds
-from bayesreg.results.posterior import Posterior, generator
+from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
+from bayesreg.validation.folds import Folds
+from bayesreg.validation.splits import Split
 
 
 def map_refits[T](

@@ -16,7 +16,7 @@ from bayesreg.design.design import Design, column_sums
 from bayesreg.design.moments import Moments
 from bayesreg.encoding.cells import Cells
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage, or_one
-from bayesreg.encoding.folds import Roles, are_usable
+from bayesreg.encoding.roles import Roles, are_usable
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import BlockPrior, Regression

@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 import bayesreg as br
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, splits_of
-from bayesreg.results.folds import assign_folds
+from bayesreg.validation.splits import assign_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesreg.ConvergenceWarning")
 ADAPTIVE = {"penalty_factor": "adaptive"}
@@ -86,7 +86,7 @@ def test_kfold_is_a_fit_of_the_other_rows_even_after_saving(tmp_path):
     X, y = sparse(40, 10)
     options = {"prior": br.ConjugateNormal(3), "sigma": 1, "seed": 1, **ADAPTIVE}
     fit = br.load(br.fit(X, y, **options).save(tmp_path / "fit.nc"))
-    out = assign_folds(y, 2, 0, stratify=False) == 0
+    out = assign_folds(np.zeros(len(y)), 2, 0) == 0
     means = br.fit(X[~out], y[~out], **options).predict_draws(X[out], kind="mean").to_numpy()
     expected = np.log(norm.pdf(y[out], means).mean(axis=(0, 1)))
     assert fit.kfold(folds=2).elpd_i[out].sum() == pytest.approx(expected.sum(), abs=0.5)

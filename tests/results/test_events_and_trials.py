@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from bayesreg.estimates.tuning.splits import split_repeats
+from bayesreg.validation.splits import split_repeats
 
 DOSES = pd.DataFrame({"dose": [1, 2, 4, 8], "events": [3, 9, 22, 36]})
 TABLE = pd.concat(

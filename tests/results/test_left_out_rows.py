@@ -10,7 +10,7 @@ from scipy.stats import norm
 import bayesreg as br
 from bayesreg.api import ModelOptions
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, splits_of
-from bayesreg.results.folds import assign_folds
+from bayesreg.validation.splits import assign_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesreg.ConvergenceWarning")
 FIXED = {"prior": br.ConjugateNormal(1), "sigma": 1}
@@ -34,7 +34,7 @@ def test_kfold_imputes_from_the_other_rows(gappy, saved, tmp_path):
     options = {**FIXED, "missing": "impute", "seed": 1}
     fit = br.fit(IMPUTED, gappy, **options)
     fit = br.load(fit.save(tmp_path / "fit.nc")) if saved else fit
-    out = assign_folds(gappy.y.to_numpy(), 2, 0, stratify=False) == 0
+    out = assign_folds(np.zeros(len(gappy)), 2, 0) == 0
     apart = br.fit(IMPUTED, gappy[~out], **options)
     design = fit._regression.design
     part = design.take(np.flatnonzero(~out))
@@ -66,7 +66,7 @@ def test_a_column_with_no_value_in_a_fold_is_constant_there(table):
 def test_a_baseline_of_one_row_can_be_held_out(table, family):
     table.loc[0, "site"] = "alone"
     options = {**FIXED, "penalty_factor": {"site": 0}, "family": family, "seed": 1}
-    out = (folds := assign_folds(table.y.to_numpy(), 2, 0, stratify=False)) == folds[0]
+    out = (folds := assign_folds(np.zeros(len(table)), 2, 0)) == folds[0]
     apart = br.fit("y ~ a + b + site", table[~out], **options)
     mean = apart.predict_draws(table[:1].assign(site="p"), kind="mean").to_numpy()
     expected = np.log(np.exp(family.log_density(table.y[0], mean, 1.0, 1.0)).mean())

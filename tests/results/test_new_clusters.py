@@ -7,7 +7,7 @@ from scipy import stats
 
 import bayesreg as br
 from bayesreg.results.fit import posterior_of
-from bayesreg.results.folds import WholeClusters, fold_of_rows
+from bayesreg.validation.folds import WholeClusters, fold_of_rows
 
 SD, FIXED = (
     100.0,

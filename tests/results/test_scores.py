@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import bayesreg as br
-from bayesreg.results.folds import assign_folds
+from bayesreg.validation.splits import assign_folds
 
 
 def own(fit):
@@ -75,7 +75,7 @@ def test_loo_and_refits_agree_with_exact_leave_one_out(table):
 def test_kfold_scores_each_row_by_a_fit_of_the_other_folds(make, kinds, flat, kind):
     fit = make(draws=2000, **kinds[kind])
     X, y, w = fit.training_data()
-    out = assign_folds(y.to_numpy(), 2, 0, stratify=kind == "bernoulli") == 1
+    out = assign_folds(y.to_numpy() * (kind == "bernoulli"), 2, 0) == 1
     options = kinds[kind] | {"prior": fit.prior, "weights": None if w is None else w[~out]}
     refit = br.fit(X[~out], y[~out], seed=2, draws=2000, **options)
     linear, held = (
@@ -109,7 +109,7 @@ def test_kfold_chooses_the_strength_again_in_each_fold(make, monkeypatch):
 
 def test_folds_are_even_and_share_out_a_rare_class():
     y = (np.arange(50) < 5).astype(float)
-    folds = assign_folds(y, 5, 0, stratify=True)
+    folds = assign_folds(y, 5, 0)
     assert np.bincount(folds).tolist() == [10] * 5
     assert sorted(folds[:5]) == [0, 1, 2, 3, 4]
 

@@ -9,9 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayesreg._resources import require_memory, single_blas_thread
-from bayesreg._types import Floats
 from bayesreg.encoding.dataset import or_one
-from bayesreg.encoding.folds import Roles
+from bayesreg.encoding.roles import Roles
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import PenalizedEstimate
 from bayesreg.estimates.held import holding_all
@@ -24,12 +23,12 @@ from bayesreg.estimates.sklearn.large_paths import path_of, patience
 from bayesreg.estimates.sklearn.linear import fit_penalized, unwarned
 from bayesreg.estimates.sklearn.referees import referee_obstacle
 from bayesreg.estimates.tuning.adaptive import relearned
-from bayesreg.estimates.tuning.splits import Split, split_repeats, split_roles
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
 from bayesreg.penalty import ColumnPenalty, Kind, Penalty
 from bayesreg.priors.laplace import ParkCasella
+from bayesreg.validation.splits import Split, deal, split_roles
 
 _FOLDS = 5
 
@@ -183,34 +182,15 @@ def choose_penalty(
 
 
 def splits_of(regression: Regression, folds: int | Roles | None = None) -> list[Split]:
-    """By default the data's own folds. A count gives the same shuffled ones every time."""
+    """By default the data's own folds. A count gives those of `Fit.kfold` at its default seed."""
     data = regression.design.rows("Cross-validation")
     folds = data.folds if folds is None else folds
     y, response = data.y, regression.family.response
-    if isinstance(folds, np.ndarray):
-        splits = split_roles(folds)
-    elif data.repeats is not None:
-        splits = split_repeats(data.repeats, response.strata(y), folds or _FOLDS, np.random.default_rng(0))
-    else:
-        splits = _shuffled(y, folds, stratify=response.reads_labels)
-
+    splits = (
+        split_roles(folds) if isinstance(folds, np.ndarray) else deal(regression, folds or _FOLDS, seed=0)
+    )
     cure = "Give the prior a number or a hyperprior instead" if folds is None else "Choose other folds"
     for trained in (y[split.training] for split in splits):
         if needed := "more rows" if len(trained) <= regression.flats else response.lack(trained):
             raise BayesregError(f"Cross-validation needs {needed} beside each fold. {cure}.")
     return splits
-
-
-def _shuffled(y: Floats, folds: int | None, *, stratify: bool) -> list[Split]:
-    """With both classes in each fold, if there are classes and the rarer has a row for each."""
-    from sklearn.model_selection import KFold, StratifiedKFold
-
-    most = int(min(y.sum(), len(y) - y.sum())) if stratify else len(y)
-    if most < 2:
-        raise BayesregError(
-            f"Cross-validation needs {'two rows of each class' if stratify else 'more rows'}. Give the prior "
-            "a number or a hyperprior instead."
-        )
-    count = min(_FOLDS, most) if folds is None else min(folds, len(y))
-    splitter = (StratifiedKFold if stratify and count <= most else KFold)(count, shuffle=True, random_state=0)
-    return [Split(training, held_out) for training, held_out in splitter.split(y, y)]

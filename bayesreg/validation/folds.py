@@ -15,10 +15,10 @@ from bayesreg._checks import whole
 from bayesreg._resources import require_memory
 from bayesreg._types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
-from bayesreg.encoding.folds import read_folds
 from bayesreg.errors import BayesregError
-from bayesreg.estimates.tuning.splits import Split, split_repeats, split_roles
-from bayesreg.results.posterior import Posterior, generator
+from bayesreg.model import Regression
+from bayesreg.validation.argument import read_folds
+from bayesreg.validation.splits import Split, deal, split_roles
 
 _USUAL_FOLDS = 10
 
@@ -30,11 +30,11 @@ class WholeClusters(NamedTuple):
     of_rows: Indices
 
     @classmethod
-    def of(cls, posteriors: Iterable[Posterior], given: Any) -> WholeClusters | None:
+    def of(cls, regressions: Iterable[Regression], given: Any) -> WholeClusters | None:
         """From the argument `clusters`, for fits of the same rows, of which some have that clustering."""
         if given is None or given is False:
             return None
-        found = _clusterings(posteriors)
+        found = _clusterings(regressions)
         if not found:
             raise BayesregError(
                 "clusters= (--clusters) leaves out the clusters of a random intercept, and there is none. "
@@ -99,16 +99,20 @@ class Folds:
     clusters: WholeClusters | None
 
     @classmethod
-    def of(cls, posteriors: Sequence[Posterior], folds: Any, seed: Any = 0, clusters: Any = None) -> Folds:
+    def of(cls, regressions: Sequence[Regression], folds: Any, seed: Any = 0, clusters: Any = None) -> Folds:
         """From the arguments of `Fit.kfold`, for fits of the same rows."""
-        data, seed = posteriors[0].design.rows("K-fold cross-validation"), whole("seed", seed, 0)
-        asked = WholeClusters.of(posteriors, clusters)
+        data, seed = regressions[0].design.rows("K-fold cross-validation"), whole("seed", seed, 0)
+        asked = WholeClusters.of(regressions, clusters)
         if folds is None:
-            folds = _default(own_folds(posteriors), Units(Units.of_rows(data).counts, asked))
+            folds = _default(own_folds(regressions), Units(Units.of_rows(data).counts, asked))
         else:
             folds = read_folds(folds, data, asked and asked.of_rows)
         if isinstance(folds, int):
-            return cls(data, _dealt(posteriors[0], folds, seed, asked), asked)
+            if asked and folds > (most := asked.of_rows.max() + 1):
+                raise BayesregError(
+                    f"folds can be at most the number of clusters of {asked.name!r}, {most:,}, not {folds:,}."
+                )
+            return cls(data, deal(regressions[0], folds, seed, asked and asked.of_rows), asked)
 
         splits = split_roles(folds)
         if np.bincount(np.concatenate([split.held_out for split in splits])).max() > 1:
@@ -118,7 +122,7 @@ class Folds:
             )
         if asked and not asked.are_new_in(splits):
             raise BayesregError(f"These folds part the rows of a {asked.name}. Leave out folds or clusters.")
-        every = (WholeClusters(name, each[0]) for name, each in _clusterings(posteriors).items())
+        every = (WholeClusters(name, each[0]) for name, each in _clusterings(regressions).items())
         return cls(data, splits, asked or next((each for each in every if each.are_new_in(splits)), None))
 
     @cached_property
@@ -160,9 +164,9 @@ class Folds:
         return f"No fold holds out {kept:,} of the {total:,} rows, so they are not scored." if kept else ""
 
 
-def own_folds(posteriors: Iterable[Posterior]) -> Any:
+def own_folds(regressions: Iterable[Regression]) -> Any:
     """The first that any of these was fitted with, or None."""
-    every = (each.design.data.folds for each in posteriors if each.design.data is not None)
+    every = (each.design.data.folds for each in regressions if each.design.data is not None)
     return next((folds for folds in every if folds is not None), None)
 
 
@@ -174,51 +178,23 @@ def _default(own: Any, units: Units) -> Any:
     return min(_USUAL_FOLDS, units.total)
 
 
-def _clusterings(posteriors: Iterable[Posterior]) -> dict[str, list[Indices]]:
+def _clusterings(regressions: Iterable[Regression]) -> dict[str, list[Indices]]:
     found: dict[str, list[Indices]] = {}
-    for each in posteriors:
-        if each.regression.has_clusters:
-            places = each.regression.clusters.places
+    for each in regressions:
+        if each.has_clusters:
+            places = each.clusters.places
             for clustering, index in zip(each.design.encoder.clusterings, places, strict=True):
                 found.setdefault(clustering.name, []).append(pd.factorize(index)[0])
     return found
 
 
-def _dealt(posterior: Posterior, folds: int, seed: int, clusters: WholeClusters | None) -> list[Split]:
-    repeats = posterior.design.dataset.repeats
-    if repeats is None or clusters is not None:
-        fold_of = fold_of_rows(posterior, folds, seed, clusters)
-        return [Split(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(folds)]
-    strata = posterior.family.response.strata(posterior.design.dataset.sorted_y)
-    return split_repeats(repeats, strata, folds, generator(seed))
-
-
-def fold_of_rows(posterior: Posterior, folds: int, seed: int, clusters: WholeClusters | None) -> Indices:
-    y = posterior.design.dataset.sorted_y
-    units = y if clusters is None else clusters.sums(y)
-    if folds > len(units):
-        what = "rows" if clusters is None else f"clusters of {clusters.name!r}"
-        raise BayesregError(f"folds can be at most the number of {what}, {len(units):,}, not {folds:,}.")
-    if clusters is None:
-        return assign_folds(posterior.family.response.strata(y), folds, seed, stratify=True)
-    return assign_folds(units, folds, seed, stratify=False)[clusters.of_rows]
-
-
-def assign_folds(y: Floats, folds: int, seed: int, *, stratify: bool) -> Indices:
-    """Deal the shuffled rows out like cards, one class after the other if `stratify`."""
-    order = generator(seed).permutation(len(y))
-    if stratify:
-        order = order[np.argsort(y[order], kind="stable")]
-    return np.argsort(order) % folds
-
-
-def purpose(posteriors: Iterable[Posterior], clusters: WholeClusters | None) -> dict[str, str]:
+def purpose(regressions: Iterable[Regression], clusters: WholeClusters | None) -> dict[str, str]:
     """What a score `predicts`, and a `note` that says so wherever there are clusters."""
     if clusters is not None:
         note = f"The score is for new clusters: each {clusters.name} was left out whole."
         return {"predicts": "new clusters", "note": note}
     names = dict.fromkeys(
-        each.name for posterior in posteriors for each in posterior.design.encoder.clusterings
+        each.name for regression in regressions for each in regression.design.encoder.clusterings
     )
     note = f"The score is for new rows of known clusters, and not for a new {' or '.join(names)}."
     return {"predicts": "new rows", "note": note if names else ""}

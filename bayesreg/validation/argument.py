@@ -4,24 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bayesreg._checks import whole
 from bayesreg._resources import require_memory
-from bayesreg._types import Indices, Mask
+from bayesreg._types import Indices
 from bayesreg.encoding.cells import where
+from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.roles import HELD_OUT, TRAINING, UNUSED, Roles, are_usable
 from bayesreg.encoding.tables import as_series
 from bayesreg.errors import BayesregError, warn
-
-if TYPE_CHECKING:
-    from bayesreg.encoding.dataset import Dataset
-
-type Roles = NDArray[np.int8]  # by row and fold, one of the three below
-UNUSED, TRAINING, HELD_OUT = 0, 1, 2
 
 _FORMS = "a whole number of at least 2, a label for each row, or a scikit-learn splitter"
 
@@ -42,15 +37,6 @@ def read_folds(given: Any, data: Dataset, groups: Indices | None = None) -> int 
         raise BayesregError(f"folds must be {_FORMS}, not {given!r}.")
     given = list(given) if isinstance(given, Iterator) else given
     return _of_table_pairs(given, data) if _are_pairs(given) else _of_labels(given, data)
-
-
-def among(folds: int | Roles | None, rows: Indices) -> int | Roles | None:
-    """What is left of the folds in some of the rows. None, for the default, if that is under two folds."""
-    if not isinstance(folds, np.ndarray):
-        return folds
-    roles = folds[rows]
-    usable = are_usable(roles)
-    return roles[:, usable] if usable.sum() >= 2 else None
 
 
 def _count(given: Any, data: Dataset) -> int:
@@ -106,11 +92,6 @@ def _of_table_pairs(pairs: Any, data: Dataset) -> Roles:
     if not are_usable(roles).all():
         raise BayesregError("Without the rows that were dropped, a fold is empty. Choose other folds.")
     return roles
-
-
-def are_usable(roles: Roles) -> Mask:
-    """Whether each fold has rows to train on, and rows to hold out."""
-    return np.logical_and((roles == TRAINING).any(axis=0), (roles == HELD_OUT).any(axis=0))
 
 
 def _of_pairs(pairs: Iterable[Any], rows: int) -> Roles:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesreg._seeds import generator
 from bayesreg._types import Floats, Indices
-from bayesreg.encoding.folds import HELD_OUT, TRAINING, Roles
+from bayesreg.encoding.roles import HELD_OUT, TRAINING, Roles
+from bayesreg.model import Regression
 
 _MOST_DEALT = 10**9  # NumPy's limit for hypergeometric draws
 
@@ -26,12 +28,33 @@ def split_roles(roles: Roles) -> list[Split]:
     return [Split(np.flatnonzero(each == TRAINING), np.flatnonzero(each == HELD_OUT)) for each in roles.T]
 
 
+def deal(regression: Regression, folds: int, seed: int, clusters: Indices | None = None) -> list[Split]:
+    """A count of folds: of the observations, with each stratum shared out evenly, or of whole `clusters`."""
+    data = regression.design.dataset
+    strata = regression.family.response.strata(data.sorted_y)
+    if clusters is not None:
+        fold_of = assign_folds(np.zeros(clusters.max() + 1), folds, seed)[clusters]
+    elif data.repeats is not None:
+        return split_repeats(data.repeats, strata, folds, generator(seed))
+    else:
+        fold_of = assign_folds(strata, folds, seed)
+    return [
+        Split(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(fold_of.max() + 1)
+    ]
+
+
+def assign_folds(strata: Floats, folds: int, seed: int) -> Indices:
+    """Deal the shuffled rows out like cards, one stratum after the other."""
+    order = generator(seed).permutation(len(strata))
+    return np.argsort(order[np.argsort(strata[order], kind="stable")]) % folds
+
+
 def split_repeats(repeats: Indices, strata: Floats, folds: int, rng: np.random.Generator) -> list[Split]:
     """The shuffled observations are dealt out like cards, one stratum after the other. No fold is empty."""
     held, dealt = np.zeros((min(folds, int(repeats.sum())), len(repeats)), np.intp), 0
     for stratum in np.unique(strata):
         rows = strata == stratum
-        held[:, rows] = np.roll(_deal(repeats[rows], len(held), rng), dealt, axis=0)
+        held[:, rows] = np.roll(_hands(repeats[rows], len(held), rng), dealt, axis=0)
         dealt += repeats[rows].sum()
     splits = []
     for each in held.astype(float):
@@ -40,7 +63,7 @@ def split_repeats(repeats: Indices, strata: Floats, folds: int, rng: np.random.G
     return splits
 
 
-def _deal(repeats: Indices, folds: int, rng: np.random.Generator) -> Indices:
+def _hands(repeats: Indices, folds: int, rng: np.random.Generator) -> Indices:
     """How many of each row's observations each fold gets. The first folds get any that are left over."""
     if repeats.sum() >= _MOST_DEALT:  # chance alone then gives folds of nearly one size
         return rng.multinomial(repeats, np.full(folds, 1 / folds)).T
