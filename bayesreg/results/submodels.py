@@ -5,16 +5,15 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
 
+from bayesreg._newton import minimize
 from bayesreg._types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.design.moments import compress
-from bayesreg.errors import BayesregError
 from bayesreg.results.posterior import Posterior
 
-_ONLY_ROUNDING_LEFT = 2  # a status of SciPy's trust-region methods
-_MOST_STEPS, _LAST_STEP = 200, 1e-8  # of Newton's method, and the change in a linear predictor that ends it
+_LAST_STEP = 1e-8  # the change in a linear predictor that ends Newton's method
 
 
 def reference_of(posterior: Posterior, design: Design) -> _LinearReference | _LinkReference:
@@ -102,6 +101,11 @@ class _MeanResponses:
         self.mean = self.family.mean(self.linear)
         self.net, self.best = self.linear - self.offset, self._expected(self.mean, self.linear)
 
+    @property
+    def term_sizes(self) -> float:
+        """A divergence is a small difference of terms about so large."""
+        return float(self.weights @ (1 + np.abs(self.best)))
+
     def divergence(self, net: Floats) -> float:
         """Kullback–Leibler, from the reference to this linear predictor."""
         return float(self.weights @ (self.best - self._expected(self.mean, net + self.offset)))
@@ -151,18 +155,20 @@ class _LinkReference:
 
     def _minimize(self, basis: Floats) -> Floats:
         """The coordinates, in an orthonormal basis, of the linear predictor of least divergence."""
-        unit_step = np.sqrt(len(basis))  # moves a typical row's linear predictor by 1
-        found = optimize.minimize(
-            lambda inside: self.responses.divergence(basis @ inside),
-            self.responses.net @ basis,
-            method="trust-exact",
-            jac=lambda inside: self.responses.derivatives(basis @ inside)[0] @ basis,
-            hess=lambda inside: basis.T * self.responses.derivatives(basis @ inside)[1] @ basis,
-            options={"gtol": 1e-12, "initial_trust_radius": unit_step, "max_trust_radius": 1e3 * unit_step},
-        )
-        if not (found.success or found.status == _ONLY_ROUNDING_LEFT):
-            raise BayesregError(f"The projection did not converge. {found.message} Select by another method.")
-        return found.x
+
+        def propose(inside: Floats) -> Floats:
+            slope, curvature = self.responses.derivatives(basis @ inside)
+            roots = np.sqrt(curvature)
+            return inside - np.linalg.lstsq(roots[:, None] * basis, slope / roots)[0]
+
+        return minimize(
+            objective=lambda inside: self.responses.divergence(basis @ inside),
+            propose=propose,
+            error=lambda inside, proposal: np.abs(basis @ (proposal - inside)).max(),
+            start=self.responses.net @ basis,
+            tolerance=_LAST_STEP,
+            term_sizes=lambda _: self.responses.term_sizes,
+        ).point
 
 
 class _ClusteredLinkReference(_ClusteredReference):
@@ -212,8 +218,8 @@ class _ClusteredLinkReference(_ClusteredReference):
             standardized = point[width:] / clusters.by_effect(self.scales)
             return self.responses.divergence(net(point)) + float(standardized @ standardized) / 2
 
-        def is_long(step: Floats) -> bool:
-            return bool(np.abs(net(step) - known).max() > _LAST_STEP)
+        def distance(point: Floats, proposal: Floats) -> float:
+            return float(np.abs(net(proposal) - net(point)).max())
 
         def newton(point: Floats) -> Floats:
             slope, weights = self.responses.derivatives(net(point))
@@ -227,12 +233,7 @@ class _ClusteredLinkReference(_ClusteredReference):
         point = np.concatenate(
             [[start.centered_intercept] * flats, start.scaled, start.effects - self.effects]
         )
-        for _ in range(_MOST_STEPS):
-            step, least = newton(point) - point, loss(point)
-            while is_long(step) and not loss(point + step) < least:
-                step /= 2
-            if not is_long(step):
-                intercept = float(point[:flats].sum())
-                return _Submodel(point[flats:width], intercept, least, self.effects + point[width:])
-            point = point + step
-        raise BayesregError("The projection did not converge. Select by another method.")
+        point, least, _ = minimize(
+            loss, newton, distance, point, _LAST_STEP, lambda _: self.responses.term_sizes
+        )
+        return _Submodel(point[flats:width], float(point[:flats].sum()), least, self.effects + point[width:])

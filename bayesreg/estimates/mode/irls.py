@@ -1,9 +1,9 @@
 """The mode of a likelihood that is not least squares, by iteratively reweighted least squares.
 
-Each step solves the penalised least squares of the family's working weights and responses, and is halved
-until the objective, penalty/σ² − log-likelihood, does not rise. With Newton's weights, that is the proximal
-Newton method of glmnet (Friedman, Hastie and Tibshirani 2010). Cluster effects add Σ (effect/scale)²/2 to
-the penalty, and each step solves for them too.
+Each step solves the penalised least squares of the family's working weights and responses. The objective is
+penalty/σ² − log-likelihood. With Newton's weights, that is the proximal Newton method of glmnet (Friedman,
+Hastie and Tibshirani 2010). Cluster effects add Σ (effect/scale)²/2 to the penalty, and each step solves for
+them too.
 
 Coefficients here are *stacked* in the order of `regression.columns`: the flat ones, then the penalised.
 """
@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesreg._newton import minimize
 from bayesreg._types import Floats
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.solver import Solver
@@ -24,10 +25,6 @@ from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.penalty import ColumnPenalty, Penalty
 from bayesreg.sampling.modes.leverage import robust_fits
-
-_MOST_STEPS = 1000
-_MOST_HALVINGS = 50
-_PATIENCE = 4  # steps that improve nothing, after which only rounding error is left
 
 
 class Minimum(NamedTuple):
@@ -93,27 +90,26 @@ def descend(
         with np.errstate(over="ignore"):  # a step that overflows is halved
             return cost / sigma**2 - float(regression.log_likelihood(linear(point), sigma).sum())
 
-    current = np.append(start.stacked(design), start.effects)
-    value, shortest, idle = objective(current), np.inf, 0
-    for _ in range(_MOST_STEPS):
-        fitted = linear(current)
+    def propose(point: Floats) -> Floats:
+        nonlocal solver
+        fitted = linear(point)
         solver = Solver.of(regression, regression.linearized(fitted, sigma))
-        b = solver.solve_by_column(penalty, start=current[flats:count])
+        b = solver.solve_by_column(penalty, start=point[flats:count])
         stacked = np.concatenate([solver.reduced.flat(b), b])
-        proposal = np.append(stacked, regression.profiled_effects(fitted, sigma, stacked))
-        step = proposal - current
-        distance = np.abs(step[:count] @ regression.columns).max() + np.abs(step[count:]).max(initial=0.0)
-        slack = 1e-12 * (abs(value) + _rounding_scale(regression, fitted))
-        for _halving in range(_MOST_HALVINGS):
-            if (new_value := objective(proposal)) <= value + slack:
-                break
-            proposal = (current + proposal) / 2
-        idle = 0 if distance < shortest or new_value < value - slack else idle + 1
-        current, value, shortest = proposal, new_value, min(shortest, distance)
-        if distance <= tolerance * sigma or idle == _PATIENCE:
-            break
-    found = Coefficients.of_stacked(design, current[:count], current[count:])
-    return Minimum(found, value, solver.is_unique())
+        return np.append(stacked, regression.profiled_effects(fitted, sigma, stacked))
+
+    def distance(point: Floats, proposal: Floats) -> float:
+        step = proposal - point
+        return float(np.abs(step[:count] @ regression.columns).max() + np.abs(step[count:]).max(initial=0.0))
+
+    def term_sizes(point: Floats) -> float:
+        return _rounding_scale(regression, linear(point))
+
+    solver: Solver | None = None
+    first = np.append(start.stacked(design), start.effects)
+    point, value, _ = minimize(objective, propose, distance, first, tolerance * sigma, term_sizes)
+    assert solver is not None
+    return Minimum(Coefficients.of_stacked(design, point[:count], point[count:]), value, solver.is_unique())
 
 
 def _rounding_scale(regression: Regression, linear: Floats) -> float:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from bayesreg._newton import minimize
 from bayesreg._resources import require_memory, single_blas_thread
 from bayesreg._types import Floats, Indices
 from bayesreg.design.groups import Groups
@@ -26,7 +27,6 @@ from bayesreg.estimates.mode.solver import Solver
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty
 
-_MOST_STEPS, _MOST_HALVINGS, _PATIENCE = 200, 40, 4
 _NEWCOMERS = 200  # groups that may join the working set in one step, or as many as are in it
 _DIFFERENCE = 1e-4  # in posterior sds
 _LEAST_CURVATURE = 1e-10  # of the largest
@@ -62,24 +62,24 @@ class SmoothProblem:
                 "Your model's density is zero at the posterior mean, so no mode can be sought."
             )
         units = np.where(sd > 0, sd, np.abs(mean).max() or 1.0)
+
+        def propose(point: Floats) -> Floats:
+            gradient = self.log_density(point)[1]
+            return self._step(point, gradient, units) if np.isfinite(gradient).all() else point
+
         with single_blas_thread():
-            best, least, idle = point, np.inf, 0
-            for _ in range(_MOST_STEPS):
-                value, gradient = self._objective(point), self.log_density(point)[1]
-                if (kkt := self._kkt(point, gradient)) < least:
-                    best, least, idle = point, kkt, 0
-                if least <= _EXACT or idle == _PATIENCE or not np.isfinite(gradient).all():
-                    break
-                point = self._shortened(point, self._step(point, gradient, units), value)
-                idle = 0 if self._objective(point) > value + _slack(value) else idle + 1
-            return Maximum(best, least, least < np.inf and self._is_unique(best))
+            point = minimize(self._objective, propose, lambda _, to: self._kkt(to), point, _EXACT).point
+            kkt = self._kkt(point)
+            return Maximum(point, kkt, kkt < np.inf and self._is_unique(point))
 
     def _objective(self, point: Floats) -> float:
-        return self.log_density(point)[0] - self.penalty.cost(point[self.regression.flats :])
+        return self.penalty.cost(point[self.regression.flats :]) - self.log_density(point)[0]
 
-    def _kkt(self, point: Floats, gradient: Floats) -> float:
+    def _kkt(self, point: Floats) -> float:
         """The largest violation, relative to the largest gradient where the penalised coefficients are 0."""
-        flats = self.regression.flats
+        flats, gradient = self.regression.flats, self.log_density(point)[1]
+        if not np.isfinite(gradient).all():
+            return np.inf
         worst = max(
             violations(self.penalty, point[flats:], gradient[flats:]).max(), *np.abs(gradient[:flats]), 0
         )
@@ -129,13 +129,6 @@ class SmoothProblem:
         proposal[used] = np.append(reduced.flat(b), b)
         return proposal
 
-    def _shortened(self, point: Floats, proposal: Floats, value: float) -> Floats:
-        for _ in range(_MOST_HALVINGS):
-            if self._objective(proposal) >= value - _slack(value):
-                return proposal
-            proposal = (point + proposal) / 2
-        return point
-
     def _is_unique(self, point: Floats) -> bool:
         """As it is for the least squares in the same columns that has this solution and this gradient."""
         if not self.penalty.l1.any():
@@ -146,8 +139,3 @@ class SmoothProblem:
         solver = Solver.of(self.regression, replace(reduced, y=reduced.Z @ b + residual))
         solver.solve_by_column(self.penalty, start=b)
         return solver.is_unique()
-
-
-def _slack(value: float) -> float:
-    """What rounding can add to the objective."""
-    return 1e-12 * abs(value)
