@@ -1,4 +1,4 @@
-"""Each row's role in each of the folds that a user gave. A `Dataset` carries them, so a refit keeps its part."""
+"""Each row's role in each of the user's folds. A `Dataset` carries them, so a refit keeps its part."""
 
 from __future__ import annotations
 
