@@ -191,7 +191,11 @@ class Family(ABC):
             np.array([sigma, *self.parameters.values(), *self.constants], float),
             np.empty((3, len(y))),
         )
-        arguments = (*(np.require(each, float, "CAW") for each in (y, linear, weights)), theta, terms)
+        arguments = (
+            *(np.require(each, float, ["C", "A", "W"]) for each in (y, linear, weights)),
+            theta,
+            terms,
+        )
         bind(self.rows, *arguments)(*arguments)
         slopes, curvatures = sigma**2 * terms[SLOPES], sigma**2 * terms[CURVATURES]
         # The floor bounds the working response of a badly fitted row. It leaves the gradient exact.
@@ -203,7 +207,7 @@ class Family(ABC):
 
     def null_predictor(self, y: Floats) -> float:
         """A linear predictor that suits all the rows about as well as a constant can, to start from."""
-        return float(self.link(np.mean(y)))
+        return float(self.link(np.asarray(y.mean())))
 
     def start(self, y: Floats, null_linear: Floats) -> Floats:
         """The linear predictor from which Newton's method needs the fewest steps."""

@@ -134,7 +134,7 @@ def _first_guess(means: Floats, own_quantiles: Floats, prob: float) -> Floats:
 def _narrowest_width(family: Family, linear: Floats, sigma: Floats, precisions: Floats) -> Floats:
     """Half the interquartile range of each row's y, with the least σ and at either end of its predictor."""
     ends = np.column_stack([linear.min(axis=1), linear.max(axis=1)])
-    family = family.holding({name: np.median(each) for name, each in family.parameters.items()})
+    family = family.holding({name: np.median(getattr(family, name)) for name in family.parameters})
     heaviest = precisions.max(axis=1, keepdims=True)
     lower, upper = (family.quantile(prob, ends, sigma.min(), heaviest) for prob in (0.25, 0.75))
     return (upper - lower).min(axis=1) / 2

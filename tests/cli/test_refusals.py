@@ -56,7 +56,7 @@ def _no_sampling(monkeypatch):
         (f"{FIT} --lam 'Gamma(1, x)'", "Gamma(shape, rate)"),
         (f"{FIT} --lam 'print(1)'", "no hyperprior 'print'"),
         (f"{FIT} --sigma eb", "sigma must be a positive"),
-        (f"{FIT} --family logistic", "no family 'logistic'. Choose among bernoulli, gaussian"),
+        (f"{FIT} --family logistic", "no family 'logistic'. Choose among bernoulli, binomial"),
         (f"{FIT} --family ''", "There is no family"),
         (f"{FIT} --family student-t --event a", "--event applies only with --family bernoulli"),
         (f"{FIT} --df 3", "only with --family student-t"),

@@ -103,7 +103,7 @@ def test_short_cut_agrees_with_the_general_route(arguments, intercept, monkeypat
         ((X, Y), {"missing": "omit"}, '"raise", "drop" or "impute"'),
         ((X, Y), {"weights": [1, -1, 1, 1]}, "but one is -1 in row 1"),
         ((X, Y), {"weights": [1, 1]}, "weights has 2"),
-        ((X, Y), {"binary": True}, "exactly two classes"),
+        ((X, Y), {"family": br.Bernoulli()}, "exactly two classes"),
     ],
 )
 def test_refusals_name_the_cause(arguments, options, message):

@@ -133,8 +133,8 @@ def test_a_row_with_no_trials_or_no_count_is_left_out():
     ("formula", "changes", "message"),
     [
         ("dead ~ dose", {}, r"needs each row's number of trials.*cbind"),
-        ("dead | trials(n) ~ dose", {"n": [40, 35, 40, 20, 0]}, "more events than trials in row 4: 7 of 0"),
-        ("cbind(dead, n - dead) ~ dose", {"n": 20}, "more events than trials in row 2: 22 of 20"),
+        ("dead | trials(n) ~ dose", {"n": [40, 35, 40, 20, 0]}, "more events than trials in row 4.*: 7 of 0"),
+        ("cbind(dead, n - dead) ~ dose", {"n": 20}, "more events than trials in row 2.*: 22 of 20"),
         ("dead | trials(n) ~ dose", {"dead": 0.5}, "whole number.*not their share"),
         ("dead | trials(n) ~ dose", {"n": -1}, "cannot be negative, but 'trials' is -1"),
         ("dead | trials(n) ~ dose", {"dead": 0}, "needs both events and other trials"),

@@ -96,7 +96,7 @@ def case(request):
 
 
 def test_it_recovers_the_truth(case):
-    fit, summary = case.fit, case.fit.summary()
+    fit, summary = case.fit, case.fit.summary().rename({f"beta[{name}]": name for name in SLOPES.index})
     truth = {**SLOPES, "intercept": INTERCEPT} | dict.fromkeys(fit.family.parameters, PARAMETER)
     truth |= {"sigma": SIGMA} if fit.family.has_sigma else {}
     truth |= {"cluster_sd[site]": CLUSTER_SD} if "clusters" in case.terms else {}

@@ -278,7 +278,8 @@ def test_the_density_of_a_row_in_a_new_cluster_matches_quadrature(of_kind, kind)
         linear_of(fit, rows),
         draws_of(fit, "cluster_sd")[:, 0],
     )
-    found = NewClusterPredictive(posterior_of(fit), linear, sd).log_density(y, weights)
+    precisions, frequencies = (weights, np.ones((3, 1)))[:: 1 if fit.family.has_sigma else -1]
+    found = NewClusterPredictive(posterior_of(fit), linear, sd).log_density(y, precisions, frequencies)
     for i, own in enumerate(found):
         middle = np.log(y[i] + 1) if not fit.family.is_additive and not fit.classes else y[i]
         grid = middle + 0.05 * np.sinh(np.linspace(-6, 6, 301))

@@ -73,7 +73,7 @@ def first_of(name, *, to):
         (first_of("bayesreg_data/clusters", to=3), "not among the levels"),
         (first_of("bayesreg_data/clusters", to=-1), "not among the levels"),
         (first_of("bayesreg_data/row_offset", to=np.inf), "row_offset should hold finite"),
-        (first_of("bayesreg_data/y", to=0.5), "whole number"),
+        (first_of("bayesreg_data/y", to=0.5), "not a count"),
         (first_of("posterior/cluster_effect", to=np.nan), "cluster_effect should hold finite"),
     ],
 )

@@ -162,7 +162,9 @@ def test_ordinary_data_seldom_need_a_second_start(prior, family):
         rng = np.random.default_rng(seed)
         X = reference.correlated_columns(rng, *[(100, 5), (200, 30), (40, 80)][seed % 3])
         y = reference.draw_response(family, rng, (X[:, :3] - X[:, :3].mean(axis=0)) @ [1, -1, 0.5], 1.0)
-        counts.append(len(find_starts(Regression.of(Design.of(make_dataset(X, y)), prior, None, family))))
+        counts.append(
+            len(find_starts(Regression.of(Design.of(make_dataset(X, y, family=family)), prior, None, family)))
+        )
     assert np.mean(np.array(counts) > 1) <= 0.25
 
 
@@ -187,5 +189,5 @@ def test_the_jumps_alone_sample_the_posterior(prior, family):
     y = reference.draw_response(family, rng, (X - X.mean(axis=0)) @ [0.5, 0, -0.5, 0.2], 1.0)
     weights = None if family == br.Bernoulli() else rng.uniform(0.5, 2, 40)
     factors = [0.5 if isinstance(prior, br.GroupLasso) else 1, 2, 0.5, 0]
-    design = Design.of(make_dataset(X, y, weights=weights), penalty_factor=factors)
+    design = Design.of(make_dataset(X, y, weights=weights, family=family), penalty_factor=factors)
     require_jumps_to_match_sweeps(Regression.of(design, prior, None, family), rng)

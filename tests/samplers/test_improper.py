@@ -110,7 +110,7 @@ TABLE = TABLE.assign(y=Y, count=np.where(ROWS < 3, 0, ROWS % 4), of_site=Y[ROWS 
 @pytest.mark.parametrize("family", COUNTS.values(), ids=COUNTS)
 def test_counts_that_are_all_zero(family):
     for formula in ("count ~ x", "count ~ 1", "count ~ x + (1 | site)"):
-        with pytest.raises(br.BayesregError, match=r"(?i)every count.* is 0"):
+        with pytest.raises(br.BayesregError, match=r"is 0 in every row"):
             br.fit(formula, TABLE.assign(count=0), family=family)
 
 

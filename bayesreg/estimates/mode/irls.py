@@ -81,6 +81,8 @@ def descend(
     design, flats, count = regression.design, regression.flats, len(regression.columns)
     scales = regression.clusters.by_effect(np.array(regression.cluster_scales, dtype=float))
 
+    solver: Solver | None = None  # of the last step
+
     # A point is the stacked coefficients, and then the effects.
     def linear(point: Floats) -> Floats:
         return regression.linear(point[:count], point[count:])
@@ -105,7 +107,6 @@ def descend(
     def term_sizes(point: Floats) -> float:
         return _rounding_scale(regression, linear(point))
 
-    solver: Solver | None = None
     first = np.append(start.stacked(design), start.effects)
     point, value, _ = minimize(objective, propose, distance, first, tolerance * sigma, term_sizes)
     assert solver is not None

@@ -80,7 +80,7 @@ class PairedKernel(Kernel, ABC):
         return self.rows.count
 
     @property
-    def sweeps(self) -> Any:  # type: ignore[override]
+    def sweeps(self) -> Any:
         return self.rows.sweeps()
 
     def workspace(self) -> Any:
