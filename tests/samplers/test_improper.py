@@ -131,7 +131,7 @@ def test_the_proper_neighbours_of_those_converge(family):
         (TABLE.assign(rare=TABLE["rare"] * (-1) ** ROWS), flat),  # zeros on both sides bound it
     ]
     for table, options in neighbours:
-        fit = br.fit("count ~ x + rare", table, family=family, **options, **RUN)
+        fit = br.fit("count ~ x + rare", table, family=family, **options, seed=SEED)
         assert fit.diagnostics(screen=True).converged
 
 

@@ -108,7 +108,7 @@ def test_two_modes_of_like_mass_are_weighed():
 
 @pytest.mark.slow
 def test_so_they_are_for_counts():
-    table, prior = opposed(0.145, sites=16, rows=20, between_sd=1.2), br.ParkCasella(br.R2())
+    table, prior = opposed(0.15, sites=16, rows=20, between_sd=1.2), br.ParkCasella(br.R2())
     table["y"] = np.random.default_rng(0).poisson(np.exp(table["linear"] + 0.5))
     fit = br.fit(FORMULA, table, prior=prior, family=br.Poisson(), seed=SEED)
     require_same_share(fit, truth_of(table, br.Poisson(), prior), 0, 0.3)
