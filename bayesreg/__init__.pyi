@@ -42,11 +42,11 @@ from .priors.normal import ConjugateNormal as ConjugateNormal
 from .priors.normal import Normal as Normal
 from .priors.spike_and_slab import SpikeAndSlab as SpikeAndSlab
 from .report import write_report as write_report
-from .results.compare_models import compare_models as compare_models
-from .results.diagnostics import Diagnostics as Diagnostics
+from .results.diagnostics.verdict import Diagnostics as Diagnostics
 from .results.fit import Fit as Fit
-from .results.inclusion import Inclusion as Inclusion
-from .results.selection import Selection as Selection
+from .results.scores.compare_models import compare_models as compare_models
+from .results.selection.inclusion import Inclusion as Inclusion
+from .results.selection.rules import Selection as Selection
 from .sampling.settings import Sampling as Sampling
 
 __version__: str

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bayesreg._names import find_column
-from bayesreg._resources import explains_memory_errors
+from bayesreg._util.names import find_column
+from bayesreg._util.resources import explains_memory_errors
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.design import Design, Standardize, summarize_partitions
-from bayesreg.encoding.baselines import with_baselines
-from bayesreg.encoding.dask import NO_OFFSET, is_partitioned
+from bayesreg.encoding.columns.baselines import with_baselines
+from bayesreg.encoding.columns.suspicious import warn_of_single_rows
+from bayesreg.encoding.dask.statistics import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
 from bayesreg.encoding.inputs import Arguments
-from bayesreg.encoding.suspicious import warn_of_single_rows
 from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.estimate import Mode
@@ -31,8 +31,8 @@ from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.priors.laplace import ParkCasella
+from bayesreg.results.diagnostics.overdispersion import warn_if_overdispersed
 from bayesreg.results.fit import Fit, posterior_of
-from bayesreg.results.overdispersion import warn_if_overdispersed
 from bayesreg.results.points import NO_MODE
 from bayesreg.sampling import Settings, sample
 from bayesreg.storage import netcdf

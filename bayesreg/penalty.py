@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayesreg._checks import is_finite_number, nonnegative, positive
-from bayesreg._types import Floats
+from bayesreg._util.checks import is_finite_number, nonnegative, positive
+from bayesreg._util.types import Floats
 from bayesreg.design.groups import Groups
 from bayesreg.errors import BayesregError
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesreg._resources import available_cores
+from bayesreg._util.resources import available_cores
 from benchmarks import (
     accuracy,
     afterwards,

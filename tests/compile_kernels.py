@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import bayesreg as br
-from tests.samplers.grid import COUNTS, FAMILIES, PRIORS, accelerators
+from tests.correctness.grid import COUNTS, FAMILIES, PRIORS, accelerators
 
 SHORT_RUN = {"draws": 4, "chains": 1, "thin": 1, "seed": 0, "check": False, "progress": False}
 RNG = np.random.default_rng(0)

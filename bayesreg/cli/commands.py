@@ -14,22 +14,22 @@ from typing import Any
 import pandas as pd
 
 import bayesreg
-from bayesreg._files import write_whole
-from bayesreg._names import find_column, listing
-from bayesreg._text import number
+from bayesreg._util.files import write_whole
+from bayesreg._util.names import find_column, listing
+from bayesreg._util.text import number
 from bayesreg.cli import files, output
 from bayesreg.cli.messages import note, say
 from bayesreg.cli.model import choose_priors, fit_options
 from bayesreg.cli.parser import given
-from bayesreg.encoding.categories import are_words
-from bayesreg.encoding.expressions import Expression, all_columns_of
+from bayesreg.encoding.columns.categories import are_words
+from bayesreg.encoding.formula.expressions import Expression, all_columns_of
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.families import Family
 from bayesreg.files.write import to_csv
+from bayesreg.results.diagnostics.overdispersion import overdispersion
+from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.fit import posterior_of
-from bayesreg.results.overdispersion import overdispersion
-from bayesreg.results.ratios import Ratios
-from bayesreg.results.response_scale import inverse_of
+from bayesreg.results.prediction.response_scale import inverse_of
 
 _LASSO_AND_RIDGE = {"lasso": "park-casella", "ridge": "conjugate-normal"}
 
@@ -178,7 +178,7 @@ def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesre
 
 def _outcome(X: Any, y: Any, family: Family) -> Expression:
     """From a formula and a table, or a table and a name."""
-    from bayesreg.encoding.formula import parse_formula
+    from bayesreg.encoding.formula.parser import parse_formula
 
     return (
         parse_formula(X, list(map(str, y.columns)), response=family.response).response

@@ -9,11 +9,11 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from bayesreg._files import require_writable
-from bayesreg._names import find_column, listing
+from bayesreg._util.files import require_writable
+from bayesreg._util.names import find_column, listing
 from bayesreg.cli.parser import READING, flag, given
 from bayesreg.errors import BayesregError, warn
-from bayesreg.files.parquet_folder import read_parquet_folder
+from bayesreg.files.formats.parquet_folder import read_parquet_folder
 from bayesreg.files.read import Contents, Options, read_file
 
 EXAMPLE = "diabetes"

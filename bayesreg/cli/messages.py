@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from bayesreg._text import printable
+from bayesreg._util.text import printable
 from bayesreg.errors import BayesregWarning
 
 _warned: set[str] = set()

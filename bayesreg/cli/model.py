@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from typing import Any
 
-from bayesreg._checks import positive
-from bayesreg._names import listing
+from bayesreg._util.checks import positive
+from bayesreg._util.names import listing
 from bayesreg.cli.parser import SAMPLING, flag, given
 from bayesreg.errors import BayesregError
 from bayesreg.families import FAMILIES, Family

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayesreg._text import number, printable, text_table
+from bayesreg._util.text import number, printable, text_table
 from bayesreg.files.write import to_csv
 from bayesreg.results.display import heading
-from bayesreg.results.estimate_table import renamed
+from bayesreg.results.effects.ratios import Ratios
+from bayesreg.results.effects.term_table import says_more_than_columns
 from bayesreg.results.fit import posterior_of
-from bayesreg.results.ratios import Ratios
-from bayesreg.results.term_table import says_more_than_columns
+from bayesreg.results.summary.estimate_table import renamed
 
 if TYPE_CHECKING:
     from bayesreg import Experiment

@@ -10,7 +10,7 @@ import pymc as pm
 import xarray as xr
 from pytensor.graph import ancestors
 
-from bayesreg._names import listing
+from bayesreg._util.names import listing
 from bayesreg.custom.additions import additions
 from bayesreg.custom.graph import Function, UserModel
 from bayesreg.custom.likelihood import OwnModel

@@ -16,7 +16,7 @@ from pymc.pytensorf import compile, find_rng_nodes, reseed_rngs
 from pytensor.compile import SharedVariable
 from pytensor.graph import ancestors, graph_replace
 
-from bayesreg._names import listing
+from bayesreg._util.names import listing
 from bayesreg.errors import BayesregError
 from bayesreg.model.pymc import built_part
 

@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._resources import require_memory
-from bayesreg._seeds import generator
-from bayesreg._types import Floats, Indices
+from bayesreg._util.resources import require_memory
+from bayesreg._util.seeds import generator
+from bayesreg._util.types import Floats, Indices
 from bayesreg.custom import prediction
 from bayesreg.encoding.dataset import Dataset
-from bayesreg.encoding.inverse import Inverse
+from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Mode
 from bayesreg.families.user import UserLikelihood
-from bayesreg.results import arviz_groups, response_scale
+from bayesreg.results import arviz_groups
 from bayesreg.results.chunks import chunks
 from bayesreg.results.likelihood import Likelihood, NewRows
 from bayesreg.results.posterior import Posterior
+from bayesreg.results.prediction import response_scale
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesreg._names import listing
-from bayesreg._types import Floats
+from bayesreg._util.names import listing
+from bayesreg._util.types import Floats
 from bayesreg.custom.graph import COEFFICIENTS
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import Coefficients

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import listing
-from bayesreg._types import Floats
+from bayesreg._util.names import listing
+from bayesreg._util.types import Floats
 from bayesreg.encoding.encoder import Predictors
-from bayesreg.encoding.inverse import Inverse
+from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError
-from bayesreg.results import prediction, response_scale
 from bayesreg.results.likelihood import NewRows
 from bayesreg.results.posterior import tails
-from bayesreg.results.prediction import PredictionRows, Predictions
+from bayesreg.results.prediction import new_rows, response_scale
+from bayesreg.results.prediction.new_rows import PredictionRows, Predictions
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -85,7 +85,7 @@ def predict(
     given: UserRows, kind: str | None, prob: float, rng: np.random.Generator, inverse: Inverse | None
 ) -> pd.DataFrame:
     likelihood, posterior, probs = given.likelihood, given.posterior, tails(prob)
-    observation = prediction.wants_observation_interval(posterior, kind)
+    observation = new_rows.wants_observation_interval(posterior, kind)
     no_mean = response_scale.why_no_mean(posterior.family, inverse) if inverse and inverse.degree != 1 else ""
     if no_mean and not observation:
         raise BayesregError(f'{no_mean} Use kind="observation".')
@@ -106,9 +106,9 @@ def predict(
 
 def predict_draws(given: UserRows, kind: str | None, rng: np.random.Generator, kept: int | None) -> DataArray:
     likelihood = given.likelihood
-    chosen, draws = prediction.spaced_draws(given.rows, kept)
+    chosen, draws = new_rows.spaced_draws(given.rows, kept)
     expectation = (
-        None if prediction.is_observation(kind, default=True) else likelihood.expectation('kind="mean"')
+        None if new_rows.is_observation(kind, default=True) else likelihood.expectation('kind="mean"')
     )
     parts = [np.empty((0, len(draws)))]
     for count, data in given.batches():
@@ -116,7 +116,7 @@ def predict_draws(given: UserRows, kind: str | None, rng: np.random.Generator, k
             likelihood.by_draw(expectation, data, draws) if expectation else given.simulate(rng, data, draws)
         )
         parts.append(values[:count])
-    return prediction.as_draws(np.vstack(parts), given.rows, chosen)
+    return new_rows.as_draws(np.vstack(parts), given.rows, chosen)
 
 
 def _checked(data: Any, likelihood: StoredLikelihood, index: pd.Index) -> dict[str, Any]:

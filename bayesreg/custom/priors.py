@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from bayesreg._checks import whole
-from bayesreg._names import listing
-from bayesreg._resources import require_memory
-from bayesreg._types import Floats
+from bayesreg._util.checks import whole
+from bayesreg._util.names import listing
+from bayesreg._util.resources import require_memory
+from bayesreg._util.types import Floats
 from bayesreg.custom.graph import Function
 from bayesreg.priors import hyperpriors
 from bayesreg.priors.improper import IMPROPER_OPS

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._names import counted, listing
-from bayesreg._types import Floats, Indices
+from bayesreg._util.names import counted, listing
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Encoder
 from bayesreg.errors import BayesregError
 

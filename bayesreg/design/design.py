@@ -8,15 +8,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayesreg._names import listing
-from bayesreg._resources import require_memory, single_blas_thread
-from bayesreg._types import Floats, Indices, Mask
+from bayesreg._util.names import listing
+from bayesreg._util.resources import require_memory, single_blas_thread
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem, dependent_columns, in_range
 from bayesreg.design.moments import ColumnSums, Moments
 from bayesreg.design.scaling import Basis, Scaling
-from bayesreg.encoding.dask import encode_partitions
+from bayesreg.encoding.dask.statistics import encode_partitions
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage
 from bayesreg.errors import BayesregError
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

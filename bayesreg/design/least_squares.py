@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from bayesreg._types import Floats, Mask
+from bayesreg._util.types import Floats, Mask
 from bayesreg.errors import BayesregError
 
 RANK_TOLERANCE = 1e-11  # singular values of unit-length columns below this are rounding error

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import column_norms, in_range, panels
 
 _CHUNK_CELLS = 1 << 18  # a chunk of rows that stays in the processor's cache

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from bayesreg._names import counted, listing, quoted
-from bayesreg._types import Indices
-from bayesreg.encoding.column_types import ColumnType
+from bayesreg._util.names import counted, listing, quoted
+from bayesreg._util.types import Indices
+from bayesreg.encoding.columns.suspicious import category_warnings, cluster_warnings, counter_warning
+from bayesreg.encoding.columns.types import ColumnType
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.schema import Schema
-from bayesreg.encoding.suspicious import category_warnings, cluster_warnings, counter_warning
 from bayesreg.encoding.usable_rows import Tallies
 from bayesreg.encoding.usage import Usage, by_column
 from bayesreg.errors import warn

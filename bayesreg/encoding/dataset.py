@@ -10,23 +10,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayesreg._names import suggests_id
-from bayesreg._types import Floats, Indices, Mask
+from bayesreg._util.names import suggests_id
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.encoding import offsets
 from bayesreg.encoding.account import give_account
-from bayesreg.encoding.categories import level_order
-from bayesreg.encoding.cells import Cells, is_numeric, label
-from bayesreg.encoding.clusters import refuse_measurements
-from bayesreg.encoding.column_types import Profile, evident_types, settle_types
+from bayesreg.encoding.columns.categories import level_order
+from bayesreg.encoding.columns.cells import Cells, is_numeric, label
+from bayesreg.encoding.columns.cluster_levels import refuse_measurements
+from bayesreg.encoding.columns.suspicious import RowCounters
+from bayesreg.encoding.columns.types import Profile, evident_types, settle_types
 from bayesreg.encoding.encoder import Encoder, Predictors
-from bayesreg.encoding.expressions import Expression, values_of
+from bayesreg.encoding.formula.expressions import Expression, values_of
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
 from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions
 from bayesreg.encoding.missing import check_policy, impute
 from bayesreg.encoding.response import NUMBERS, Reading
 from bayesreg.encoding.roles import Roles, among
 from bayesreg.encoding.schema import Schema
-from bayesreg.encoding.suspicious import RowCounters
 from bayesreg.encoding.tables import column_names
 from bayesreg.encoding.usable_rows import read_rows
 from bayesreg.encoding.usage import Usage

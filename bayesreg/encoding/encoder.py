@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import counted, listing, quoted, require_distinct, suggestion
-from bayesreg._resources import BATCH_CELLS
-from bayesreg._types import Floats, Indices
+from bayesreg._util.names import counted, listing, quoted, require_distinct, suggestion
+from bayesreg._util.resources import BATCH_CELLS
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding import offsets
-from bayesreg.encoding.categories import Category
-from bayesreg.encoding.cells import Cells, as_labels, label, where
-from bayesreg.encoding.clusters import Clustering
-from bayesreg.encoding.expressions import Expression, all_columns_of, columns_of, values_of
+from bayesreg.encoding.columns.categories import Category
+from bayesreg.encoding.columns.cells import Cells, as_labels, label, where
+from bayesreg.encoding.columns.cluster_levels import Clustering
+from bayesreg.encoding.formula.expressions import Expression, all_columns_of, columns_of, values_of
 from bayesreg.encoding.limits import MAX_ADDED_CELLS, MAX_ADDED_COLUMNS
 from bayesreg.encoding.missing import Means, fill
 from bayesreg.encoding.plan import Term

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from bayesreg._names import find_column, listing, quoted
+from bayesreg._util.names import find_column, listing, quoted
 from bayesreg.encoding import offsets
-from bayesreg.encoding.cells import as_labels, tally
-from bayesreg.encoding.column_types import is_numeral
-from bayesreg.encoding.expressions import Expression, columns_of
+from bayesreg.encoding.columns.cells import as_labels, tally
+from bayesreg.encoding.columns.types import is_numeral
+from bayesreg.encoding.formula.expressions import Expression, columns_of
 from bayesreg.encoding.plan import Plan
 from bayesreg.encoding.response import NUMBERS, ResponseReader
 from bayesreg.encoding.tables import as_column, as_table, has_names, is_lazy
@@ -129,7 +129,7 @@ def make_plan(
     named_columns = (arguments.set_aside, weights, offset)
     reserved = [find_column(each, columns) for each in named_columns if isinstance(each, str)]
     if arguments.formula is not None:
-        from bayesreg.encoding.formula import parse_formula
+        from bayesreg.encoding.formula.parser import parse_formula
 
         plan = parse_formula(arguments.formula, columns, reserved, reader)
     else:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import counted, listing
-from bayesreg._types import Indices
-from bayesreg.encoding.categories import Category, declared_order, in_order
-from bayesreg.encoding.cells import Cells, label, parse_number, tally
-from bayesreg.encoding.clusters import Clustering
+from bayesreg._util.names import counted, listing
+from bayesreg._util.types import Indices
+from bayesreg.encoding.columns.categories import Category, declared_order, in_order
+from bayesreg.encoding.columns.cells import Cells, label, parse_number, tally
+from bayesreg.encoding.columns.cluster_levels import Clustering
 from bayesreg.encoding.encoder import Encoder, outcome_labels
-from bayesreg.encoding.expressions import Expression
+from bayesreg.encoding.formula.expressions import Expression
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.usable_rows import Tallies, UsableRows
 from bayesreg.errors import BayesregError

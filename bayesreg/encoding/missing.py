@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import counted, listing
-from bayesreg._types import Floats, Mask
-from bayesreg.encoding.cells import Cells
+from bayesreg._util.names import counted, listing
+from bayesreg._util.types import Floats, Mask
+from bayesreg.encoding.columns.cells import Cells
 from bayesreg.encoding.usage import MOST_ROWS_NAMED, by_column
 from bayesreg.errors import BayesregError
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import find_column, listing
-from bayesreg._types import Floats
-from bayesreg.encoding.cells import Cells, where
-from bayesreg.encoding.expressions import Expression, all_columns_of
+from bayesreg._util.names import find_column, listing
+from bayesreg._util.types import Floats
+from bayesreg.encoding.columns.cells import Cells, where
+from bayesreg.encoding.formula.expressions import Expression, all_columns_of
 from bayesreg.encoding.tables import as_column
 from bayesreg.errors import BayesregError
 

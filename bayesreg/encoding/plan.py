@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bayesreg.encoding.expressions import Expression, all_columns_of
+from bayesreg.encoding.formula.expressions import Expression, all_columns_of
 
 type Term = tuple[str, ...]  # the variables that are multiplied together
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
 import pandas as pd
 
-from bayesreg._types import Floats
-from bayesreg.encoding.expressions import Expression, unknown_function
+from bayesreg._util.types import Floats
+from bayesreg.encoding.formula.expressions import Expression, unknown_function
 
 if TYPE_CHECKING:
     from bayesreg.encoding.usable_rows import UsableRows

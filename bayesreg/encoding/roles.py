@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesreg._types import Indices, Mask
+from bayesreg._util.types import Indices, Mask
 
 type Roles = NDArray[np.int8]  # by row and fold, one of the three below
 UNUSED, TRAINING, HELD_OUT = 0, 1, 2

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from bayesreg.encoding.column_types import ColumnType
+from bayesreg.encoding.columns.types import ColumnType
 from bayesreg.encoding.plan import Categorized, Plan
 from bayesreg.errors import BayesregError
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesreg._names import require_distinct
+from bayesreg._util.names import require_distinct
 from bayesreg.errors import BayesregError
 
 

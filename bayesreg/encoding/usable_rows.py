@@ -8,16 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayesreg._types import Floats, Mask
-from bayesreg.encoding.categories import MISSING_LEVEL, declared_order
-from bayesreg.encoding.cells import Cells, tally, where
-from bayesreg.encoding.expressions import all_columns_of, values_of
+from bayesreg._util.types import Floats, Mask
+from bayesreg.encoding.columns.categories import MISSING_LEVEL, declared_order
+from bayesreg.encoding.columns.cells import Cells, tally, where
+from bayesreg.encoding.columns.suspicious import RowCounters
+from bayesreg.encoding.formula.expressions import all_columns_of, values_of
 from bayesreg.encoding.inputs import Inputs
 from bayesreg.encoding.missing import MissingCounts
 from bayesreg.encoding.plan import Plan
 from bayesreg.encoding.response import NUMBERS, ResponseReader
 from bayesreg.encoding.schema import Schema
-from bayesreg.encoding.suspicious import RowCounters
 from bayesreg.errors import BayesregError
 
 

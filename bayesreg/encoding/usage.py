@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bayesreg._names import counted, listing
+from bayesreg._util.names import counted, listing
 
 MOST_ROWS_NAMED = 1_000
 

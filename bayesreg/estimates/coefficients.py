@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 
 NO_EFFECTS = np.zeros(0)

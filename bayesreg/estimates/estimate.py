@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from bayesreg._text import html_table, html_text, number, text_table
-from bayesreg._types import Floats
+from bayesreg._util.text import html_table, html_text, number, text_table
+from bayesreg._util.types import Floats
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import NO_EFFECTS, Coefficients

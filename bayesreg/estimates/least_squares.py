@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from scipy import linalg
 
-from bayesreg._resources import single_blas_thread
+from bayesreg._util.resources import single_blas_thread
 from bayesreg.estimates.estimate import Estimate
 from bayesreg.estimates.held import holding_all
 from bayesreg.estimates.whitening import completed, whitened

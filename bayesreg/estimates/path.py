@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesreg._progress import progress_bar
-from bayesreg._resources import single_blas_thread
-from bayesreg._types import Floats
+from bayesreg._util.progress import progress_bar
+from bayesreg._util.resources import single_blas_thread
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.held import learned_nuisances, median_nuisances
 from bayesreg.estimates.mode.find import find_mode
 from bayesreg.estimates.mode.irls import null_predictor
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
-from bayesreg.estimates.sklearn.linear import fit_penalized
+from bayesreg.estimates.referees.linear import fit_penalized
 from bayesreg.estimates.whitening import whitened
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bayesreg.design.design import needs_rows
-from bayesreg.encoding.expressions import Expression
-from bayesreg.encoding.inverse import Inverse
+from bayesreg.encoding.formula.expressions import Expression
+from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from bayesreg._resources import require_memory
-from bayesreg._types import Floats
+from bayesreg._util.resources import require_memory
+from bayesreg._util.types import Floats
 from bayesreg.design.design import Design, column_sums
 from bayesreg.design.least_squares import ReducedProblem, panels
 from bayesreg.encoding.dataset import Dataset, Encoder
-from bayesreg.encoding.expressions import Expression
+from bayesreg.encoding.formula.expressions import Expression
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import fitted_values
 from bayesreg.families.gaussian import Gaussian

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import listing
-from bayesreg.encoding.cells import as_labels, is_numeric
+from bayesreg._util.names import listing
+from bayesreg.encoding.columns.cells import as_labels, is_numeric
 from bayesreg.encoding.dataset import Dataset, Encoder, make_dataset
 from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, warn

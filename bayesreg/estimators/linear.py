@@ -16,8 +16,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
 from bayesreg import api
-from bayesreg._checks import nonnegative
-from bayesreg._types import Floats, Mask
+from bayesreg._util.checks import nonnegative
+from bayesreg._util.types import Floats, Mask
 from bayesreg.design.design import Standardize
 from bayesreg.encoding.dataset import Dataset, make_dataset
 from bayesreg.encoding.encoder import Predictors
@@ -29,9 +29,9 @@ from bayesreg.families.bernoulli import Bernoulli
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import InverseGammaOnSquare, Parameter
+from bayesreg.results.effects.terms import Terms, contribution_sds, response_sd
 from bayesreg.results.fit import posterior_of
-from bayesreg.results.prediction import PredictionRows, predict_mean
-from bayesreg.results.terms import Terms, contribution_sds, response_sd
+from bayesreg.results.prediction.new_rows import PredictionRows, predict_mean
 
 
 class _Estimator(BaseEstimator):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from bayesreg._names import listing
+from bayesreg._util.names import listing
 from bayesreg.errors import BayesregError
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.priors.laplace import ParkCasella

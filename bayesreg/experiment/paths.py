@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.blas import dger
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 
 
 def ridge_path(values: Floats, vectors: Floats, products: Floats, grid: Floats) -> Floats:

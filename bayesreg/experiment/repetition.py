@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._resources import single_blas_thread
-from bayesreg._types import Floats, Indices
+from bayesreg._util.resources import single_blas_thread
+from bayesreg._util.types import Floats, Indices
 from bayesreg.experiment.paths import lasso_path, ridge_path
 
 ROWS, TRAINING_ROWS, FOLDS = 1000, 700, 5

@@ -14,8 +14,8 @@ from typing import Any
 import joblib
 import pandas as pd
 
-from bayesreg._checks import whole
-from bayesreg._progress import progress_bar
+from bayesreg._util.checks import whole
+from bayesreg._util.progress import progress_bar
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.experiment.outcome import Experiment
 from bayesreg.experiment.repetition import Repetition

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numba
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._compiled import GENERATOR, VECTOR, bind, caller_of
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import GENERATOR, VECTOR, bind, caller_of
+from bayesreg._util.checks import positive
+from bayesreg._util.types import Floats
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.errors import BayesregError
 from bayesreg.families.links import Link, Subject

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pandas.api.types import is_scalar
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.families import elementary
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family

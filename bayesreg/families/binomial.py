@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._types import Floats
-from bayesreg.encoding.cells import label, where
+from bayesreg._util.types import Floats
+from bayesreg.encoding.columns.cells import label, where
 from bayesreg.encoding.encoder import Encoder
-from bayesreg.encoding.expressions import Call, Expression
+from bayesreg.encoding.formula.expressions import Call, Expression
 from bayesreg.encoding.response import LeftSide
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Cure

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 from bayesreg.families import elementary
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Cure, Family
 from bayesreg.families.links import LogRate

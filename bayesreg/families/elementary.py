@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from bayesreg._compiled import compiled
+from bayesreg._numba.compiled import compiled
 
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves a whole number in the lowest bits

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
 from bayesreg.families.links import Identity
 from bayesreg.families.responses import Response

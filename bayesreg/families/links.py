@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError, warn
 
 _LEAST_PROBABILITY = 1e-12

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._ziggurat import standard_normal
+from bayesreg._numba.compiled import compiled
+from bayesreg._numba.ziggurat import standard_normal
 
 _JOIN = 0.64  # the envelope is an inverse Gaussian to the left of this, and an exponential to the right
 

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, NoReturn
 import numpy as np
 import pandas as pd
 
-from bayesreg._types import Floats
-from bayesreg.encoding.cells import label, where
+from bayesreg._util.types import Floats
+from bayesreg.encoding.columns.cells import label, where
 from bayesreg.encoding.encoder import Encoder
-from bayesreg.encoding.expressions import Expression
+from bayesreg.encoding.formula.expressions import Expression
 from bayesreg.encoding.learning import learn_classes
 from bayesreg.encoding.response import ResponseReader
 from bayesreg.encoding.usable_rows import UsableRows

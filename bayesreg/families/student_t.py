@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.checks import positive
+from bayesreg._util.types import Floats
 from bayesreg.families import elementary
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
 from bayesreg.families.gaussian import noise_sd

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._names import tidy
+from bayesreg._util.names import tidy
 
 _NOT_BARE = re.compile(r"[^-+0-9.eE\n]")
 _PADDED = re.compile(r"^0[0-9]", re.MULTILINE)

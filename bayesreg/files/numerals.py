@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bayesreg._names import INVISIBLE
+from bayesreg._util.names import INVISIBLE
 
 NA_MARKS = frozenset(["", "NA", "N/A", "n/a", "NaN", "nan", "?", "NULL", "null", "#N/A", "<NA>", "\\N"])
 # Among numbers these can only be missing values. Among words, "None" and "-" are levels.

@@ -13,16 +13,16 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from bayesreg._names import find_column
+from bayesreg._util.names import find_column
 from bayesreg.errors import BayesregError
 from bayesreg.files.archives import COMPRESSORS, decompress, unzip
-from bayesreg.files.layout import find_layout
-from bayesreg.files.parquet_order import undeclared_categories, with_sorted_categories
-from bayesreg.files.rows import Lines, text_records
-from bayesreg.files.statistical import R_FILES, READSTAT, read_r, read_readstat
-from bayesreg.files.value_labels import decode
-from bayesreg.files.values import Spelling, read_columns
-from bayesreg.files.workbooks import WORKBOOKS, sheet_records
+from bayesreg.files.formats.parquet_order import undeclared_categories, with_sorted_categories
+from bayesreg.files.formats.statistical import R_FILES, READSTAT, read_r, read_readstat
+from bayesreg.files.formats.value_labels import decode
+from bayesreg.files.formats.workbooks import WORKBOOKS, sheet_records
+from bayesreg.files.text.layout import find_layout
+from bayesreg.files.text.rows import Lines, text_records
+from bayesreg.files.text.values import Spelling, read_columns
 
 _PARQUET = (".parquet", ".pq")
 _UNREAD = {".numbers": "Save it as .xlsx or CSV"}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.design.groups import Groups
 from bayesreg.families.base import Family

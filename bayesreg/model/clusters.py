@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._names import listing
-from bayesreg._types import Floats, Indices
+from bayesreg._util.checks import positive
+from bayesreg._util.names import listing
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Family

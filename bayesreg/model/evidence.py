@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.design.least_squares import Spectrum
 from bayesreg.model.regression import Regression
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem, Spectrum
 from bayesreg.model import Regression
 from bayesreg.model.evidence import NormalEvidence

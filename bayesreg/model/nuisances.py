@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.model.regression import Regression
 from bayesreg.priors.hyperpriors import Hyperprior, log_density, typical_value
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayesreg._names import listing
+from bayesreg._util.names import listing
 from bayesreg.design.least_squares import ReducedProblem, column_norms
 from bayesreg.errors import BayesregError
 from bayesreg.model.regression import Regression

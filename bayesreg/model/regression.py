@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._names import listing
-from bayesreg._resources import require_memory
-from bayesreg._types import Floats
+from bayesreg._util.checks import positive
+from bayesreg._util.names import listing
+from bayesreg._util.resources import require_memory
+from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.design.group_names import group_names
 from bayesreg.design.groups import Groups
@@ -23,8 +23,8 @@ from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError, warn
 from bayesreg.families.base import Family
 from bayesreg.model.block import Block, BlockPrior
-from bayesreg.model.cells import Cells, KernelRows
 from bayesreg.model.clusters import Clusters, checked_scales, scale_name
+from bayesreg.model.kernel_rows import ClusterCells, KernelRows
 from bayesreg.priors.base import Prior, Strength
 from bayesreg.priors.hyperpriors import R2, HalfCauchy, Hyperprior, Jeffreys, Parameter, require_not_beta
 
@@ -315,7 +315,7 @@ class Regression:
         """For latent weights: all the rows, or as few as can stand for them."""
         rows = self.all_rows
         if self.family.is_least_squares and self.has_clusters:
-            cells = Cells.of(self.clusters)
+            cells = ClusterCells.of(self.clusters)
             if cells.of_rows.count + len(self.columns) < 0.8 * self.design.n:
                 return rows.summarized(cells)
         return rows

@@ -11,8 +11,8 @@ from itertools import combinations
 import numpy as np
 from scipy import linalg
 
-from bayesreg._names import listing
-from bayesreg._types import Floats, Indices
+from bayesreg._util.names import listing
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.moments import compress
 from bayesreg.errors import BayesregError, warn
 from bayesreg.model.block import Block

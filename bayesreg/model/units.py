@@ -14,7 +14,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.model.block import Block
 from bayesreg.model.normal_approximation import NormalApproximation

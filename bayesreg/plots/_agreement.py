@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._names import counted
-from bayesreg._text import number
-from bayesreg._types import Floats
+from bayesreg._util.names import counted
+from bayesreg._util.text import number
+from bayesreg._util.types import Floats
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._style import BLUE, FAINT, RED, mark, styled
 from bayesreg.plots._view import FitView

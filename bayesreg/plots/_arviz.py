@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 
 SAMPLE_DIMS = ["chain", "draw"]
 

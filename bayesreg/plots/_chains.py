@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.plots._arviz import SAMPLE_DIMS, arviz, as_tree, collection
 from bayesreg.plots._density import require_draws
@@ -18,8 +18,8 @@ from bayesreg.plots._marginals import draw_posterior
 from bayesreg.plots._point_mass import STEMS
 from bayesreg.plots._style import BLUE, COLORS, DASHES, FAINT, INK, mark, styled
 from bayesreg.plots._view import FitView
-from bayesreg.results.choice import Coefs
 from bayesreg.results.fit import Fit
+from bayesreg.results.summary.shown import Coefs
 
 _PANELS, _FEWEST_COEFFICIENTS = 6, 3
 _MOST_POINTS = 4000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 
 LEAST_DRAWS = 10

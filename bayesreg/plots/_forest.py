@@ -9,17 +9,17 @@ from functools import cached_property
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._labels import label
 from bayesreg.plots._ratio_axis import ratio_x
 from bayesreg.plots._style import BLUE, FAINT, mark, stripe_rows, styled
 from bayesreg.plots._view import FitView, terms_left_out
-from bayesreg.results.choice import Coefs, choose
-from bayesreg.results.columns import increments
+from bayesreg.results.effects.columns import increments
+from bayesreg.results.effects.ratios import LARGEST_LOG, Ratios
 from bayesreg.results.fit import EffectScale, Fit
-from bayesreg.results.ratios import LARGEST_LOG, Ratios
+from bayesreg.results.summary.shown import Coefs, choose
 
 _OFFSETS = {"ols": -0.26, "mean": 0.0, "map": 0.28, "penalized": 0.28}
 _ROW = 0.33  # inches

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.plots._style import BLUE, INK, SKY
 
 _MOST_BINS = 14

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Mode
@@ -14,8 +14,8 @@ from bayesreg.model import Regression
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._style import BLUE, FAINT, GRAY, INK, ORANGE, mark, styled
 from bayesreg.plots._view import FitView
-from bayesreg.results.choice import Coefs
 from bayesreg.results.fit import Fit
+from bayesreg.results.summary.shown import Coefs
 
 _MOST_POINTS = 1500
 _INSET = 0.38  # of the panel's side

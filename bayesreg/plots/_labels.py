@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from bayesreg._text import name_pieces
+from bayesreg._util.text import name_pieces
 
 TITLE_LINES = 6  # that a name may take above its panel
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._names import listing
-from bayesreg._types import Floats, Indices
+from bayesreg._util.names import listing
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.model import Block
 from bayesreg.plots._density import density
@@ -17,10 +17,10 @@ from bayesreg.plots._labels import TITLE_LINES, label, room_for_titles, symbol
 from bayesreg.plots._point_mass import STEMS, draw_stem, slab_density
 from bayesreg.plots._style import BLUE, GRAY, mark, styled
 from bayesreg.plots._view import FitView, terms_left_out
-from bayesreg.results.choice import Coefs
+from bayesreg.results.effects.terms import response_sd
 from bayesreg.results.fit import Fit
 from bayesreg.results.posterior import Posterior
-from bayesreg.results.terms import response_sd
+from bayesreg.results.summary.shown import Coefs
 
 _HEIGHTS = {"mean": 0.06, "map": 0.18, "penalized": 0.18, "ols": 0.3}  # as shares of the panel
 

@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from bayesreg._progress import progress_bar
-from bayesreg._types import Floats, Indices
+from bayesreg._util.progress import progress_bar
+from bayesreg._util.types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.held import learned_nuisances, median_nuisances
 from bayesreg.estimates.mode.find import find_mode
@@ -24,10 +24,10 @@ from bayesreg.plots._style import COLORS, DASHES, FAINT, styled
 from bayesreg.plots._view import FitView
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.priors.normal import ConjugateNormal
-from bayesreg.results.choice import Coefs, choose
+from bayesreg.results.effects.terms import Terms
 from bayesreg.results.fit import Fit
 from bayesreg.results.posterior import Posterior
-from bayesreg.results.terms import Terms
+from bayesreg.results.summary.shown import Coefs, choose
 from bayesreg.sampling import Settings, sample
 
 _MODES = 80  # points on a path

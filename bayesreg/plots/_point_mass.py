@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.plots._density import LEAST_DRAWS, density, require_draws
 
 STEMS = "A stem is the probability of exactly zero, where the top is 1. A curve is the shape of the rest."

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from scipy.optimize import isotonic_regression
 from scipy.stats import norm
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
 from bayesreg.plots._arviz import SAMPLE_DIMS, arviz, collection

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._types import Floats
+from bayesreg._util.checks import positive
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, finish, panels
 from bayesreg.plots._point_mass import STEMS, draw_stem

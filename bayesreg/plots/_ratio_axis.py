@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bayesreg._types import Floats
-from bayesreg.results.ratios import Ratios
+from bayesreg._util.types import Floats
+from bayesreg.results.effects.ratios import Ratios
 
 _MOST_TICKS = 5
 _LADDERS = (  # of round ratios

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats, Indices, Mask
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.plots._style import BLUE, INK, SKY
 
 BINNED = (

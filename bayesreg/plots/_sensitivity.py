@@ -8,15 +8,15 @@ from typing import Any
 import matplotlib
 import numpy as np
 
-from bayesreg._names import listing
+from bayesreg._util.names import listing
 from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._labels import label
 from bayesreg.plots._style import FAINT, stripe_rows, styled
 from bayesreg.plots._view import NO_PLOT, FitView
-from bayesreg.results.choice import Coefs, choose
+from bayesreg.results.diagnostics.sensitivity import MOST_HYPERPRIORS, under_hyperpriors
 from bayesreg.results.fit import Fit
-from bayesreg.results.sensitivity import MOST_HYPERPRIORS, under_hyperpriors
+from bayesreg.results.summary.shown import Coefs, choose
 
 _LINE = 0.085  # inches for each interval
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bayesreg._text import number
+from bayesreg._util.text import number
 from bayesreg.errors import BayesregError
 from bayesreg.plots._density import density
 from bayesreg.plots._figure import Figure, finish, log_x, panels

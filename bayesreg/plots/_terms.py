@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._labels import label, labels
 from bayesreg.plots._style import BLUE, GRAY, SKY, mark, stripe_rows, styled
 from bayesreg.plots._view import NO_PLOT, FitView, terms_left_out
-from bayesreg.results.choice import Coefs, choose_terms
 from bayesreg.results.fit import Fit
+from bayesreg.results.summary.shown import Coefs, choose_terms
 
 _ROW = 0.25  # inches
 

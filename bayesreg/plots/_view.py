@@ -9,18 +9,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import listing
-from bayesreg._types import Floats, Indices
+from bayesreg._util.names import listing
+from bayesreg._util.types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.families.responses import Event
 from bayesreg.model import Regression
 from bayesreg.plots._labels import label, labels
-from bayesreg.results.choice import Coefs, choose
 from bayesreg.results.display import flat_in_words, priors_in_words
+from bayesreg.results.effects.terms import Terms
 from bayesreg.results.fit import Fit, posterior_of
-from bayesreg.results.indicators import column_inclusion
-from bayesreg.results.terms import Terms
+from bayesreg.results.selection.indicators import column_inclusion
+from bayesreg.results.summary.shown import Coefs, choose
 
 NO_PLOT = "this plot has nothing to show"
 

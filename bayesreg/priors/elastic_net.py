@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.checks import positive
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Latent, Prior, Strength

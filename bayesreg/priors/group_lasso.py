@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats, Indices
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.by_column import group_labels
 from bayesreg.design.groups import Groups
 from bayesreg.encoding.dataset import Encoder

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._types import Floats
+from bayesreg._util.checks import positive
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.priors.base import Columns, Prior, Strength
 from bayesreg.priors.centering import Centering

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
-from bayesreg._ziggurat import standard_normal
+from bayesreg._numba.compiled import compiled
+from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._util.types import Floats
 from bayesreg.priors.base import Latent
 from bayesreg.priors.log_density import LogDensity, evaluate
 from bayesreg.priors.shape_slice import redraw_shape

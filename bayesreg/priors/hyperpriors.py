@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._checks import positive
-from bayesreg._types import Floats
+from bayesreg._util.checks import positive
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.priors.log_density import LogDensity
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
-from bayesreg._ziggurat import standard_normal
+from bayesreg._numba.compiled import compiled
+from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._util.types import Floats
 from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Latent, Prior, Strength
 from bayesreg.priors.log_density import LogDensity

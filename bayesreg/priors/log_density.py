@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 
 
 class LogDensity(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Latent, Prior, Strength
 from bayesreg.priors.log_density import LogDensity

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._compiled import inlined
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import inlined
+from bayesreg._util.types import Floats
 
 
 @inlined

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.encoding.dataset import Encoder
 from bayesreg.errors import BayesregError

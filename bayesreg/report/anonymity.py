@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from bayesreg._text import printable
+from bayesreg._util.text import printable
 from bayesreg.encoding.usage import Usage
 from bayesreg.results.posterior import Posterior
 

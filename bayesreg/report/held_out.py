@@ -9,20 +9,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import PenalizedEstimate
 from bayesreg.families.base import Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.report.view import ReportView
-from bayesreg.results import points, prediction
-from bayesreg.results.cross_prediction import note_of_medians, scores
-from bayesreg.results.elpd import FLATTERED, log_predictive_density, single_observations
+from bayesreg.results import points
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.posterior import Posterior
-from bayesreg.results.prediction import PredictionRows, Predictions
-from bayesreg.results.refits import map_refits
+from bayesreg.results.prediction import new_rows
+from bayesreg.results.prediction.cross_prediction import note_of_medians, scores
+from bayesreg.results.prediction.new_rows import PredictionRows, Predictions
+from bayesreg.results.scores.elpd import FLATTERED, log_predictive_density, single_observations
+from bayesreg.results.scores.refits import map_refits
 from bayesreg.sampling import Sampling
 from bayesreg.validation.folds import Folds, Units, own_folds
 
@@ -109,7 +110,7 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
             "guess": _guess(refit, new),
             "rival_name": rival._label if rival else "",
         }
-        return prediction.predict(PredictionRows.of_dataset(refit, new), None, 0.95), pd.DataFrame(columns)
+        return new_rows.predict(PredictionRows.of_dataset(refit, new), None, 0.95), pd.DataFrame(columns)
 
     short = replace(sampling, engine="auto", draws=min(sampling.draws, _REFIT_DRAWS))
     parts, _ = map_refits(of_fold, posterior, short, folds, check=False, progress=progress)

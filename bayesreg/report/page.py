@@ -12,18 +12,20 @@ from pathlib import Path
 from typing import Any
 
 import bayesreg
-from bayesreg._files import as_path, require_writable, write_whole
-from bayesreg._resources import explains_memory_errors
+from bayesreg._util.files import as_path, require_writable, write_whole
+from bayesreg._util.resources import explains_memory_errors
 from bayesreg.errors import BayesregError, BayesregWarning
-from bayesreg.report import charts, coefficients, conventions, recipes, tables
-from bayesreg.report.accuracy import PredictiveAccuracy
-from bayesreg.report.findings import findings
-from bayesreg.report.gallery import gallery
-from bayesreg.report.inclusion import inclusion_tables
 from bayesreg.report.parts import Finding, Table
+from bayesreg.report.recipes import conventions
+from bayesreg.report.recipes.code import recipes
 from bayesreg.report.rendering import render
-from bayesreg.report.run import run
-from bayesreg.report.summary import leading_view, summary
+from bayesreg.report.sections import charts, coefficients, tables
+from bayesreg.report.sections.accuracy import PredictiveAccuracy
+from bayesreg.report.sections.findings import findings
+from bayesreg.report.sections.gallery import gallery
+from bayesreg.report.sections.inclusion import inclusion_tables
+from bayesreg.report.sections.settings import run
+from bayesreg.report.sections.summary import leading_view, summary
 from bayesreg.report.view import ReportView
 from bayesreg.results.fit import EffectScale, Fit
 
@@ -129,9 +131,7 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
         "coefficients": coefficients.tables(frames, brief=brief),
         "download": coefficients.download(frames, brief=brief) if frames else "",
         "recipes": [
-            (view, conventions.penalty(view), recipes.recipes(view.held, view.mode))
-            for view in views
-            if view.mode
+            (view, conventions.penalty(view), recipes(view.held, view.mode)) for view in views if view.mode
         ],
         "accounts": _accounts(views),
         "run": run(views),

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from bayesreg._names import listing
-from bayesreg._text import number
+from bayesreg._util.names import listing
+from bayesreg._util.text import number
 
 if TYPE_CHECKING:
     from bayesreg.report.view import ReportView

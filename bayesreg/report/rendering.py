@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from bayesreg._text import name_pieces, printable
+from bayesreg._util.text import name_pieces, printable
 from bayesreg.files.write import starts_formula
 
 _LONG_WORD = re.compile(r"(\S{17,})")

@@ -10,20 +10,20 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesreg._names import counted
-from bayesreg._types import Floats, Indices, Mask
-from bayesreg.encoding.categories import Category
+from bayesreg._util.names import counted
+from bayesreg._util.types import Floats, Indices, Mask
+from bayesreg.encoding.columns.categories import Category
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 from bayesreg.plots._view import FitView
 from bayesreg.report import anonymity
-from bayesreg.results.columns import increments, tally_rows
-from bayesreg.results.diagnostics import Diagnostics
+from bayesreg.results.diagnostics.overdispersion import overdispersion
+from bayesreg.results.diagnostics.verdict import Diagnostics
+from bayesreg.results.effects.columns import increments, tally_rows
+from bayesreg.results.effects.ratios import Ratios
+from bayesreg.results.effects.terms import contribution_sds, response_sd
 from bayesreg.results.fit import Fit
-from bayesreg.results.overdispersion import overdispersion
-from bayesreg.results.ratios import Ratios
-from bayesreg.results.selection import excludes_zero
-from bayesreg.results.terms import contribution_sds, response_sd
+from bayesreg.results.selection.rules import excludes_zero
 
 FEW_ROWS = 10  # an effect that rests on fewer is flagged
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesreg._checks import positive, whole
-from bayesreg._resources import require_memory
-from bayesreg._text import number
-from bayesreg._types import Floats
+from bayesreg._util.checks import positive, whole
+from bayesreg._util.resources import require_memory
+from bayesreg._util.text import number
+from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
@@ -17,7 +17,7 @@ from bayesreg.model.block import Block
 from bayesreg.priors import hyperpriors
 from bayesreg.priors.hyperpriors import Hyperprior, Jeffreys
 from bayesreg.results.posterior import Posterior, linear_predictor
-from bayesreg.results.prediction import PredictionRows, predict_draws
+from bayesreg.results.prediction.new_rows import PredictionRows, predict_draws
 
 if TYPE_CHECKING:
     from xarray import Dataset

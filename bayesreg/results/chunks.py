@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from bayesreg._resources import CACHE_CELLS, available_cores, single_blas_thread
+from bayesreg._util.resources import CACHE_CELLS, available_cores, single_blas_thread
 
 _MOST_THREADS = 4  # the chunks are short, so more would queue for Python's lock
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesreg._names import counted, listing
-from bayesreg._text import html_table, html_text, number, printable, text_table
+from bayesreg._util.names import counted, listing
+from bayesreg._util.text import html_table, html_text, number, printable, text_table
 from bayesreg.design.design import Design
-from bayesreg.results.indicators import column_inclusion
 from bayesreg.results.posterior import Posterior
-from bayesreg.results.summary import describe
+from bayesreg.results.selection.indicators import column_inclusion
+from bayesreg.results.summary.table import describe
 
 if TYPE_CHECKING:
     from bayesreg.results.fit import Fit

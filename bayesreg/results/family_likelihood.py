@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._seeds import generator
-from bayesreg._types import Floats, Indices
+from bayesreg._util.seeds import generator
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset, or_one
-from bayesreg.encoding.inverse import Inverse
+from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Mode
-from bayesreg.results import arviz_groups, points, prediction, response_scale
+from bayesreg.results import arviz_groups, points
 from bayesreg.results.likelihood import Likelihood, NewRows
-from bayesreg.results.prediction import PredictionRows
+from bayesreg.results.prediction import new_rows, response_scale
+from bayesreg.results.prediction.new_rows import PredictionRows
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -66,7 +67,7 @@ class FamilyLikelihood(Likelihood):
         self, new: NewRows, kind: str, kept: int | None, inverse: Inverse | None, seed: int
     ) -> xr.DataArray:
         rows = self._rows(new)
-        found = prediction.predict_draws(rows, kind, generator(seed, rows.checksum()), kept)
+        found = new_rows.predict_draws(rows, kind, generator(seed, rows.checksum()), kept)
         return response_scale.predict_draws(found, rows, kind, inverse)
 
     def log_priors(self) -> dict[str, Floats]:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from bayesreg._checks import whole
-from bayesreg._resources import explains_memory_errors
-from bayesreg._seeds import generator
-from bayesreg._types import Indices
+from bayesreg._util.checks import whole
+from bayesreg._util.resources import explains_memory_errors
+from bayesreg._util.seeds import generator
+from bayesreg._util.types import Indices
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate, Mode, ModeKind, PenalizedEstimate
@@ -22,26 +22,21 @@ from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.results import (
-    arviz_groups,
-    display,
-    elpd,
-    estimate_table,
-    pairing,
-    points,
-    response_scale,
-    selection,
-)
-from bayesreg.results.choice import Coefs, choose_rows
-from bayesreg.results.cluster_effects import cluster_effects
-from bayesreg.results.cross_prediction import cross_predict
-from bayesreg.results.diagnostics import Diagnostics, diagnose
-from bayesreg.results.inclusion import Inclusion, inclusion
+from bayesreg.results import arviz_groups, display, points
+from bayesreg.results.diagnostics.verdict import Diagnostics, diagnose
+from bayesreg.results.effects.ratios import Ratios
+from bayesreg.results.effects.term_table import term_table
 from bayesreg.results.likelihood import Likelihood, NewRows
 from bayesreg.results.posterior import MakeLikelihood, Posterior
-from bayesreg.results.r2 import bayesian_r2
-from bayesreg.results.ratios import Ratios
-from bayesreg.results.term_table import term_table
+from bayesreg.results.prediction import response_scale
+from bayesreg.results.prediction.cross_prediction import cross_predict
+from bayesreg.results.scores import elpd, pairing
+from bayesreg.results.selection.inclusion import Inclusion, inclusion
+from bayesreg.results.selection.rules import Selection, select
+from bayesreg.results.summary import estimate_table
+from bayesreg.results.summary.cluster_effects import cluster_effects
+from bayesreg.results.summary.r2 import bayesian_r2
+from bayesreg.results.summary.shown import Coefs, choose_rows
 from bayesreg.sampling import Sampling
 from bayesreg.storage import netcdf
 from bayesreg.validation.argument import read_folds
@@ -52,7 +47,7 @@ if TYPE_CHECKING:
     from xarray import DataArray, Dataset, DataTree
 
     from bayesreg.estimates.tuning.rules import Choice
-    from bayesreg.results.scores import KFoldScore, LooScore
+    from bayesreg.results.scores.arviz_types import KFoldScore, LooScore
 
 type Kind = Literal["observation", "mean"]
 type Scale = Literal["model", "response"]
@@ -334,7 +329,7 @@ class Fit:
         threshold: float | None = None,
         prob: float | None = None,
         size: int | None = None,
-    ) -> selection.Selection:
+    ) -> Selection:
         """Choose variables. Unpenalised columns are always kept.
 
         Parameters
@@ -358,9 +353,7 @@ class Fit:
             How many penalised columns or terms the projection keeps. By default the fewest whose fitted
             values lie as close to the posterior mean's as those of 95% of the draws do.
         """
-        return selection.select(
-            self._posterior, self.map, method, by, threshold=threshold, prob=prob, size=size
-        )
+        return select(self._posterior, self.map, method, by, threshold=threshold, prob=prob, size=size)
 
     # Prediction.
 

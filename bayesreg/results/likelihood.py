@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
-from bayesreg.encoding.inverse import Inverse
+from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Mode
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._names import listing
-from bayesreg._types import Floats
+from bayesreg._util.names import listing
+from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.estimates.held import learned_nuisances, median_nuisances
@@ -73,6 +73,6 @@ def mode(posterior: Posterior, kind: Any) -> Mode:
 
 
 def penalized(posterior: Posterior, mode: Mode) -> PenalizedEstimate:
-    from bayesreg.estimates.sklearn.linear import fit_penalized
+    from bayesreg.estimates.referees.linear import fit_penalized
 
     return fit_penalized(posterior.regression.holding(mode._nuisances), mode.penalty, mode.sigma)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bayesreg._types import Floats, Indices, Mask
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.errors import BayesregError
@@ -20,8 +20,8 @@ from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import Hyperprior, Parameter
 from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.likelihood import Likelihood
-from bayesreg.results.quantiles import sorted_quantiles
-from bayesreg.results.summary import Summary, mean_mixing
+from bayesreg.results.summary.quantiles import sorted_quantiles
+from bayesreg.results.summary.table import Summary, mean_mixing
 from bayesreg.sampling.datatree import unweighed_modes
 from bayesreg.sampling.mixing import is_rare, worst_columns
 

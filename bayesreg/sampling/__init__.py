@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bayesreg._resources import require_memory, single_blas_thread
+from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.propriety import require_proper
 from bayesreg.priors.normal import Normal
 from bayesreg.sampling.datatree import build_tree, note_modes
 from bayesreg.sampling.magnitudes import require_finite, require_moderate
-from bayesreg.sampling.modes import survey
+from bayesreg.sampling.multimodal import survey
 from bayesreg.sampling.settings import Sampling, Settings
 
 if TYPE_CHECKING:

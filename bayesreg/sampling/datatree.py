@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import bayesreg
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import or_one
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import typical_value

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import Hyperprior

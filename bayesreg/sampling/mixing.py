@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesreg._types import Floats, Indices, Mask
+from bayesreg._util.types import Floats, Indices, Mask
 
 _BATCH = 20
 _PANEL_CELLS = 1 << 17

@@ -6,8 +6,8 @@ import numba
 import numpy as np
 import nutpie
 
-from bayesreg._progress import is_watched
-from bayesreg._types import Floats
+from bayesreg._util.progress import is_watched
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
@@ -17,7 +17,7 @@ from bayesreg.priors.centering import Centering
 from bayesreg.sampling.datatree import derived_variables
 from bayesreg.sampling.gibbs.outputs import model_variables
 from bayesreg.sampling.gibbs.state import Draws
-from bayesreg.sampling.modes import Survey
+from bayesreg.sampling.multimodal import Survey
 from bayesreg.sampling.settings import Sampling, Settings
 
 _TUNE = 1000

@@ -6,7 +6,7 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 
 _MOST_BYTES_TWICE = 50e6

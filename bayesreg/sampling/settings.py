@@ -6,8 +6,8 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from bayesreg._checks import whole
-from bayesreg._resources import available_cores
+from bayesreg._util.checks import whole
+from bayesreg._util.resources import available_cores
 from bayesreg.errors import BayesregError
 
 ENGINES = ("auto", "gibbs", "nuts")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, Self
 
-from bayesreg._progress import progress_bar
+from bayesreg._util.progress import progress_bar
 
 
 class ChainPool:

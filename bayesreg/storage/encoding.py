@@ -6,11 +6,11 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from bayesreg.encoding.categories import Category
-from bayesreg.encoding.cells import label
-from bayesreg.encoding.clusters import Clustering
+from bayesreg.encoding.columns.categories import Category
+from bayesreg.encoding.columns.cells import label
+from bayesreg.encoding.columns.cluster_levels import Clustering
 from bayesreg.encoding.encoder import Encoder
-from bayesreg.encoding.expressions import Call, Expression, Node, columns_of, json_data
+from bayesreg.encoding.formula.expressions import Call, Expression, Node, columns_of, json_data
 from bayesreg.encoding.limits import MAX_BASIS, MAX_LEVELS, MAX_NESTING
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError

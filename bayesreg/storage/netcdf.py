@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import bayesreg
-from bayesreg._checks import positive
-from bayesreg._files import as_path, require_writable, write_whole
-from bayesreg._resources import require_memory
+from bayesreg._util.checks import positive
+from bayesreg._util.files import as_path, require_writable, write_whole
+from bayesreg._util.resources import require_memory
 from bayesreg.errors import BayesregError
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import Regression

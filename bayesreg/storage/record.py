@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesreg._checks import positive, whole
-from bayesreg._types import Floats, Indices
+from bayesreg._util.checks import positive, whole
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.design import Design, column_sums
 from bayesreg.design.moments import Moments
-from bayesreg.encoding.cells import Cells
+from bayesreg.encoding.columns.cells import Cells
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage, or_one
 from bayesreg.encoding.roles import Roles, are_usable
 from bayesreg.families import FAMILIES, Family

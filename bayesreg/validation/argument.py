@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._checks import whole
-from bayesreg._resources import require_memory
-from bayesreg._types import Indices
-from bayesreg.encoding.cells import where
+from bayesreg._util.checks import whole
+from bayesreg._util.resources import require_memory
+from bayesreg._util.types import Indices
+from bayesreg.encoding.columns.cells import where
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.roles import HELD_OUT, TRAINING, UNUSED, Roles, are_usable
 from bayesreg.encoding.tables import as_series

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesreg._checks import whole
-from bayesreg._resources import require_memory
-from bayesreg._types import Floats, Indices
+from bayesreg._util.checks import whole
+from bayesreg._util.resources import require_memory
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._seeds import generator
-from bayesreg._types import Floats, Indices
+from bayesreg._util.seeds import generator
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.roles import HELD_OUT, TRAINING, Roles
 from bayesreg.model import Regression
 

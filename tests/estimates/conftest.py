@@ -32,7 +32,7 @@ def simulate():
 @pytest.fixture(scope="session")
 def twin():
     """scikit-learn's fit at a mode's penalty, without the sampling that `fit.penalized()` needs."""
-    from bayesreg.estimates.sklearn.linear import fit_penalized
+    from bayesreg.estimates.referees.linear import fit_penalized
 
     return lambda mode, **options: fit_penalized(regression_of(mode), mode.penalty, mode.sigma, **options)
 

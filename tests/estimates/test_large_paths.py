@@ -10,9 +10,9 @@ import bayesreg as br
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode import columns
 from bayesreg.estimates.mode.solver import Solver
-from bayesreg.estimates.sklearn import large_paths
-from bayesreg.estimates.sklearn.large_paths import TallLassoPath, WidePath
+from bayesreg.estimates.tuning import large_paths
 from bayesreg.estimates.tuning.cross_validation import Fold, cross_validate
+from bayesreg.estimates.tuning.large_paths import TallLassoPath, WidePath
 
 TALL, WIDE = (60, 12), (40, 90)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayesreg as br
-from tests.models.plain_units import in_plain_units
+from tests.model.plain_units import in_plain_units
 
 LASSO, RIDGE, NET = br.ParkCasella(8), br.Normal(0.3), br.ElasticNet(6, 0.5)
 CASES = [

@@ -164,7 +164,7 @@ def test_bad_options_are_refused_by_name(options):
 
 @pytest.mark.parametrize(("terminal", "progress"), [(True, True), (True, False), (False, True)])
 def test_the_progress_bar_is_kept_out_of_a_log(monkeypatch, capsys, terminal, progress):
-    monkeypatch.setattr("bayesreg._progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr("bayesreg._util.progress.QUIET_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
     run_experiment(2, p=3, seed=1, workers=1, progress=progress)
     assert ("Repetitions" in capsys.readouterr().err) == (terminal and progress)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import stats
 
-from bayesreg._compiled import compiled
+from bayesreg._numba.compiled import compiled
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
 from bayesreg.families.links import Log

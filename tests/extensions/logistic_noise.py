@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
-from bayesreg._compiled import compiled
+from bayesreg._numba.compiled import compiled
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES, Family
 from bayesreg.families.links import Identity
 from bayesreg.families.polya_gamma import draw_polya_gamma

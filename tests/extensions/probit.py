@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 import bayesreg as br
-from bayesreg._compiled import compiled
+from bayesreg._numba.compiled import compiled
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES
 from bayesreg.families.links import Link
 

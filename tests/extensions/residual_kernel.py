@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg.sampling.gibbs.kernels.base import Kernel, needs_least_squares
+from bayesreg._numba.compiled import compiled
+from bayesreg.sampling.gibbs.kernel import Kernel, needs_least_squares
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, dot
-from bayesreg.sampling.gibbs.moves.conditional import Center, move_with_fit
-from bayesreg.sampling.gibbs.moves.directions import Move
+from bayesreg.sampling.gibbs.scales.conditional import Center, move_with_fit
+from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.state import sigma_of
 from bayesreg.sampling.gibbs.sweep import run_sweeps
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from bayesreg._compiled import compiled
+from bayesreg._numba.compiled import compiled
 from bayesreg.priors.base import Prior
 
 DF = 3.0

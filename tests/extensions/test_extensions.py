@@ -10,10 +10,10 @@ import bayesreg as br
 from bayesreg.families import FAMILIES, Family
 from bayesreg.priors import PRIORS, Prior
 from bayesreg.sampling.gibbs.kernels import KERNELS, Kernel
+from tests.correctness.verdict import SEED, batch_means, require_zero_mean
 from tests.extensions.logistic_noise import LogisticNoise
 from tests.extensions.residual_kernel import Residual
 from tests.extensions.student_t_prior import DF, HeavyTailed
-from tests.samplers.verdict import SEED, batch_means, require_zero_mean
 
 
 @pytest.fixture(autouse=True)

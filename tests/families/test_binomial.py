@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import bayesreg as br
 from bayesreg.cli import main
-from tests.samplers.verdict import SEED, batch_means, require_same_distribution, require_zero_mean
+from tests.correctness.verdict import SEED, batch_means, require_same_distribution, require_zero_mean
 
 HERDS = "cbind(incidence, size - incidence) ~ C(period, reference=1)"
 DOSES = pd.DataFrame({"dose": [1, 2, 4, 8, 16], "n": [40, 35, 40, 20, 7], "dead": [3, 9, 22, 18, 7]})
@@ -161,7 +161,7 @@ def test_an_unpenalised_column_may_not_single_out_rows_of_only_events():
 
 
 def test_the_report_s_code_gives_the_mode(fit):
-    from bayesreg.report.recipes import recipes
+    from bayesreg.report.recipes.code import recipes
 
     names = dict(zip("Xyw", fit.training_data(), strict=True))
     exec(recipes(fit._regression, fit.map())[0].code, names)

@@ -10,10 +10,10 @@ from scipy import stats
 
 import bayesreg as br
 from bayesreg.families import FAMILIES
+from tests.correctness.verdict import LEVEL, SEED, batch_means, require_zero_mean
 from tests.extensions.gamma import GammaResponse
 from tests.extensions.logistic_noise import LogisticNoise
 from tests.extensions.probit import Probit
-from tests.samplers.verdict import LEVEL, SEED, batch_means, require_zero_mean
 
 KINDS = {kind.label: kind for kind in (*FAMILIES.values(), GammaResponse, LogisticNoise, Probit)}
 LAYOUTS = {

@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import bayesreg as br
-from bayesreg._compiled import address_of, compiled
+from bayesreg._numba.compiled import address_of, compiled
 from bayesreg.families import elementary
 from bayesreg.families.base import IN_PARAMETERS, ROWS, call_in_parameters, call_rows
 

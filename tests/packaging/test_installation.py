@@ -16,7 +16,7 @@ COMPILING = "compiling the sampler"
 # Cached as the real kernels are, and compiled in a moment. Importing those makes each look for a cache.
 TINY_KERNEL = """
 import bayesreg.sampling.gibbs.run
-from bayesreg._compiled import bind, compiled
+from bayesreg._numba.compiled import bind, compiled
 
 @compiled
 def successor(x):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bayesreg as br
-from bayesreg.report import findings
+from bayesreg.report.sections import findings
 from bayesreg.report.view import ReportView
 from tests.report.reading import numbers
 

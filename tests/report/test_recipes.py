@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from bayesreg.report.recipes import recipes
+from bayesreg.report.recipes.code import recipes
 from tests.held_regressions import note_regressions, regression_of  # noqa: F401
 
 PRIORS = {

@@ -11,7 +11,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import bayesreg as br
-from bayesreg._compiled import compiled
+from bayesreg._numba.compiled import compiled
 from bayesreg.api import ModelOptions
 from bayesreg.families.base import Family
 from bayesreg.families.links import Log

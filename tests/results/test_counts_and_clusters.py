@@ -11,8 +11,8 @@ from scipy import integrate, optimize, special, stats
 
 import bayesreg as br
 from bayesreg.results.fit import posterior_of
-from bayesreg.results.predictive import NewClusterPredictive
-from bayesreg.results.quantiles import count_quantile
+from bayesreg.results.prediction.predictive import NewClusterPredictive
+from bayesreg.results.summary.quantiles import count_quantile
 from tests.results.made_up import clustered_table, draws_of, linear_of, made_up
 
 TABLE = clustered_table()

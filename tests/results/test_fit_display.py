@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from bayesreg._text import number
+from bayesreg._util.text import number
 
 
 @pytest.mark.parametrize(

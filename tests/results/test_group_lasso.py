@@ -17,7 +17,7 @@ from bayesreg.api import ModelOptions
 from bayesreg.plots._marginals import prior_density
 from bayesreg.results.fit import posterior_of
 from bayesreg.sampling import scaled_draws
-from tests.samplers.verdict import LEVEL, SEED, require_same_distribution
+from tests.correctness.verdict import LEVEL, SEED, require_same_distribution
 
 FORMULA = "y ~ site + poly(dose, 3) + age + weight + shade"
 RUN = {"seed": SEED, "chains": 2, "check": False}

@@ -9,17 +9,17 @@ from pathlib import Path
 import pytest
 
 import bayesreg as br
-from bayesreg._compiled import _SOURCES
+from bayesreg._numba.compiled import _SOURCES
 
 CONSTANT = """
-from bayesreg._compiled import compiled
+from bayesreg._numba.compiled import compiled
 
 @compiled
 def constant():
     return {}
 """
 CALLER = """
-from bayesreg._compiled import bind, compiled
+from bayesreg._numba.compiled import bind, compiled
 from bayesreg.priors import constants
 
 @compiled
@@ -52,7 +52,7 @@ def test_a_kernel_is_cached_until_compiled_code_that_it_calls_changes(tmp_path):
 
 
 TINY = """
-from bayesreg._compiled import bind, compiled, inlined
+from bayesreg._numba.compiled import bind, compiled, inlined
 
 @compiled
 def one():
@@ -72,9 +72,9 @@ def main(x):
 # The imports come first, as Python's own files may be out of an unprivileged user's reach.
 AS_NOBODY = """
 import os, tiny
-from bayesreg import _compiled
-_compiled.bind(lambda x: x, 1)
-_compiled._announcer.announced = False
+from bayesreg._numba import compiled
+compiled.bind(lambda x: x, 1)
+compiled._announcer.announced = False
 print("ready", file=sys.stderr)
 if os.geteuid() == 0:
     os.setgid(65534), os.setuid(65534)

@@ -1,8 +1,8 @@
 import pytest
 
 import bayesreg as br
-from bayesreg.sampling.gibbs.kernels.cholesky import Cholesky
-from bayesreg.sampling.gibbs.kernels.hamiltonian import Newton
+from bayesreg.sampling.gibbs.gaussian.cholesky import Cholesky
+from bayesreg.sampling.gibbs.general.hamiltonian import Newton
 
 
 def test_an_ordinary_fit_counts_none(data, fit):

@@ -19,7 +19,7 @@ from bayesreg.sampling.gibbs.state import Draws
 @pytest.mark.parametrize("terminal", [True, False])
 @pytest.mark.parametrize("progress", [True, False])
 def test_a_long_run_shows_a_bar_on_a_terminal_only(data, fit, monkeypatch, capsys, progress, terminal):
-    monkeypatch.setattr("bayesreg._progress.QUIET_SECONDS", 0.0)
+    monkeypatch.setattr("bayesreg._util.progress.QUIET_SECONDS", 0.0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
     fit(*data(40, 4), progress=progress)
     out, err = capsys.readouterr()

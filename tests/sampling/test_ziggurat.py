@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesreg import _ziggurat
-from bayesreg._compiled import bind, compiled
+from bayesreg._numba import ziggurat
+from bayesreg._numba.compiled import bind, compiled
 
 COUNT = 20_000_000
 
@@ -11,7 +11,7 @@ COUNT = 20_000_000
 @compiled
 def fill(rng, out):
     for i in range(len(out)):
-        out[i] = _ziggurat.standard_normal(rng)
+        out[i] = ziggurat.standard_normal(rng)
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +22,8 @@ def draws():
 
 
 def test_the_top_layer_has_the_area_of_the_others():
-    areas = _ziggurat._EDGES[1:-1] * np.diff(_ziggurat._HEIGHTS[1:])
-    np.testing.assert_allclose(areas, _ziggurat._EDGES[0] * _ziggurat._HEIGHTS[1], rtol=1e-9)
+    areas = ziggurat._EDGES[1:-1] * np.diff(ziggurat._HEIGHTS[1:])
+    np.testing.assert_allclose(areas, ziggurat._EDGES[0] * ziggurat._HEIGHTS[1], rtol=1e-9)
 
 
 @pytest.mark.parametrize(

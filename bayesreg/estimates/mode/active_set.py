@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.estimates.mode.factorization import DEPENDENT, ElasticNetSystem, LassoSystem
 
 _ROUNDING = 8 * np.finfo(float).eps

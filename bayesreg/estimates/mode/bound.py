@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import functools
 
-from bayesreg._checks import positive
-from bayesreg._resources import single_blas_thread
+from bayesreg._util.checks import positive
+from bayesreg._util.resources import single_blas_thread
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import weighted_norm
 from bayesreg.estimates.held import holding_all

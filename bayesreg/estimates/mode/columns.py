@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from bayesreg._resources import CACHE_CELLS
-from bayesreg._types import Floats, Indices
+from bayesreg._util.resources import CACHE_CELLS
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.model import Regression

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from bayesreg._types import Floats, Indices, Mask
+from bayesreg._util.types import Floats, Indices, Mask
 
 DEPENDENT = 1e-8  # a unit-length column this near the span of others adds nothing to it
 _ROTATIONS_LIMIT = 8  # past this many columns, one factorisation is cheaper than rotating each one out

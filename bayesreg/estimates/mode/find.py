@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._names import listing
-from bayesreg._resources import single_blas_thread
+from bayesreg._util.names import listing
+from bayesreg._util.resources import single_blas_thread
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.estimate import Mode, ModeKind

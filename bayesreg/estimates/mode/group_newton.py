@@ -14,7 +14,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg
 
-from bayesreg._types import Floats, Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.estimates.mode.factorization import DEPENDENT
 

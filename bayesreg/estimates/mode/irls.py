@@ -16,15 +16,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._newton import minimize
-from bayesreg._types import Floats
+from bayesreg._util.newton import minimize
+from bayesreg._util.types import Floats
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.whitening import completed
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.penalty import ColumnPenalty, Penalty
-from bayesreg.sampling.modes.leverage import robust_fits
+from bayesreg.sampling.multimodal.leverage import robust_fits
 
 
 class Minimum(NamedTuple):

@@ -8,7 +8,7 @@ A cluster's effect has l1ⱼ = 0 and l2ⱼ = 1/scale².
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import column_products, training_predictor
 from bayesreg.model import Regression

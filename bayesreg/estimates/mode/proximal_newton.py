@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from bayesreg._newton import minimize
-from bayesreg._resources import require_memory, single_blas_thread
-from bayesreg._types import Floats, Indices
+from bayesreg._util.newton import minimize
+from bayesreg._util.resources import require_memory, single_blas_thread
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.errors import BayesregError

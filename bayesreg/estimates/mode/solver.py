@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem, Spectrum
 from bayesreg.estimates.mode.active_set import ActiveSet

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesreg._resources import single_blas_thread
-from bayesreg._types import Floats, Indices
+from bayesreg._util.resources import single_blas_thread
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Family
@@ -16,7 +16,7 @@ from bayesreg.model.clusters import checked_scales
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.priors.hyperpriors import Jeffreys
 from bayesreg.priors.normal import ConjugateNormal
-from bayesreg.sampling.modes.starts import find_starts
+from bayesreg.sampling.multimodal.starts import find_starts
 
 _LARGEST_FACTOR = 1e3  # a balanced design can give a first estimate of exactly zero
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesreg._resources import require_memory, single_blas_thread
+from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg.encoding.dataset import or_one
 from bayesreg.encoding.roles import Roles
 from bayesreg.errors import BayesregError
@@ -19,10 +19,10 @@ from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.mode.kkt import TOLERANCE
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
-from bayesreg.estimates.sklearn.large_paths import path_of, patience
-from bayesreg.estimates.sklearn.linear import fit_penalized, unwarned
-from bayesreg.estimates.sklearn.referees import referee_obstacle
+from bayesreg.estimates.referees.linear import fit_penalized, unwarned
+from bayesreg.estimates.referees.packages import referee_obstacle
 from bayesreg.estimates.tuning.adaptive import relearned
+from bayesreg.estimates.tuning.large_paths import path_of, patience
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from bayesreg._resources import single_blas_thread
-from bayesreg._types import Floats
+from bayesreg._util.resources import single_blas_thread
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.tuning.likelihood_curve import LikelihoodCurve
 from bayesreg.model import Regression
@@ -17,7 +17,7 @@ from bayesreg.model.separation import is_separable
 from bayesreg.priors.hyperpriors import HalfCauchy, Hyperprior, log_density
 from bayesreg.sampling import Settings, sample
 from bayesreg.sampling.datatree import unweighed_modes
-from bayesreg.sampling.modes.starts import find_starts
+from bayesreg.sampling.multimodal.starts import find_starts
 
 _CHAINS = 4
 _WORK = 2e8  # multiplications that buy draws beyond the least number

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 
 _BATCHES = 40  # runs of consecutive draws, whose scatter gives the standard errors
 _VALLEY_BINS, _VALLEY_ERRORS = 100, 5.0  # the deepest of many bins must be well beyond chance

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesreg._compiled import bind
+from bayesreg._numba.compiled import bind
 from bayesreg.priors.hyperpriors import Hyperprior, typical_value
 from bayesreg.sampling.gibbs.kernels import Kernel
-from bayesreg.sampling.gibbs.moves.directions import first_widths, is_learned, retire_idle_moves
+from bayesreg.sampling.gibbs.scales.directions import first_widths, is_learned, retire_idle_moves
 from bayesreg.sampling.gibbs.state import Draws, Position, State, Target
 from bayesreg.sampling.gibbs.sweep import Schedule
 

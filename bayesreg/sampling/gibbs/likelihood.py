@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import address_of, compiled, outlined
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import address_of, compiled, outlined
+from bayesreg._util.types import Floats
 from bayesreg.families.base import AUGMENT, ROWS, call_augment, call_rows
 from bayesreg.model import Regression
-from bayesreg.model.cells import KernelRows
+from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.priors.log_density import evaluate, from_row
+from bayesreg.sampling.gibbs.effects.draws import ClusterSums, add_effects, draw_effects
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, combine_rows, copy, dot, scale
-from bayesreg.sampling.gibbs.moves.clusters import ClusterSums, add_effects, draw_effects
-from bayesreg.sampling.gibbs.moves.directions import Move
-from bayesreg.sampling.gibbs.moves.slice import log_hyperprior, slice_step, take_step
+from bayesreg.sampling.gibbs.scales.directions import Move
+from bayesreg.sampling.gibbs.scales.slice import log_hyperprior, slice_step, take_step
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
 
 NONE = -1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.state import SIGMA, STRENGTH, Draws
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from bayesreg._resources import has_memory, require_memory
+from bayesreg._util.resources import has_memory, require_memory
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
@@ -15,7 +15,7 @@ from bayesreg.sampling.gibbs.kernels import KERNELS, Kernel
 from bayesreg.sampling.gibbs.state import Draws, Position
 from bayesreg.sampling.magnitudes import require_finite
 from bayesreg.sampling.mixing import bounded, lag_one
-from bayesreg.sampling.modes import Survey
+from bayesreg.sampling.multimodal import Survey
 from bayesreg.sampling.settings import Settings
 
 _SAFE_CONDITION, _WORST_CONDITION = 1e8, 1e12

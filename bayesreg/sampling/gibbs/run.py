@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg._types import Floats
+from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.sampling.datatree import derived_variables
 from bayesreg.sampling.gibbs.chain import Chain, Jump
@@ -13,7 +13,7 @@ from bayesreg.sampling.gibbs.outputs import model_variables
 from bayesreg.sampling.gibbs.pilot import choose, most_thinning
 from bayesreg.sampling.gibbs.state import Draws
 from bayesreg.sampling.mixing import batch_inefficiency, bounded
-from bayesreg.sampling.modes import Survey
+from bayesreg.sampling.multimodal import Survey
 from bayesreg.sampling.scaled_draws import is_large
 from bayesreg.sampling.settings import Sampling, Settings
 from bayesreg.sampling.threads import ChainPool

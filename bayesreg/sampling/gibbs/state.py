@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import address_of, compiled
-from bayesreg._types import Floats, Mask
+from bayesreg._numba.compiled import address_of, compiled
+from bayesreg._util.types import Floats, Mask
 from bayesreg.model import Regression
 from bayesreg.priors.base import UPDATE, Latent
 from bayesreg.priors.hyperpriors import log_density
 from bayesreg.priors.log_density import LogDensity
-from bayesreg.sampling.gibbs.moves.directions import directions
+from bayesreg.sampling.gibbs.scales.directions import directions
 
 SIGMA, STRENGTH = 0, 1  # places in `logs`. Block k's strength is at STRENGTH + k.
 _JUDGED_EFFECTS = 200

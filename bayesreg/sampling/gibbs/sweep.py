@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import compiled, inlined
+from bayesreg._numba.compiled import compiled, inlined
 from bayesreg.priors.base import Latent, call_update
 from bayesreg.priors.log_density import from_row
 from bayesreg.sampling.gibbs.linalg.blas import copy
-from bayesreg.sampling.gibbs.moves.conditional import move_spreads
+from bayesreg.sampling.gibbs.scales.conditional import move_spreads
 from bayesreg.sampling.gibbs.state import SIGMA, STRENGTH, Draws, State, Target, log_spread, span_of
 
 type Run = tuple[np.random.Generator, Target, State, Any, Draws, Schedule]

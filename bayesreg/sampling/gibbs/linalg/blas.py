@@ -13,8 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 
 _PLAIN, _TRANSPOSED, _UPPER, _LOWER, _LEFT = (np.uint8(ord(letter)) for letter in "NTULL")
 

@@ -11,8 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 from bayesreg.sampling.gibbs.linalg.aligned import LANES, aligned_zeros
 from bayesreg.sampling.gibbs.linalg.blas import cholesky
 from bayesreg.sampling.gibbs.linalg.unrolled import LARGEST, eliminate_unrolled, substitute_unrolled

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import compiled, outlined
-from bayesreg._types import Floats, Indices
-from bayesreg._ziggurat import standard_normal
+from bayesreg._numba.compiled import compiled, outlined
+from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._util.types import Floats, Indices
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, copy, dot, multiply, scale
 
 _SIZE, _WHITENED = 0, 1  # places in `counts`

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._compiled import compiled
-from bayesreg._types import Floats
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
 from bayesreg.design.least_squares import column_norms, panels
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
 

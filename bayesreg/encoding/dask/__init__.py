@@ -1,0 +1,1 @@
+"""A Dask data frame, encoded partition by partition."""

@@ -1,0 +1,1 @@
+"""Formulas, and the arithmetic on columns that they can hold."""

@@ -1,0 +1,1 @@
+"""Other programs' files: workbooks, statistical packages and Parquet."""

@@ -1,0 +1,1 @@
+"""The mode's penalty in other packages' conventions, and their code for it."""

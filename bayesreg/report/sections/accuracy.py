@@ -1,0 +1,224 @@
+"""What the held-out scores say: how well the fits predict, and which does better."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bayesreg._util.names import counted, listing
+from bayesreg.errors import BayesregError
+from bayesreg.report.held_out import HeldOut, held_out, in_one_order
+from bayesreg.report.parts import Answer, Table, cell, first_sentence, fixed, signed
+from bayesreg.report.view import ReportView
+from bayesreg.results.effects.ratios import LARGEST_LOG
+from bayesreg.results.scores.compare_models import is_close
+from bayesreg.results.scores.pairing import pair_rows
+from bayesreg.validation.folds import Folds, purpose
+
+_SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
+_GUESS = "predicting the mean"
+_COLUMNS: dict[str, tuple[str, Callable[[float, int], str], int]] = {
+    "rmse": ("RMSE", cell, 4),
+    "r2": ("R²", fixed, 3),
+    "coverage": ("coverage", fixed, 3),
+    "brier": ("Brier", cell, 4),
+    "auc": ("AUC", fixed, 3),
+    "elpd": ("elpd", fixed, 1),
+    "se": ("its s.e.", fixed, 1),
+    "gap": ("gap to best", fixed, 1),
+    "dse": ("s.e. of gap", cell, 2),
+}
+_MEANINGS = {
+    "rmse": "RMSE is the root of the mean squared error, and lower is better.",
+    "r2": "R² is the share of the response's variance that the predictions account for.",
+    "coverage": "Coverage is the share of rows that fell inside their 95% prediction intervals.",
+    "brier": "Brier is the mean squared error of the probabilities, and lower is better.",
+    "auc": "AUC is how often a row with the event gets a higher probability than one without; 0.5 is chance.",
+}
+
+
+class PredictiveAccuracy:
+    """Each fit's held-out scores, or the reason that it has none. `folds` of False skips them."""
+
+    def __init__(self, views: list[ReportView], folds: Any, progress: bool) -> None:
+        self.views, self.unranked = views, ""
+        self.found: dict[ReportView, HeldOut] = {}
+        self.refusals = dict.fromkeys(views, "The author left out the test on held-out rows.")
+        groups = [{view: np.arange(view.design.n if view.design.data else 0)} for view in views]
+        try:
+            if views[1:]:
+                orders = pair_rows({view.name: view.posterior for view in views})
+                groups = [dict(zip(views, orders, strict=True))]
+        except BayesregError as error:
+            self.unranked = first_sentence(str(error))
+        for group in [] if folds is False else groups:
+            parts = (
+                None if folds is None else Folds.of([each.regression for each in in_one_order(group)], folds)
+            )
+            try:
+                self.found |= zip(group, held_out(group, parts, progress), strict=True)
+            except BayesregError as error:
+                self.refusals |= dict.fromkeys(group, _reason(next(iter(group)), error))
+
+    def answer(self, view: ReportView) -> Answer:
+        """In a few plain sentences."""
+        found = self.found.get(view)
+        if found is None:
+            return Answer("It was not tested on held-out rows.", f"{self.refusals[view]} {_r2(view)}".strip())
+        if not found.model:
+            detail = "Its likelihood has no formula for a mean, so there is only a score for comparing fits."
+            return Answer("It has no held-out error.", f"{detail} {_r2(view)}".strip())
+        key, guess = ("brier", "the overall rate") if "brier" in found.model else ("rmse", "the mean")
+        has_offset = view.design.encoder.has_offset
+        guess = "from the offset alone" if has_offset else guess
+        what = "error (Brier score)" if key == "brier" else "typical error (RMSE)"
+        response, error = view.posterior.response_name, signed(found.model[key], 3)
+        others = [f"{signed(found.guess[key], 3)} for always predicting {guess}"]
+        if found.rival:
+            others.insert(0, f"{signed(found.rival[key], 3)} for a classical fit, the {found.rival_name},")
+        units = f" in {response}" * (key == "rmse")
+        said = [f"On {_unseen(view, found)}, its {what}{units} is {error}, against {listing(others)}."]
+        said += _as_factor(view, found)
+        if key == "brier" and math.isfinite(auc := found.model["auc"]):
+            said.append(f"It ranks a row with the event above one without {auc:.0%} of the time (AUC).")
+        elif found.model.get("r2", 0) >= 0.005:
+            share = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
+            said.append(
+                f"It accounts for {share} of the variance of {response}{', with the offset' * has_offset}."
+            )
+        if found.outliers:
+            said.append(f"Over half of its squared error comes from {counted(found.outliers, 'row')}.")
+        if found.doubt:
+            return Answer("This is only a rough guide.", " ".join([*said, found.doubt]), True)
+        if self.beats_the_mean(view):
+            return Answer(f"Clearly better than guessing {guess}.", " ".join(said))
+        ratio = found.model[key] / found.guess[key] if found.guess[key] else 1.0
+        better = "Not clearly better" if ratio < 0.98 else "No better" if ratio < 1.1 else "Worse"
+        return Answer(f"{better} than guessing {guess}.", " ".join(said), True)
+
+    def beats_the_mean(self, view: ReportView) -> bool | None:
+        found = self.found.get(view)
+        return None if found is None or found.doubt else found.beats_guess
+
+    def poor_coverage(self, view: ReportView) -> float | None:
+        """The share of rows in their 95% intervals, if it is clearly lower than that."""
+        found = self.found.get(view)
+        if found is None or "coverage" not in found.model:
+            return None
+        error = max(math.sqrt(0.95 * 0.05 / found.units.counts.sum()), 0.01)
+        return found.model["coverage"] if found.model["coverage"] < 0.95 - _SHORTFALL * error else None
+
+    def ranking(self) -> Answer | None:
+        """Of several fits, by their held-out log densities."""
+        if len(self.views) == 1 or not (self.found or self.unranked):
+            return None
+        if self.unranked:
+            return Answer("The fits cannot be ranked.", self.unranked)
+        if doubts := dict.fromkeys(each.doubt for each in self.found.values() if each.doubt):
+            return Answer("The fits cannot be ranked.", " ".join(doubts), True)
+        gaps = self._gaps()
+        tied = [view.name for view, gap in gaps.items() if is_close(*gap)]
+        worse = [view.name for view in gaps if view.name not in tied]
+        useless = all(self.beats_the_mean(view) is False for view in self.views)
+        detail = "That is by the probability that each gave to the held-out rows." * bool(worse)
+        if useless:
+            detail += f" {'None' if self.views[2:] else 'Neither'} is clearly better than guessing the mean."
+        if len({view.family.has_atoms for view in self.views}) > 1:
+            detail += " Only some are censored, so the gaps between them depend on the response's units."
+        if tied[1:]:
+            return Answer(
+                f"{listing(tied)} predict equally {'badly' if useless else 'well'}.", detail.strip()
+            )
+        return Answer(f"{tied[0]} {'describes the data' if useless else 'predicts'} best.", detail.strip())
+
+    def table(self) -> Table | None:
+        if not self.found:
+            return None
+        gaps = self._gaps() if self.views[1:] and not self.unranked else {}
+        rows: list[tuple[str, dict[str, float]]] = []
+        others: list[tuple[str, dict[str, float], str]] = []
+        for view, found in self.found.items():
+            density = {"elpd": found.elpd.sum(), "se": found.units.standard_error(found.elpd)}
+            gap = dict(zip(("gap", "dse"), gaps.get(view, ()), strict=False))
+            rows.append((view.name, found.model | density | gap))
+            guess = {key: value for key, value in found.guess.items() if key != "auc"}  # of the folds alone
+            for name, figures in ((found.rival_name, found.rival), (_GUESS, guess)):
+                if figures and not any((name, figures) == each[:2] for each in others):
+                    others.append((name, figures, view.name))
+        names = [name for name, *_ in others]
+        for name, figures, whose in sorted(others, key=lambda each: each[0] == _GUESS):
+            rows.append((f"{name} ({whose})" if names.count(name) > 1 else name, figures))
+
+        columns = {"predictor": [name for name, _ in rows]}
+        for key, (heading, write, digits) in _COLUMNS.items():
+            columns[heading] = [write(figures.get(key, math.nan), digits) for _, figures in rows]
+        notes = [meaning for key, meaning in _MEANINGS.items() if any(columns[_COLUMNS[key][0]])]
+        notes.append(
+            "elpd adds up the log of the probability that a fit gave to what was observed. Higher is better, "
+            "and it serves only to compare fits of the same rows. s.e. is a standard error."
+        )
+        if any(view.design.encoder.has_offset for view in self.found):
+            notes.append(
+                "Predicting the mean allows for the offset: a known part of each row, such as its exposure."
+            )
+        notes += dict.fromkeys(note for found in self.found.values() for note in (*found.notes, found.doubt))
+        return Table.of_columns(columns, list(filter(None, notes)))
+
+    def method(self) -> str:
+        """How the rows were held out."""
+        said = []
+        for view, found in self.found.items():
+            how = (
+                "Each row's prediction is worked out as if the fit had not seen that row."
+                if "leave-one-out" in found.method
+                else "Each part of the data in turn was predicted by models that were fitted, and tuned, "
+                "without it."
+            )
+            said += [f"The scores are by {found.method}.", how]
+            said.append(purpose([view.posterior.regression], found.units.clusters)["note"])
+        return " ".join(dict.fromkeys(filter(None, said)))
+
+    def _gaps(self) -> dict[ReportView, tuple[float, float]]:
+        """How far each fit's elpd is below the best, and the standard error of that. The best is first."""
+        order = sorted(self.found, key=lambda view: -self.found[view].elpd.sum())
+        gaps = {view: self.found[order[0]].elpd - self.found[view].elpd for view in order}
+        return {view: (gap.sum(), self.found[view].units.standard_error(gap)) for view, gap in gaps.items()}
+
+
+def _reason(view: ReportView, error: BayesregError) -> str:
+    if view.design.data is None:
+        return "The fit keeps only sums of the rows."
+    causes = (each for each in (error, error.__cause__) if isinstance(each, BayesregError))
+    return " ".join(first_sentence(str(each)) for each in causes)
+
+
+def _unseen(view: ReportView, found: HeldOut) -> str:
+    if whole := found.units.clusters:
+        return f"each {whole.name} held out from fitting"
+    known = listing(each.name for each in view.design.encoder.clusterings)
+    return f"held-out rows of a known {known}" if known else "rows held out from fitting"
+
+
+def _as_factor(view: ReportView, found: HeldOut) -> list[str]:
+    """An error in a logarithm is a factor."""
+    if not (view.ratios and view.family.is_additive):
+        return []
+    factor = math.exp(min(abs(view.ratios.exponent) * found.model["rmse"], LARGEST_LOG))
+    size = (
+        f"about {signed(100 * (factor - 1), 2)}% of"
+        if factor < 1.5
+        else f"a factor of {signed(factor, 2)} in"
+    )
+    return [f"Its error amounts to {size} {view.ratios.subject}."]
+
+
+def _r2(view: ReportView) -> str:
+    if view.r2 is None:
+        return ""
+    return (
+        f"On the rows that it was fitted to, which flatter it, R² is {view.r2['median']:.2f}: the share of "
+        "the variance that it accounts for."
+    )

@@ -1,0 +1,321 @@
+"""What the fits show, in plain words."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bayesreg._util.names import counted, listing
+from bayesreg._util.types import Floats, Mask
+from bayesreg.model.clusters import scale_name
+from bayesreg.plots._labels import symbol
+from bayesreg.report.parts import MOST_NAMED, Answer, Finding, first_sentence, signed
+from bayesreg.report.sections.effects import effect, subject
+from bayesreg.report.sections.inclusion import against_lasso, which_matter, which_share
+from bayesreg.report.view import FEW_ROWS, ReportView
+from bayesreg.results import points
+
+AGREEMENT = 1e-6  # of the largest coefficient
+
+_SIGNS = {"up": " (+)", "down": " (−)", "mixed": ""}
+
+
+def findings(views: list[ReportView]) -> dict[str, list[Finding]]:
+    """By the section of the page."""
+    questions = {
+        "map": {
+            "Does the MAP equal the penalised estimate?": agreement,
+            "What is set to zero?": zeros,
+            "Which peak is this?": mode,
+            "What does the cross-validated lasso keep?": against_lasso,
+        },
+        "variables": {
+            "Which are probably in the model?": which_matter,
+            "Do any share an effect?": which_share,
+            "Which effects are clear?": effects,
+            "Do any rest on a few rows?": rare,
+            "How much do the clusters differ?": clusters,
+        },
+        "checks": {
+            "Can the chains be trusted?": chains,
+            "Does the family suit the counts?": spread_of_counts,
+            "Is there anything to know about the data?": data,
+        },
+    }
+    return {
+        section: [found for pair in asked.items() if (found := Finding.of(*pair, views)).answers]
+        for section, asked in questions.items()
+    }
+
+
+def chains(view: ReportView) -> Answer:
+    diagnostics = view.diagnostics
+    if not diagnostics.converged:
+        return Answer(
+            "No.", f"{diagnostics.message} Until then, read every posterior figure here as rough.", True
+        )
+    return Answer("Yes.", diagnostics.message)
+
+
+def spread_of_counts(view: ReportView) -> Answer | None:
+    message, cure = view.overdispersion, view.family.cure_for_overdispersion
+    if message is None or cure is None:
+        return None
+    fault = first_sentence(message).replace(str(view.family), f"a {type(view.family).__name__} model")
+    return Answer("No.", f"{fault} {cure.model} would allow for that.", True)
+
+
+def clusters(view: ReportView) -> Answer | None:
+    posterior, said = view.posterior, []
+    if not posterior.regression.has_clusters:
+        return None
+    for clustering, draws in zip(view.design.encoder.clusterings, posterior["cluster_sd"].T, strict=True):
+        lower, median, upper = (signed(each, 3) for each in np.quantile(draws, [0.025, 0.5, 0.975]))
+        doubt = f"95% interval {lower} to {upper}" if np.ptp(draws) else "fixed"
+        said.append(
+            f"The {len(clustering.levels):,} clusters of {clustering.name} differ by a standard deviation "
+            f"(sd) of {median} ({doubt})."
+        )
+    if view.family.has_sigma:
+        said.append(f"Within a cluster, the noise σ is {signed(posterior.medians['sigma'], 3)}.")
+    else:
+        said.append(f"That is on the scale of the {view.scale}.")
+    return Answer("", " ".join(said))
+
+
+def effects(view: ReportView) -> Answer | None:
+    if not view.design.names or view.posterior.has_point_mass:
+        return None
+    names, clear = view.terms.names, view.ranked_terms(view.is_clear)
+    if len(names) == 1:
+        lead = f"The effect of {names[0]} is {'clear' if len(clear) else 'not clear'}."
+        detail = f"The change in {subject(view)} is {effect(view, 0).text}."
+    elif len(clear):
+        lead = f"Those of {len(clear):,} of the {len(names):,} {view.noun}s."
+        signs = [names[k] + _SIGNS[effect(view, k).direction] for k in clear[:MOST_NAMED]]
+        signs += [names[k] for k in clear[MOST_NAMED:]]
+        detail = f"{'From the most important down, they are' if clear[1:].size else 'It is'} "
+        detail += f"{listing(signs, MOST_NAMED)}."
+    else:
+        lead = "None."
+        detail = f"The most important is {names[view.term_order[0]]}. They may still matter together."
+    if close := _borderline(view):
+        detail += f" For {listing(close)} it is a close call, which another run could reverse."
+    if view.event:
+        detail += f" A positive coefficient makes it more likely that {view.event.clause}."
+    return Answer(lead, detail)
+
+
+def rare(view: ReportView) -> Answer | None:
+    columns = view.ranked_columns(view.is_rare)
+    if len(columns) == 0:
+        return None
+    named = (f"{view.design.names[j]} ({view.count_rows(view.rows_behind(j))})" for j in columns)
+    return Answer(
+        f"Yes, {counted(len(columns), 'coefficient')}.",
+        f"Fewer than {FEW_ROWS} rows decide {listing(named, 5)}. Such an effect may be a quirk of those "
+        "rows, even if its interval is narrow. The tables mark them with †.",
+    )
+
+
+def agreement(view: ReportView) -> Answer | None:
+    if not view.design.names:
+        return None
+    if view.mode is None:
+        reason = first_sentence(view.refusals["map"])
+        return Answer(
+            "There is no MAP to compare.", f"{reason} Read the posterior means and intervals instead."
+        )
+    certificate = f"The MAP meets the mathematical conditions for a peak {_closeness(view.mode.kkt)}."
+    if view.penalized is None:
+        reason = first_sentence(view.refusals["penalized"])
+        return Answer("There is no penalised estimate to compare.", f"{reason} {certificate}")
+    ours, theirs = (view.points[kind] * view.design.x_sd for kind in ("map", "penalized"))
+    gap, twin = _relative(ours, theirs), f"{view.penalized._package}'s {view.method}"
+    differ = f"by up to {signed(100 * gap, 2)}% of the largest coefficient"
+    if not view.penalized.converged:
+        return Answer(
+            f"{view.penalized._package} did not converge, so it is no check.",
+            f"Where it stopped, its {view.method} differs from the MAP {differ}. {certificate}",
+            True,
+        )
+    if not view.mode.unique:
+        fitted = _relative_fit(view)
+        return Answer(
+            f"{'In their fitted values, yes' if fitted <= AGREEMENT else 'No'}; the solution is not unique.",
+            "Some columns repeat what others say, so many sets of coefficients are equally good. The fitted "
+            f"values of the MAP and of {twin} agree {_closeness(fitted)}.",
+            fitted > AGREEMENT,
+        )
+    if gap > AGREEMENT:
+        return Answer("No, although they should.", f"The MAP and {twin} differ {differ}. {certificate}", True)
+    mismatched = int(np.sum((ours == 0) != (theirs == 0)))
+    pattern = (
+        f", though {counted(mismatched, 'coefficient')} came out exactly zero in only one"
+        if mismatched
+        else ""
+    )
+    same = ", with the same zeros" if not mismatched and (ours == 0)[view.design.is_shrunk].any() else ""
+    return Answer(
+        "Yes.", f"The MAP and {twin} at the equivalent penalty agree {_closeness(gap)}{same}{pattern}."
+    )
+
+
+def mode(view: ReportView) -> Answer | None:
+    if view.mode is None:
+        return None
+    penalty = view.mode.penalty
+    terms = (f"{name} = {signed(value)}" for name, value in (("l1", penalty.l1), ("l2", penalty.l2)) if value)
+    said = [
+        f"It is the peak over the coefficients, with the other parameters held: {_held(view)}.",
+        f"That amounts to the {view.method} penalty {listing(terms)}.",
+    ]
+    if view.posterior.regression.has_clusters:
+        said.append("The clusters' effects are at their peak too.")
+    if not view.family.is_built_in:
+        said.append(
+            "Any other variables of the model are held at their posterior medians too. Unless its likelihood "
+            "is log-concave, a higher peak may exist."
+        )
+    elif not view.family.is_log_concave:
+        said.append(
+            f"With {type(view.family).__name__} noise there can be several peaks, and a higher one may exist."
+        )
+    (lower, upper), peak = view.posterior.interval, view.points["map"]
+    if outside := int(np.sum((peak < lower) | (peak > upper))):
+        where = f"the 95% interval for {counted(outside, 'coefficient')}"
+        said.append(f"It is not typical of the posterior: it lies outside {where}.")
+    return Answer("The conditional mode.", " ".join(said))
+
+
+def zeros(view: ReportView) -> Answer | None:
+    if view.mode is None:
+        return None
+    peak, shrunk, names = view.points["map"], view.design.is_shrunk, view.design.names_of
+    zero, kept = view.ranked_columns(shrunk & (peak == 0)), view.ranked_columns(shrunk & (peak != 0))
+    noun = "coefficient" if shrunk.all() else "penalised coefficient"
+    if len(zero) == 0:
+        if view.mode.penalty.l1 == 0:
+            return Answer("Nothing.", "Ridge shrinks coefficients but does not remove them.")
+        return Answer("Nothing.", f"At this penalty the {view.method} keeps every {noun}.")
+    lead, said = f"The MAP zeroes {len(zero):,} of {counted(int(shrunk.sum()), noun)}", []
+    if len(zero) <= MOST_NAMED:
+        lead += f": {listing(names(zero), MOST_NAMED)}"
+    elif 0 < len(kept) < len(zero):
+        said.append(f"It keeps {listing(names(kept), MOST_NAMED)}.")
+    if len(zero) == 1:
+        said.append(f"Its posterior mean is {_estimate(view, zero[0])}.")
+    else:
+        lower, upper = view.posterior.interval
+        clear = zero[(lower[zero] > 0) | (upper[zero] < 0)]
+        first = zero[np.argmin(view.rests_on_few[view.term_of[zero]] | view.is_rare[zero])]
+        said += [
+            f"One is {view.design.names[first]}, whose posterior mean is {_estimate(view, first)}.",
+            f"The 95% interval even excludes zero for {listing(names(clear))}."
+            if len(clear)
+            else "All their 95% intervals include zero.",
+        ]
+    said.append("The posterior never equals zero exactly, and a zero in the MAP does not rule out an effect.")
+    return Answer(f"{lead}.", " ".join(said))
+
+
+def data(view: ReportView) -> Answer | None:
+    usage, design, said = view.fit.usage, view.design, []
+    if dropped := usage._dropped:
+        rows = f"{dropped:,} of {usage.rows_given:,} rows {'was' if dropped == 1 else 'were'}"
+        said.append(f"{rows} dropped for missing values in {listing(usage.dropped_for)}.")
+    if usage.zero_weight:
+        said.append(f"Left out for a weight of 0: {counted(usage.zero_weight, 'row')}.")
+    if gaps := sum(usage.imputed.values()):
+        said.append(
+            f"{counted(gaps, 'missing value')} in {listing(usage.imputed)} "
+            f"{'was' if gaps == 1 else 'were'} imputed. "
+            "The intervals treat the filled values as known, so they may be too narrow."
+        )
+    if design.adaptive:
+        said.append(
+            "The penalty factors were learned from these same rows. The intervals treat them as known, so "
+            "they overstate the evidence for the effects that looked largest."
+        )
+    if view.posterior.frequencies is not None and view.family.is_built_in:
+        are_whole = design.dataset.repeats is not None
+        left_out = "single observations out" if are_whole else "a row out with all its weight"
+        said.append(
+            "Each row's weight multiplies its log-likelihood, so the intervals are those of "
+            f"{view.posterior.frequencies.sum():,.6g} rows. Cross-validation leaves {left_out}."
+        )
+    if usage.left_out:
+        said.append(f"Left out of the predictors: {listing(usage.left_out)}.")
+    if design.constant.any():
+        said.append(f"Constant, and so given 0: {listing(design.names_of(np.flatnonzero(design.constant)))}.")
+    if design.data is None:
+        said.append("The fit keeps sums and not the rows, so the checks that need rows are left out.")
+    if len(design.penalized) > design.dof:
+        said.append(
+            "There are too few rows to determine every coefficient, so the prior has a large say in each."
+        )
+    return Answer("", " ".join(said)) if said else None
+
+
+def _borderline(view: ReportView) -> list[str]:
+    """The terms of one column whose share of draws beyond zero is within two Monte Carlo errors of 2.5%."""
+    diagnostics, draws = view.diagnostics, view.posterior["beta"]
+    if not diagnostics.converged:  # which the report says of everything
+        return []
+    tail = np.minimum(np.mean(draws >= 0, axis=0), np.mean(draws <= 0, axis=0))
+    close: Mask = np.abs(tail - 0.025) < 2 * np.sqrt(0.025 * 0.975 / diagnostics.min_ess)
+    return [
+        view.terms.names[k] for k in view.ranked_terms(view.terms.having(close) & (view.terms.widths == 1))
+    ]
+
+
+def _held(view: ReportView) -> str:
+    """Where the mode holds every parameter but the coefficients, and why there."""
+    posterior, rule = view.posterior, view.fit.rule
+    held: dict[str, list[str]] = {}
+    learned = points.held(posterior)
+    fixed = {name: each for name, each in posterior.regression.nuisances.items() if isinstance(each, float)}
+    values = posterior.medians | fixed | learned
+    sds = {scale_name(each.name): f"cluster_sd[{each.name}]" for each in view.design.encoder.clusterings}
+    for name, value in values.items():
+        if name == "sigma" and not view.family.has_sigma:
+            continue
+        if name == "sigma" and points.converted_sigma(posterior) is not None:
+            why = "where the cross-validated penalty was converted"
+        elif name in learned:
+            why = "posterior median"
+        elif rule and name == posterior.regression.block.strength_name:
+            why = "by empirical Bayes" if rule == "eb" else "by cross-validation"
+        else:
+            why = "fixed"
+        shown = value * values["sigma"] if name in sds else value
+        held.setdefault(why, []).append(f"{sds.get(name, symbol(name))} = {signed(shown)}")
+    return listing(
+        f"{listing(terms)} ({why}{'s' if terms[1:] and why.endswith('median') else ''})"
+        for why, terms in held.items()
+    )
+
+
+def _estimate(view: ReportView, j: int) -> str:
+    lower, upper = view.posterior.interval
+    return (
+        f"{signed(view.posterior.mean[j], 3)} (95% interval {signed(lower[j], 3)} to {signed(upper[j], 3)})"
+    )
+
+
+def _relative(ours: Floats, theirs: Floats) -> float:
+    size = np.abs([ours, theirs]).max()
+    return float(np.abs(ours - theirs).max() / size) if size else 0.0
+
+
+def _relative_fit(view: ReportView) -> float:
+    """The distance between the fitted values of the MAP and of the penalised estimate, over their size."""
+    ours, theirs = (view.design.scaling.to_scaled(view.points[kind]) for kind in ("map", "penalized"))
+    gap, *sizes = (points.fitted_norm(view.design, each) for each in (ours - theirs, ours, theirs))
+    return gap / max(sizes) if max(sizes) else 0.0
+
+
+def _closeness(relative: float) -> str:
+    digits = math.floor(-math.log10(relative)) if relative else 0
+    return f"to {counted(max(digits, 0), 'digit')}" if relative else "exactly"

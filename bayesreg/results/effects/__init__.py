@@ -1,0 +1,1 @@
+"""What each term does to the response."""

@@ -1,0 +1,1 @@
+"""Predictions for new rows, and for rows that were held out."""

@@ -1,0 +1,200 @@
+"""The predictive distribution of a few rows, worked out with no random numbers."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri, roots_hermitenorm
+
+from bayesreg._util.types import Floats, Indices
+from bayesreg.families.gaussian import Gaussian
+from bayesreg.results.posterior import Posterior
+from bayesreg.results.scores.psis import log_sum_exp
+from bayesreg.results.summary.quantiles import count_quantile, mixture_quantile, sorted_quantiles
+
+_FEWEST_POINTS = 4000  # that stand for a new cluster's linear predictor
+_KNOTS = 32
+_MOST_NODES = 128
+_ROUGH_DRAWS = 128  # which find where to look for a count's quantile
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Predictive:
+    """Of rows whose clusters are all known. `linear` is rows by draws, and quantiles are by probability."""
+
+    posterior: Posterior
+    linear: Floats
+
+    @functools.cached_property
+    def means(self) -> Floats:
+        """Of the response, by row and draw."""
+        return self.posterior.family.mean(self.linear)
+
+    def has_mean_of(self, degree: float) -> bool:
+        """Whether the clusters leave a mean to a curve that grows as this power of the linear predictor."""
+        return True
+
+    def average(self, function: Callable[[Floats], Floats]) -> Floats:
+        """A function of the linear predictor, by row and draw."""
+        return function(self.linear)
+
+    def points(self) -> tuple[Floats, Indices]:
+        """Equally likely values of each row's linear predictor, and the draw whose noise each goes with."""
+        return self.linear, np.arange(self.posterior.count)
+
+    def mean_quantiles(self, probs: Sequence[float]) -> Floats:
+        return sorted_quantiles(np.sort(self.means, axis=1), probs)
+
+    def observation_quantiles(self, probs: Sequence[float], precisions: Floats) -> Floats:
+        """Of what is observed, which for a proportion is its number of events."""
+        return self._with_noise(*self.points(), probs, precisions)
+
+    def log_density(self, y: Floats, precisions: Floats, frequencies: Floats) -> Floats:
+        """Of each row's `y`. All three are columns."""
+        return _log_mean_exp(frequencies * self._log_density(y, self.linear, precisions))
+
+    def _log_density(self, y: Floats, linear: Floats, precisions: Floats) -> Floats:
+        return self.posterior.family_at().log_density(y, linear, self.posterior.sigma, precisions)
+
+    def _with_noise(
+        self, linear: Floats, draws: Indices, probs: Sequence[float], precisions: Floats
+    ) -> Floats:
+        """Each column of `linear` takes the noise of its entry in `draws`."""
+        posterior, family = self.posterior, self.posterior.family_at(draws)
+        if not family.response.is_discrete:
+            sigma = posterior.sigma[draws]
+            return np.array([mixture_quantile(family, linear, sigma, precisions, prob) for prob in probs])
+        few = slice(None, None, max(1, len(draws) // _ROUGH_DRAWS))
+        rough = posterior.family_at(draws[few])
+        middle = family.mean(np.median(linear[:, few], axis=1)) * precisions[:, 0]
+        starts = (count_quantile(rough, linear[:, few], precisions, prob, middle) for prob in probs)
+        return np.array(
+            [
+                count_quantile(family, linear, precisions, prob, start)
+                for prob, start in zip(probs, starts, strict=True)
+            ]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class NewClusterPredictive(Predictive):
+    """Of rows whose linear predictor still lacks a Normal effect, which has an `sd` in each draw."""
+
+    sd: Floats
+    fewest_clusters: int | None = None  # from which any part of `sd` was learned
+
+    def has_mean_of(self, degree: float) -> bool:
+        """Learned from J clusters, the sd has moments below the Jth, and an average needs twice its own.
+
+        So an exponential never has one. Its mean has the factor exp(sd²/2), which outgrows the default priors
+        too. One cluster is allowed for a fold to have left out.
+        """
+        return degree <= 1 or self.fewest_clusters is None or 2 * degree < self.fewest_clusters - 1
+
+    @functools.cached_property
+    def means(self) -> Floats:
+        family = self.posterior.family
+        return family.mean(self.linear) if family.is_additive else self.average(family.mean)
+
+    def average(self, function: Callable[[Floats], Floats]) -> Floats:
+        """Over the effect, by Gauss–Hermite quadrature."""
+        nodes, shares = _hermite(int(min(16 + 6 * self.sd.max() ** 2, _MOST_NODES)))
+        total = np.zeros_like(self.linear)
+        for node, share in zip(nodes, shares, strict=True):
+            total += share * function(self.linear + node * self.sd)
+        return total
+
+    def mean_quantiles(self, probs: Sequence[float]) -> Floats:
+        """A link keeps the order, so these are those of the linear predictor, taken through it."""
+        ones = np.ones((len(self.linear), 1))
+        ends = [mixture_quantile(Gaussian(), self.linear, self.sd, ones, prob) for prob in probs]
+        return self.posterior.family.mean(np.array(ends))
+
+    def observation_quantiles(self, probs: Sequence[float], precisions: Floats) -> Floats:
+        family, sigma = self.posterior.family, self.posterior.sigma
+        if not family.is_least_squares:
+            return self._with_noise(*self.points(), probs, precisions)
+        precisions = self._with_effect(precisions)
+        return np.array([mixture_quantile(family, self.linear, sigma, precisions, prob) for prob in probs])
+
+    def log_density(self, y: Floats, precisions: Floats, frequencies: Floats) -> Floats:
+        """Other noise than Normal is integrated over the effect by importance sampling, on a lattice.
+
+        Effects from their prior would seldom come near a y that is precise beside their sd. So each draw has
+        a second point, from a Cauchy distribution about the linear predictor that y suggests.
+        """
+        if self.posterior.family.is_least_squares:
+            return super().log_density(y, self._with_effect(precisions), frequencies)
+        medians = self.posterior.medians
+        family, weights = self.posterior.family.holding(medians), precisions * frequencies
+        center = family.link(family.response.interior(y, precisions))
+        curvatures, _ = family.working(y[:, 0], center[:, 0], medians["sigma"], weights[:, 0])
+        width = self.posterior.sigma / np.sqrt(curvatures[:, None])
+        # Each row shifts the lattice by its own last digits, so that the rows' errors do not add up.
+        shift = 1e4 * self.linear[:, :1] % 1
+        uniform = ((shift + np.arange(len(self.sd)) * _GOLDEN) % 1).clip(1e-12, 1 - 1e-12)
+        terms = []
+        for points in (
+            self.linear + self.sd * ndtri(uniform),
+            center + width * np.tan(np.pi * (uniform - 0.5)),
+        ):
+            prior = -0.5 * ((points - self.linear) / self.sd) ** 2 - np.log(math.sqrt(2 * math.pi) * self.sd)
+            cauchy = -np.log(np.pi * width * (1 + ((points - center) / width) ** 2))
+            terms.append(
+                frequencies * self._log_density(y, points, precisions) + prior - np.logaddexp(prior, cauchy)
+            )
+        return _log_mean_exp(np.logaddexp(*terms))
+
+    def _with_effect(self, precisions: Floats) -> Floats:
+        """By row and draw, those of Normal noise that includes the effect."""
+        return 1 / (1 / precisions + (self.sd / self.posterior.sigma) ** 2)
+
+    def points(self) -> tuple[Floats, Indices]:
+        """Evenly spaced quantiles of each row's linear predictor, and the draw whose noise each goes with.
+
+        Each draw first gets a Normal score, from a lattice that spreads them evenly over the sds. The values
+        then keep their ranks but move to the mixture's own quantiles, which removes most of the error.
+        """
+        draws = np.repeat(np.argsort(self.sd, kind="stable"), -(-_FEWEST_POINTS // len(self.sd)))
+        places = np.arange(len(draws))
+        scores = ndtri((places + 0.5) / len(draws))
+        points = self.linear[:, draws] + self.sd[draws] * scores[np.argsort(np.argsort(places * _GOLDEN % 1))]
+        knot_places = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], _KNOTS)))
+        for row, linear in zip(points, self.linear, strict=True):
+            order = np.argsort(row)
+            knots = row[order[knot_places]]
+            below = ndtr((knots[:, None] - linear) / self.sd).mean(axis=1)
+            row[order] = np.interp(scores, ndtri(below), knots)
+        return points, draws
+
+
+def alike(posterior: Posterior, linear: Floats, clusters: Indices) -> Iterator[tuple[Indices, Predictive]]:
+    """Each set of rows that are new to the same clusterings, with its predictive distribution."""
+    is_new = clusters < 0
+    if not is_new.any():
+        yield np.arange(len(linear)), Predictive(posterior, linear)
+        return
+    for pattern in np.unique(is_new, axis=0):
+        some = np.flatnonzero((is_new == pattern).all(axis=1))
+        if pattern.any():
+            sd = np.hypot.reduce(posterior["cluster_sd"][:, pattern], axis=1)
+            learned = [k for k in posterior.regression.learned_cluster_scales.values() if pattern[k]]
+            fewest = min(np.diff(posterior.regression.clusters.edges)[learned].tolist(), default=None)
+            yield some, NewClusterPredictive(posterior, linear[some], sd, fewest)
+        else:
+            yield some, Predictive(posterior, linear[some])
+
+
+def _log_mean_exp(values: Floats) -> Floats:
+    return log_sum_exp(values) - math.log(values.shape[1])
+
+
+@functools.lru_cache(maxsize=8)
+def _hermite(count: int) -> tuple[Floats, Floats]:
+    nodes, weights = roots_hermitenorm(count)
+    return nodes, weights / weights.sum()

@@ -1,0 +1,1 @@
+"""How well fits predict, and which predicts best."""

@@ -1,0 +1,95 @@
+"""Fitting a model again, without each of its folds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bayesreg._util.progress import progress_bar
+from bayesreg._util.seeds import generator
+from bayesreg.encoding.dataset import Dataset
+from bayesreg.errors import BayesregError, ConvergenceWarning, warn
+from bayesreg.estimates.tuning.adaptive import relearned
+from bayesreg.model import Regression
+from bayesreg.results.diagnostics.verdict import diagnose
+from bayesreg.results.posterior import Posterior
+from bayesreg.sampling import Sampling, Settings, sample
+from bayesreg.validation.folds import Folds
+from bayesreg.validation.splits import Split
+
+
+def map_refits[T](
+    task: Callable[[Posterior, Dataset], T],
+    posterior: Posterior,
+    sampling: Sampling,
+    folds: Folds,
+    *,
+    check: bool = True,
+    progress: bool = True,
+) -> tuple[list[T], bool]:
+    """`task(refit, held_out)` for each fold, and whether a `check` found that any refit did not converge.
+
+    Each fold learns its own scaling, imputed values, adaptive penalty factors and any rule's strength.
+    """
+    regression, data, count = posterior.regression, posterior.design.dataset, len(folds.splits)
+    if posterior.choice:
+        regression = regression.with_strength(posterior.choice.rule)
+    seeds = generator(sampling.seed).integers(2**31, size=count).tolist()
+    results, unconverged = [], []
+    with progress_bar(progress, total=count, desc="Refitting", unit="fold") as bar:
+        for fold, (split, seed) in enumerate(zip(folds.splits, seeds, strict=True)):
+            try:
+                refit, fault = _refit(regression, split, Settings.like(sampling, seed), check)
+                held_out = data.take(split.held_out, refit.design.encoder, split.held_out_weights)
+            except BayesregError as error:
+                raise BayesregError(
+                    f"Without fold {fold + 1} of {count}, the model cannot be fitted. {error}"
+                ) from error
+            results.append(task(refit, _with_new_clusters(held_out, refit)))
+            unconverged += [fault] * bool(fault)
+            bar.update()
+    if unconverged:
+        warn(
+            f"{len(unconverged)} of {count} refits did not converge. In the first: {unconverged[0]}",
+            ConvergenceWarning,
+        )
+    return results, bool(unconverged)
+
+
+def _refit(regression: Regression, split: Split, settings: Settings, check: bool) -> tuple[Posterior, str]:
+    """And what a `check` finds wrong with its chains, if anything."""
+    had_penalized = len(regression.design.penalized) > 0
+    regression = relearned(regression, split.training, split.training_weights)
+    design = regression.design
+    if had_penalized and len(design.penalized) == 0:
+        raise BayesregError("Every penalised column is constant in the other rows.")
+    if lack := regression.family.response.lack(design.dataset.y):
+        raise BayesregError(f"The other rows must hold {lack}.")
+    if design.dof < 1:
+        raise BayesregError("The other rows are too few.")
+    settings, choice = replace(settings, progress=False), None
+    if any(isinstance(block.prior.strength, str) for block in regression.blocks):
+        from bayesreg.estimates.tuning.rules import resolve
+
+        regression, choice = resolve(regression, settings)
+
+    # The fit's thinning suits its own kernel, and a fold may get a dearer one that needs far less.
+    for thin in (None, settings.thin):
+        idata, record = sample(regression, replace(settings, thin=thin))
+        refit = Posterior.of(regression, idata, choice)
+        if not check or (verdict := diagnose(refit, record, screen=True)).converged:
+            return refit, ""
+        if record.thin >= (settings.thin or 1):
+            break
+    return refit, verdict.message
+
+
+def _with_new_clusters(held_out: Dataset, refit: Posterior) -> Dataset:
+    """A cluster of which the refit saw no rows is a new one."""
+    if held_out.clusters is None:
+        return held_out
+    clusters = refit.regression.clusters
+    is_seen = clusters.sums(np.ones(refit.design.n))[clusters.places_of(held_out.clusters)] > 0
+    return replace(held_out, clusters=np.where(is_seen, held_out.clusters, -1))

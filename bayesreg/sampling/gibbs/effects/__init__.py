@@ -1,0 +1,1 @@
+"""The moves of random intercepts and of their scales."""

@@ -1,0 +1,162 @@
+"""The coordinate kernel: one coefficient at a time. O(p²) for a sweep, which reads half of G = Z'Z once.
+
+With δ = b − point, bⱼ given the rest is Normal with precision (Gⱼⱼ + penaltyⱼ)/σ², and with mean
+(gradientⱼ + Gⱼⱼ·pointⱼ − Σ_{i≠j} Gᵢⱼδᵢ)/(Gⱼⱼ + penaltyⱼ). The sum is split at j: the part after it is known
+before the sweep starts, so only the part before it has to wait.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesreg._numba.compiled import compiled
+from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._util.types import Floats
+from bayesreg.model import Regression
+from bayesreg.sampling.gibbs.kernel import Kernel, needs_least_squares
+from bayesreg.sampling.gibbs.linalg.blas import copy
+from bayesreg.sampling.gibbs.scales.conditional import Center, move_with_fit
+from bayesreg.sampling.gibbs.scales.directions import Move
+from bayesreg.sampling.gibbs.state import State, Target, sigma_of
+from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
+
+_RELAXATION = -0.5  # each draw leans to the far side of its conditional mean (Adler 1981)
+_ROWS = 4  # rows of G that share one pass over a vector
+STALLING_CONDITION = 1e4  # beyond it, single coefficients hardly move
+
+
+class TriangularGram(NamedTuple):
+    """G in parts, and the vectors of a sweep. All but `center` are padded to a multiple of _ROWS."""
+
+    lower: Floats  # below the diagonal
+    diagonal: Floats
+    center: Center
+    point: Floats
+    point_after: Floats  # Σᵢ Gᵢⱼ·pointᵢ over i > j
+    after: Floats  # the same for δ, rebuilt by every sweep so that no rounding error gathers
+    delta: Floats
+    drawn: Floats  # each coefficient's next draw, as far as it is known
+    gain: Floats  # how far a draw falls for each unit of the sum before it
+
+
+@compiled
+def _begin_draws(rng: np.random.Generator, state: State, work: TriangularGram) -> None:
+    """All of each draw but the sum before it, in loops that vectorise."""
+    b, drawn, gain, after, diagonal = state.b, work.drawn, work.gain, work.after, work.diagonal
+    gradient, point, normals = work.center.gradient, work.point, state.latent.normals
+    noise = sigma_of(state) * math.sqrt(1 - _RELAXATION**2)
+    for j in range(len(b)):
+        normals[j] = standard_normal(rng)
+    for j in range(len(b)):
+        variance = 1.0 / (diagonal[j] + state.penalties[j])
+        gain[j] = (1 - _RELAXATION) * variance
+        drawn[j] = _RELAXATION * b[j] + noise * math.sqrt(variance) * normals[j]
+    for j in range(len(b)):
+        drawn[j] += gain[j] * (gradient[j] + diagonal[j] * point[j] - after[j])
+    for j in range(len(after)):
+        after[j] = 0.0
+
+
+@compiled
+def _finish_draws(work: TriangularGram) -> float:
+    """Finish the draws in order, and return δ'Gδ."""
+    lower, after, delta = work.lower, work.after, work.delta
+    curvature = 0.0
+    for j in range(0, len(delta), _ROWS):
+        row0, row1, row2, row3 = lower[j], lower[j + 1], lower[j + 2], lower[j + 3]
+        before0 = before1 = before2 = before3 = 0.0
+        for k in range(j):
+            before0 += row0[k] * delta[k]
+            before1 += row1[k] * delta[k]
+            before2 += row2[k] * delta[k]
+            before3 += row3[k] * delta[k]
+        delta0 = _finish_draw(work, j, before0)
+        before1 += row1[j] * delta0
+        delta1 = _finish_draw(work, j + 1, before1)
+        before2 += row2[j] * delta0 + row2[j + 1] * delta1
+        delta2 = _finish_draw(work, j + 2, before2)
+        before3 += row3[j] * delta0 + row3[j + 1] * delta1 + row3[j + 2] * delta2
+        delta3 = _finish_draw(work, j + 3, before3)
+        curvature += 2 * (delta0 * before0 + delta1 * before1 + delta2 * before2 + delta3 * before3)
+        for k in range(j + _ROWS):
+            after[k] += row0[k] * delta0 + row1[k] * delta1 + row2[k] * delta2 + row3[k] * delta3
+    for j in range(len(delta)):
+        curvature += work.diagonal[j] * delta[j] * delta[j]
+    return curvature
+
+
+@compiled
+def _finish_draw(work: TriangularGram, j: int, before: float) -> float:
+    work.drawn[j] -= work.gain[j] * before
+    work.delta[j] = work.drawn[j] - work.point[j]
+    return work.delta[j]
+
+
+@compiled
+def _step(rng: np.random.Generator, target: Target, state: State, work: TriangularGram, adapt: bool) -> bool:
+    _begin_draws(rng, state, work)
+    curvature = _finish_draws(work)
+    copy(state.b, work.drawn)
+    of_delta, of_point = move_with_fit(rng, target, state, work.center, curvature, adapt)
+    for j in range(len(state.b)):
+        work.after[j] = of_delta * work.after[j] + of_point * work.point_after[j]
+    return True
+
+
+@compiled
+def _sweeps(run: Run) -> None:
+    run_sweeps(_step, run)
+
+
+class Coordinate(Kernel):
+    name = "coordinate"
+    moves = (Move.RESIDUAL, Move.SIGNAL, Move.NOISE, Move.SPREAD)
+    sweeps = staticmethod(_sweeps)
+    is_local = True
+
+    @classmethod
+    def refusal(cls, regression: Regression) -> str | None:
+        return needs_least_squares(regression)
+
+    def workspace(self) -> TriangularGram:
+        lower, diagonal = self._parts
+        point = np.pad(self.approximation.mean, (0, len(lower) - self.count))
+        return TriangularGram(
+            lower=lower,
+            diagonal=diagonal,
+            center=Center.of(self.approximation.reduced, self.approximation.mean),
+            point=point,
+            point_after=point @ lower,
+            after=np.zeros_like(point),
+            delta=np.zeros_like(point),
+            drawn=np.zeros_like(point),
+            gain=np.zeros_like(point),
+        )
+
+    def resume(self, workspace: TriangularGram, state: State) -> None:
+        workspace.after[:] = (state.b - workspace.center.point) @ workspace.lower[: self.count]
+
+    @cached_property
+    def _parts(self) -> tuple[Floats, Floats]:
+        gram = np.pad(self.approximation.reduced.gram, (0, -self.count % _ROWS))
+        return np.tril(gram, -1), np.diag(gram).copy()
+
+    @property
+    def workspace_size(self) -> float:
+        return 2.0 * self.count**2
+
+    @property
+    def cost(self) -> float:
+        return 500 + 25 * self.count + 0.08 * self.count**2
+
+    @property
+    def condition(self) -> float:
+        return self.approximation.condition
+
+    @property
+    def is_promising(self) -> bool:
+        return 12 < self.count < 2 * self.regression.design.n and self.condition < STALLING_CONDITION

@@ -1,0 +1,204 @@
+"""The general kernels, which sample any family under any prior from the likelihood's own derivatives.
+
+Each step costs O(np). `newton` takes few, after factorising the curvature at a cost of p³. `hamiltonian` uses
+its diagonal.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from bayesreg._numba.compiled import compiled
+from bayesreg._util.types import Floats
+from bayesreg.model import Regression
+from bayesreg.model.clusters import Clusters
+from bayesreg.model.kernel_rows import KernelRows
+from bayesreg.sampling.gibbs.effects.newton import EffectSteps, step_effects
+from bayesreg.sampling.gibbs.general.jumps import Jumps, jump
+from bayesreg.sampling.gibbs.general.one_sided import OneSided, redraw_one_sided
+from bayesreg.sampling.gibbs.general.parameters import Parameters, move_parameters
+from bayesreg.sampling.gibbs.general.trajectory import MOST_STEPS, Curvature, Trajectory, follow_trajectory
+from bayesreg.sampling.gibbs.kernel import Kernel, sparse_start
+from bayesreg.sampling.gibbs.likelihood import (
+    Likelihood,
+    needs_latent_weights,
+    predict,
+    stretch_predictor,
+    stretch_signal,
+)
+from bayesreg.sampling.gibbs.reflection import RareColumns, reflect_rare_columns
+from bayesreg.sampling.gibbs.scales.directions import Move
+from bayesreg.sampling.gibbs.state import State, Target
+from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
+
+_SWEEPS_PER_REFRESH = 16  # of the linear predictor
+_POWER_STEPS = 12
+
+
+class Dynamics(NamedTuple):
+    likelihood: Likelihood
+    importance: (
+        Floats  # each row's share of the curvature near the posterior. Zeros with no intercept to move.
+    )
+    trajectory: Trajectory
+    jumps: Jumps
+    one_sided: OneSided
+    effect_steps: EffectSteps
+    parameters: Parameters
+    rare: RareColumns
+    age: Floats  # one number: sweeps since the last refresh
+
+
+@compiled
+def _step(rng: np.random.Generator, target: Target, state: State, work: Dynamics, adapt: bool) -> bool:
+    data = work.likelihood
+    if work.age[0] >= _SWEEPS_PER_REFRESH:
+        predict(state, data)
+        work.age[0] = 0.0
+    work.age[0] += 1
+    if len(state.inclusion):
+        jump(rng, target, state, data, work.jumps)
+    drawn = follow_trajectory(rng, state, data, work.trajectory, adapt)
+    redraw_one_sided(rng, state, data, work.one_sided)
+    step_effects(rng, target, state, data, work.effect_steps, adapt)
+    move_parameters(rng, target, state, data, work.parameters, adapt)
+    stretch_predictor(rng, target, state, data, adapt)
+    stretch_signal(rng, target, state, data, work.importance, adapt)
+    reflect_rare_columns(rng, target, state, data, work.rare)
+    return drawn
+
+
+@compiled
+def _sweeps(run: Run) -> None:
+    run_sweeps(_step, run)
+
+
+class Newton(Kernel):
+    name = "newton"
+    moves = (Move.NOISE, Move.SIGNAL, Move.PREDICTOR, Move.SPREAD)
+    sweeps = staticmethod(_sweeps)
+    is_dense: ClassVar[bool] = True
+
+    @classmethod
+    def unmet_need(cls, regression: Regression) -> str | None:
+        return None  # with or without a point mass
+
+    @classmethod
+    def refusal(cls, regression: Regression) -> str | None:
+        return None
+
+    def workspace(self) -> Dynamics:
+        regression, data = self.regression, Likelihood.of(self.regression, self._rows)
+        moves_intercept = regression.design.intercept and not regression.is_least_squares
+        importance = moves_intercept * self._weights / self._weights.sum()
+        return Dynamics(
+            likelihood=data,
+            importance=importance,
+            trajectory=Trajectory.of(self._curvature, *self._length_and_angle),
+            jumps=Jumps.of(regression, data, importance),
+            one_sided=OneSided.of(regression),
+            effect_steps=EffectSteps.of(regression.clusters.count),
+            parameters=Parameters.of(regression, data),
+            rare=RareColumns.of(regression),
+            age=np.zeros(1),
+        )
+
+    def resume(self, workspace: Dynamics, state: State) -> None:
+        workspace.age[:] = _SWEEPS_PER_REFRESH
+
+    def first_coefficients(self, rng: np.random.Generator) -> Floats:
+        if self.regression.has_point_mass:
+            return sparse_start(self, rng, self.regression.design.n)
+        return super().first_coefficients(rng)
+
+    @property
+    def workspace_size(self) -> float:
+        size, n = self._rows.columns.shape
+        return 14.0 * n + (size + self.regression.clusters.count) * (10 + size * self.is_dense)
+
+    @property
+    def cost(self) -> float:
+        regression, (length, angle) = self.regression, self._length_and_angle
+        (size, n), clusters = self._rows.columns.shape, regression.clusters.count
+        each_step = 300 + 5 * n + 0.4 * (n + clusters) * size + 0.5 * size**2 * self.is_dense
+        factoring = (0.01 * size + 0.03 * clusters + 1) * size**2 * self.is_dense
+        others = (
+            1000
+            + 40 * size
+            + n
+            * (
+                15
+                + 25 * (len(regression.nuisances) + regression.family.has_sigma)
+                + 0.5 * size * regression.has_point_mass
+            )
+        )
+        return others + factoring + (0.5 + min(MOST_STEPS, length / angle)) * each_step
+
+    @property
+    def condition(self) -> float:
+        return self.approximation.condition
+
+    @property
+    def is_promising(self) -> bool:
+        """Other kernels do better with a σ to learn, and so do latent weights with more columns than rows."""
+        regression = self.regression
+        if regression.family.is_least_squares:
+            return False
+        is_tall = regression.design.n > len(regression.columns)
+        return needs_latent_weights(regression) is not None or (is_tall and not regression.family.has_sigma)
+
+    @cached_property
+    def _rows(self) -> KernelRows:
+        return self.regression.reduced_rows if self.regression.is_least_squares else self.regression.all_rows
+
+    @cached_property
+    def _weights(self) -> Floats:
+        if self.regression.family.is_least_squares:
+            return self._rows.weights
+        held = self.regression.holding(self.approximation.nuisances)
+        linear = held.linear(self.approximation.coefficients, self.approximation.effects)
+        return held.working(linear, self.approximation.sigma)[0]
+
+    @cached_property
+    def _curvature(self) -> Curvature:
+        clusters = Clusters(self._rows.places, self.regression.clusters.edges)
+        return Curvature.of(self._rows.columns, clusters, self._weights, is_dense=self.is_dense)
+
+    @cached_property
+    def _length_and_angle(self) -> tuple[float, float]:
+        """A quarter turn, and a first guess at the step, which is smaller with few rows for each column."""
+        rows_each = self.regression.design.n / (self.regression.flats + self.count)
+        return 0.5 * math.pi, min(1.4, 0.25 * math.sqrt(rows_each) + 0.2)
+
+
+class Hamiltonian(Newton):
+    name = "hamiltonian"
+    is_dense = False
+    is_local = True
+
+    @property
+    def is_promising(self) -> bool:
+        return super().is_promising and self.count > 20
+
+    @cached_property
+    def _length_and_angle(self) -> tuple[float, float]:
+        """A quarter turn of a typical coefficient, in steps that suit the stiffest direction."""
+        if not self.count:
+            return 0.5 * math.pi, 0.5
+        approximation = self.approximation
+        prior_sd, sd, Z = (
+            approximation.spread * approximation.unit_sd,
+            approximation.sd,
+            approximation.reduced.Z / approximation.sigma,
+        )
+        explained = (1 - approximation.shrinkage) @ approximation.spectrum.directions() ** 2
+        inflation = np.mean(np.maximum((1 - explained) * (prior_sd / sd) ** 2, 1.0))
+        vector, stiffest = np.random.default_rng(0).standard_normal(self.count), 1.0
+        for _ in range(_POWER_STEPS):
+            vector = sd * (Z @ (sd * vector) @ Z) + (sd / prior_sd) ** 2 * vector
+            vector /= (stiffest := float(np.linalg.norm(vector)))
+        return 0.5 * math.pi * math.sqrt(inflation), min(0.5, stiffest**-0.5)

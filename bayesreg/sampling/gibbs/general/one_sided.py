@@ -1,0 +1,48 @@
+"""Coefficients that the data bound on one side only. No curvature spans one, so its prior proposes it."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesreg._numba.compiled import compiled
+from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._util.types import Floats, Indices
+from bayesreg.model import Regression
+from bayesreg.model.separation import one_sided_columns
+from bayesreg.sampling.gibbs.likelihood import Likelihood, add_column, log_likelihood
+from bayesreg.sampling.gibbs.linalg.blas import copy
+from bayesreg.sampling.gibbs.state import State, prior_precision
+
+_MOST_REDRAWS = 32  # in a sweep
+
+
+class OneSided(NamedTuple):
+    columns: Indices
+    pivots: Floats
+
+    @classmethod
+    def of(cls, regression: Regression) -> OneSided:
+        return cls(*one_sided_columns(regression))
+
+
+@compiled
+def redraw_one_sided(rng: np.random.Generator, state: State, data: Likelihood, one_sided: OneSided) -> None:
+    count = len(one_sided.columns)
+    current = log_likelihood(state, data, data.linear) if count else 0.0
+    for place in range(count):
+        j, pivot = one_sided.columns[place], one_sided.pivots[place]
+        if not state.b[j] or rng.random() * count > _MOST_REDRAWS:  # at a point mass, it must stay
+            continue
+        step = standard_normal(rng) / math.sqrt(prior_precision(state, j)) - state.b[j]
+        copy(data.trial, data.linear)
+        add_column(data, len(state.flat) + j, pivot, step)
+        proposed = log_likelihood(state, data, data.trial)
+        if proposed >= current - rng.standard_exponential():
+            copy(data.linear, data.trial)
+            current = proposed
+            state.b[j] += step
+            if pivot:
+                state.flat[0] -= step * pivot

@@ -1,0 +1,30 @@
+"""The ways to draw the coefficients, one to a file."""
+
+from bayesreg.sampling.gibbs.gaussian.cholesky import Cholesky
+from bayesreg.sampling.gibbs.gaussian.collapsed import Collapsed
+from bayesreg.sampling.gibbs.gaussian.coordinate import Coordinate
+from bayesreg.sampling.gibbs.gaussian.spectral import Spectral
+from bayesreg.sampling.gibbs.gaussian.weighted_coordinate import WeightedCoordinate
+from bayesreg.sampling.gibbs.general.hamiltonian import Hamiltonian, Newton
+from bayesreg.sampling.gibbs.kernel import Kernel
+from bayesreg.sampling.gibbs.selection.sparse import Sparse
+from bayesreg.sampling.gibbs.selection.spike_and_slab import CollapsedSpikes, CoordinateSpikes
+from bayesreg.sampling.gibbs.transport.clustered import ClusteredTransport
+from bayesreg.sampling.gibbs.transport.kernel import Transport
+
+__all__ = ["KERNELS", "Kernel"]
+
+KERNELS: list[type[Kernel]] = [
+    Cholesky,
+    Coordinate,
+    Collapsed,
+    Sparse,
+    Spectral,
+    Transport,
+    ClusteredTransport,
+    WeightedCoordinate,
+    CoordinateSpikes,
+    CollapsedSpikes,
+    Newton,
+    Hamiltonian,
+]

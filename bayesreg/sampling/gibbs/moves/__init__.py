@@ -1,1 +1,0 @@
-"""Moves of σ and the strengths."""

@@ -1,0 +1,1 @@
+"""The stretch moves of σ and the strengths."""

@@ -1,0 +1,1 @@
+"""The kernels that move columns in and out: by a horseshoe's local scales, or by indicators."""

@@ -1,0 +1,94 @@
+"""The sparse kernel, where its flips and swaps do most of the work: wide data with near copies."""
+
+import numpy as np
+import pytest
+
+import bayesreg as br
+from benchmarks import workloads
+from studies.reference import Problem, hyperprior
+from tests.correctness import geweke
+from tests.correctness.grid import FAMILIES
+from tests.correctness.verdict import BATCHES, SEED, batch_means, require_zero_mean
+
+RUN = {"seed": SEED, "check": False, "progress": False}
+PRIORS = [br.Horseshoe(br.HalfNormal(0.1), slab=slab) for slab in (None, 1.5)]
+
+
+def near_copies(rng, n, p):
+    """In sets of three."""
+    return np.repeat(rng.standard_normal((n, p // 3)), 3, axis=1) + 0.25 * rng.standard_normal((n, p))
+
+
+@pytest.mark.parametrize("prior", PRIORS, ids=str)
+@pytest.mark.parametrize(
+    "family", ["gaussian", *(pytest.param(each, marks=pytest.mark.slow) for each in list(FAMILIES)[1:])]
+)
+def test_sweeps_keep_the_joint_distribution(family, prior):
+    rng, binary = np.random.default_rng(SEED), family == "bernoulli"
+    X, factors = near_copies(rng, 6, 36), rng.uniform(0.5, 2, 36)
+    sigma = None if binary else br.Gamma(3, 2.5)
+    problem = Problem(X, prior, sigma, FAMILIES[family], intercept=not binary, penalty_factor=factors)
+    geweke.check(problem, geweke.package_step(problem, "sparse", rng), rng)
+
+
+def summaries(scale, local):
+    """How far each of the first two sets of columns is from being shrunk away, and all of them."""
+    freedom = 1 - 1 / (1 + (scale[..., None] * local) ** 2)
+    return {"each": freedom[..., :6], "all": np.tanh(freedom.sum(axis=-1) / 3), "scale": np.tanh(10 * scale)}
+
+
+def weighted_prior_draws(problem, y, rng, count=5000):
+    """One estimate of each summary's mean. Under Jeffreys' prior, b and σ integrate out in closed form."""
+    scale = hyperprior(problem.prior.scale).draw(rng, count)
+    local = np.abs(rng.standard_cauchy((count, len(problem.factors)))) / problem.factors
+    variances = 1 / ((scale[:, None] * local) ** -2 + (problem.prior.slab or np.inf) ** -2)
+    covariance = np.eye(len(y)) + (problem.Z * variances[:, None]) @ problem.Z.T
+    centered = y - y.mean()
+    misfit = np.linalg.solve(covariance, centered) @ centered
+    weights = np.linalg.det(covariance) ** -0.5 * misfit ** (-(len(y) - 1) / 2)
+    return weights.sum(), {name: weights @ each for name, each in summaries(scale, local).items()}
+
+
+@pytest.mark.parametrize("prior", PRIORS, ids=str)
+def test_near_copies_share_an_effect_as_importance_sampling_says(prior):
+    rng = np.random.default_rng(0)
+    X, factors = near_copies(rng, 8, 24), rng.uniform(0.5, 2, 24)
+    y = 3 * X[:, 0] + rng.standard_normal(8)
+    problem = Problem(X, prior, br.Jeffreys(), br.Gaussian(), penalty_factor=factors)
+    masses, sums = zip(*(weighted_prior_draws(problem, y, rng) for _ in range(BATCHES)), strict=True)
+
+    fit = br.fit(X, y, **problem.options, kernel="sparse", chains=2, draws=20_000, **RUN)
+    differences = {}
+    for name, values in summaries(*(fit.idata.posterior[x].values for x in ("scale", "local_scale"))).items():
+        totals = np.array([each[name] for each in sums])
+        mean = totals.sum(axis=0) / sum(masses)
+        errors = (totals - np.multiply.outer(masses, mean)) / np.mean(masses)  # of a ratio, to first order
+        differences[name] = batch_means(values) - mean - errors
+    require_zero_mean(differences, largest_error=0.01)
+
+
+def test_an_effect_passes_between_near_copies_in_a_few_sweeps():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((30, 600))
+    X[:, 1] = X[:, 0]
+    y = 10 * X[:, 0] + rng.standard_normal(30)
+
+    def passages(kernel):
+        fit = br.fit(X, y, prior=br.Horseshoe(), kernel=kernel, chains=1, draws=500, thin=1, **RUN)
+        beta = fit.idata.posterior["beta"].values[0]
+        return np.count_nonzero(np.diff(beta[:, 0] > beta[:, 1]))
+
+    assert passages("sparse") > 100 > 25 > passages("collapsed")
+
+
+def test_other_priors_are_refused():
+    X = np.random.default_rng(0).standard_normal((10, 20))
+    with pytest.raises(br.BayesregError, match="needs a single horseshoe prior"):
+        br.fit(X, X[:, 0] + X[:, 1], kernel="sparse", **RUN)
+
+
+@pytest.mark.slow
+def test_default_settings_converge_on_riboflavin(data_folder):
+    fit = br.fit(*workloads.load("riboflavin")[:2], prior=br.Horseshoe(), **RUN)
+    assert fit.sampling.kernel == "sparse"
+    assert fit.diagnostics().converged

@@ -1,0 +1,172 @@
+"""A regression with a prior of its own on each of two blocks of columns, which `fit` cannot yet ask for."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bayesreg as br
+from bayesreg.design.design import Design
+from bayesreg.encoding.dataset import make_dataset
+from bayesreg.model import BlockPrior, Regression
+from bayesreg.sampling import Settings, sample
+from bayesreg.sampling.gibbs.pilot import candidates
+from bayesreg.sampling.gibbs.state import Position
+from studies import reference
+from tests.correctness import geweke
+from tests.correctness.quadrature import ERROR, bounded
+from tests.correctness.verdict import SEED, batch_means, require_zero_mean
+
+NOISE = br.InverseGammaOnSquare(2, 1.5)
+# Which moves are possible depends on which strengths are fixed, and on whether they scale with σ.
+PAIRS = {
+    "learned": (br.ParkCasella(br.Gamma(3, 2.5)), br.Normal(br.HalfNormal(1.3))),
+    "one tied to sigma": (br.Horseshoe(br.HalfNormal(0.8)), br.ConjugateNormal(0.7)),
+    "one unscaled": (br.Laplace(0.9), br.ElasticNet(br.Gamma(3, 2.5), br.Gamma(2, 1.5))),
+    "fixed unlike": (br.ParkCasella(0.8), br.Normal(1.2)),
+}
+SAMPLERS = [
+    *((br.Gaussian(), kernel) for kernel in ("block", "coordinate", "collapsed", "transport")),
+    *((br.StudentT(), kernel) for kernel in ("block", "coordinate", "collapsed", "newton")),
+    *((br.Bernoulli(), kernel) for kernel in ("block", "collapsed", "newton")),
+]
+
+
+def regression_of(data, priors, split, family, intercept):
+    blocks = [
+        BlockPrior(priors[0], "first", slice(split)),
+        BlockPrior(priors[1], "second", slice(split, None)),
+    ]
+    return Regression.of(
+        Design.of(data, intercept=intercept), blocks, NOISE if family.has_sigma else None, family
+    )
+
+
+def prior_draws(given, rng, count):
+    return np.full(count, given) if isinstance(given, float) else reference.hyperprior(given).draw(rng, count)
+
+
+def joint_cases():
+    for turn, name in enumerate(PAIRS):
+        for position, (family, kernel) in enumerate(SAMPLERS):
+            if not (name == "fixed unlike" and kernel == "collapsed"):
+                marks = {0: (), 2: pytest.mark.slow}.get((turn + position) % 4, pytest.mark.exhaustive)
+                yield pytest.param(
+                    PAIRS[name], family, kernel, id=f"{name}-{family.label}-{kernel}", marks=marks
+                )
+
+
+@pytest.mark.parametrize(("priors", "family", "kernel"), list(joint_cases()))
+def test_sweeps_keep_the_joint_distribution(priors, family, kernel):
+    rng, count, split = np.random.default_rng(SEED), 500, 3
+    X = reference.correlated_columns(rng, *((6, 8) if kernel in ("collapsed", "transport") else (9, 7)))
+    Z = X / np.sqrt(np.mean(X**2, axis=0))
+    sigma = prior_draws(NOISE if family.has_sigma else 1.0, rng, count)
+    strengths = [prior_draws(prior.strength, rng, count) for prior in priors]
+    shapes = [prior_draws(getattr(prior, "ridge", 1.0), rng, count) for prior in priors]
+    b, precision = np.empty((2, count, X.shape[1]))
+    spans = (slice(split), slice(split, None))
+    for prior, strength, shape, span in zip(priors, strengths, shapes, spans, strict=True):
+        u, precision[:, span] = reference.draw_unit(prior, rng, np.ones(len(b.T[span])), shape[:, None])
+        b[:, span] = reference.spread(prior, sigma, strength)[:, None] * u
+    y = reference.draw_response(family, rng, b @ Z.T, sigma[:, None])
+    none = b[:, :0]
+    starts = Position(b, none, np.log([sigma, *strengths]).T, np.transpose(shapes), precision, none, none)
+
+    template, ends = make_dataset(X, np.arange(len(X)) % 2.0, intercept=False), []
+    first = candidates(regression_of(template, priors, split, family, False), kernel)[0]
+    for response, *start in zip(y, *starts, strict=True):
+        regression = regression_of(replace(template, y=response), priors, split, family, False)
+        approximation = first.approximation  # only least squares reads the data from it
+        if family.is_least_squares:
+            approximation = approximation.at(regression, regression.design.reduced, 1.0, np.ones(2))
+        draws = geweke.sweep_from(type(first)(regression, approximation), Position(*start), rng)
+        ends.append(draws.position(slice(None)))
+
+    def functions(points):
+        found = {"σ and the strengths": points.logs, "the shapes": np.log(points.shapes), "b": points.b}
+        for k, (prior, span) in enumerate(zip(priors, spans, strict=True)):
+            spread = reference.spread(prior, *np.exp([points.logs[..., :1], points.logs[..., k + 1 : k + 2]]))
+            u = points.b[..., span] / spread
+            found[f"the size of block {k}'s u"] = np.log(np.abs(u).sum(axis=-1))
+            found[f"its precisions against it, in block {k}"] = np.log(
+                np.vecdot(points.precision[..., span], u**2)
+            )
+        residual = (y[:, None] - points.b @ Z.T) / np.exp(points.logs[..., :1])
+        return found | {"the size of the residuals": np.log(np.vecdot(residual, residual))}
+
+    before = functions(Position(*(part[:, None] for part in starts)))
+    after, differences = functions(Position(*map(np.array, zip(*ends, strict=True)))), {}
+    for name in before:
+        old, new = (each[name].reshape(count, each[name].shape[1], -1) for each in (before, after))
+        lower, middle, upper = np.quantile(old, [0.16, 0.5, 0.84], axis=(0, 1))
+        varies = upper - lower > 1e-9
+        np.testing.assert_allclose(
+            new[..., ~varies] - middle[~varies], 0, atol=1e-9, err_msg=f"{name}: fixed"
+        )
+        if varies.any():
+            old, new = (
+                np.tanh((each - middle)[..., varies] / (upper - lower)[varies]) for each in (old, new)
+            )
+            differences[name] = new.mean(axis=1) - old[:, 0]
+            differences[f"the spread of {name}"] = (new**2).mean(axis=1) - old[:, 0] ** 2
+    require_zero_mean(differences)
+
+
+def on_a_grid(given, logs):
+    """Values, and the prior mass of each."""
+    if isinstance(given, float):
+        return np.array([given]), np.ones(1)
+    return np.exp(logs), np.exp(reference.hyperprior(given).log_density(np.exp(logs)) + logs)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("learned", {}),
+        ("learned", {"kernel": "coordinate"}),
+        ("one tied to sigma", {"kernel": "collapsed"}),
+        ("fixed unlike", {"kernel": "block"}),
+        pytest.param("fixed unlike", {"engine": "nuts"}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_the_posterior_is_that_of_quadrature(name, options):
+    priors, rng = PAIRS[name], np.random.default_rng(0)
+    X = reference.correlated_columns(rng, 7, 2)
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    y = Z @ [1.0, -0.5] + rng.standard_normal(7)
+    size = np.exp(np.arange(-22, 3.5, 0.1))  # even in the logarithm, where a pole at zero is smooth
+    b, width = np.append(-size, size), np.append(size, size)
+    sigma, sigma_mass = on_a_grid(NOISE, np.arange(-2.5, 3, 0.15))
+    rss = np.sum((y - y.mean() - b[:, None, None] * Z[:, 0] - b[:, None] * Z[:, 1]) ** 2, axis=-1)
+    mass = np.exp(-rss / 2 / sigma[:, None, None] ** 2) * (sigma_mass / sigma ** (len(y) - 1))[:, None, None]
+    values = {"sigma": bounded(np.log(sigma))[:, None, None], "b0": bounded(b)[:, None], "b1": bounded(b)}
+    for k, prior in enumerate(priors):
+        strength, strength_mass = on_a_grid(prior.strength, np.arange(-12, 4, 0.2))
+        spread = reference.spread(prior, sigma[:, None], strength)[..., None]
+        joint = reference.unit_density(prior, b / spread, 1.0, 1.0) / spread * strength_mass[:, None] * width
+        density = joint.sum(axis=1)
+        mass *= np.expand_dims(density, 2 - k)
+        given_b = bounded(np.log(strength)) @ joint / np.maximum(density, 1e-300)
+        values[f"{('first', 'second')[k]}_{prior.strength_name}"] = np.expand_dims(given_b, 2 - k)
+    values["b0·b1"] = values["b0"] * values["b1"]
+
+    regression = regression_of(make_dataset(X, y), priors, 1, br.Gaussian(), True)
+    posterior = sample(regression, Settings(draws=8000, seed=SEED, **options))[0]["posterior"]
+    found = {name: bounded(np.log(posterior[name].to_numpy())) for name in regression.learned}
+    found["b0"], found["b1"] = np.moveaxis(bounded(posterior["beta_scaled"].to_numpy()), -1, 0)
+    found["b0·b1"] = found["b0"] * found["b1"]
+    differences = {
+        name: batch_means(found[name]) - np.sum(mass * values[name]) / mass.sum() for name in found
+    }
+    require_zero_mean(differences, slack=ERROR, largest_error=0.01)
+
+
+def test_a_kernel_that_could_not_move_sigma_refuses():
+    X = reference.correlated_columns(np.random.default_rng(0), 7, 2)
+    regression = regression_of(
+        make_dataset(X, np.arange(7.0) % 3), PAIRS["fixed unlike"], 1, br.Gaussian(), True
+    )
+    with pytest.raises(br.BayesregError, match=r"ParkCasella and Normal.*scale with σ alike"):
+        candidates(regression, "collapsed")
