@@ -93,8 +93,8 @@ def fit(
     intercept
         Whether to fit a flat, unpenalised intercept.
     weights
-        A number for each row, or the name of their column. The noise variance is σ²/weight. For classes
-        and counts, a weight multiplies its row's log-likelihood. A row of weight 0 is left out.
+        A number for each row, or the name of their column. The noise variance is σ²/weight. In a family
+        with no σ, a weight multiplies its row's log-likelihood. A row of weight 0 is left out.
     offset
         A known part of the linear predictor, such as the logarithm of an exposure: a number for each row,
         or the name of their column. In a formula, write `offset(log(t))` instead.
@@ -127,7 +127,7 @@ def fit(
         Fixes the draws. If it is None, the one drawn is in `fit.sampling.seed`.
     check
         Whether to give a `ConvergenceWarning` if the chains cannot be trusted, and to warn if counts vary
-        more than `Poisson()` allows.
+        more than `Poisson()` or `Binomial()` allows.
     progress
         Whether a long run shows a progress bar on standard error.
     """

@@ -136,7 +136,10 @@ class Fit:
 
     @explains_memory_errors
     def training_data(self) -> tuple[pd.DataFrame, pd.Series, pd.Series | None]:
-        """X, y and the weights as the model saw them: encoded, with no missing values, and not scaled."""
+        """X, y and the weights as the model saw them: encoded, with no missing values, and not scaled.
+
+        Under `Binomial`, y is the proportion of events, and the weights include the trials.
+        """
         data = self._posterior.design.rows("training_data")
         return (
             pd.DataFrame(data.X, data.index.copy(), list(data.encoder.names), dtype=float, copy=True),

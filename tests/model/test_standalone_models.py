@@ -27,6 +27,7 @@ CALLS = {
     "group_lasso": {},  # its prior depends on the number of columns
     "student_t": {"family": br.StudentT(4)},
     "logistic": {"family": br.Bernoulli()},
+    "binomial": {"family": br.Binomial()},
     "poisson": {"family": br.Poisson()},
     "negative_binomial": {"family": br.NegativeBinomial()},
     "random_intercepts": {},
@@ -52,6 +53,9 @@ def test_log_densities_are_equal(name, n, p):
     elif name in ("poisson", "negative_binomial"):
         y, more = rng.poisson(3, n), {"offset": rng.standard_normal(n)}
         data, options = (X, y), options | more
+    elif name == "binomial":
+        y, more = np.arange(n) % 3, {"trials": rng.integers(2, 9, n)}
+        data = "y | trials(n) ~ .", pd.DataFrame(X).add_prefix("x").assign(y=y, n=more["trials"])
     elif name == "random_intercepts":
         more = {"clusters": np.array(list("bca"))[np.arange(n) % 3]}
         data = "y ~ . + (1 | site)", pd.DataFrame(X).add_prefix("x").assign(y=y, site=more["clusters"])
