@@ -19,12 +19,13 @@ from bayesreg.encoding.dask.statistics import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
 from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.tables import as_table
-from bayesreg.errors import BayesregError, ConvergenceWarning, warn
+from bayesreg.errors import BayesregError, ConvergenceWarning, refuse, warn
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.tuning.adaptive import adapted
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.model import Regression
+from bayesreg.model.block import BlockPrior, arranged
 from bayesreg.model.propriety import require_extensible, require_proper
 from bayesreg.model.separation import warn_if_no_mean
 from bayesreg.penalty import Penalty
@@ -157,7 +158,7 @@ def fit(
     )
     regression = options.regression(X, y)
     choice = None
-    if isinstance(regression.prior.strength, str):
+    if regression.has_rule:
         from bayesreg.estimates.tuning.rules import resolve
 
         regression, choice = resolve(regression, settings)
@@ -215,9 +216,10 @@ def build_model(
         missing=missing,
     )
     regression = options.regression(X, y)
-    if isinstance(rule := regression.prior.strength, str):
+    if regression.has_rule:
+        ruled = regression.only_block.prior
         raise BayesregError(
-            f"{rule!r} needs sampling to choose {regression.prior.strength_name}. Use fit(...).model, "
+            f"{ruled.strength!r} needs sampling to choose {ruled.strength_name}. Use fit(...).model, "
             "or pass that fit's .prior here."
         )
     if not isinstance(likelihood, bool | np.bool_):
@@ -295,10 +297,9 @@ def find_map(
     )
     regression = options.regression(X, y)
     regression.require_predictors(NO_MODE)
-    regression.prior.require_mode()
-    if unfixed := [
-        name for name, value in regression.block.parameters.items() if not isinstance(value, float)
-    ]:
+    refuse(regression.mode_obstacle)
+    parameters = (each for block in regression.blocks for each in block.parameters.items())
+    if unfixed := [name for name, value in parameters if not isinstance(value, float)]:
         raise BayesregError(f"A penalty needs a number for {unfixed[0]}. For a learned one, use fit.map().")
     if kind == "conditional" and "sigma" in regression.learned:
         raise BayesregError(
@@ -452,7 +453,7 @@ class ModelOptions:
         unpenalized = set(design.names_of(np.flatnonzero(design.factors == 0)))
         design = design.narrowed(with_baselines(design.encoder, unpenalized))
         if adaptive:
-            design = adapted(design.grouped(prior.group_labels(design.encoder)), family)
+            design = adapted(arranged(design, [BlockPrior(prior)]), family)
         regression = Regression.of(design, prior, self.sigma, family, self.cluster_scale)
         if "sigma" in regression.learned:
             warn_of_single_rows(design.encoder, design.n)

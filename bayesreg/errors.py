@@ -8,7 +8,11 @@ class BayesregError(ValueError):
     """A refusal. The message names the cause and, where there is one, the way out."""
 
 
-class OutOfMemoryError(BayesregError, MemoryError):
+class ComputationError(BayesregError):
+    """What only trying can show, as when memory runs short or a fold cannot be fitted."""
+
+
+class OutOfMemoryError(ComputationError, MemoryError):
     """A refusal that a handler of either kind catches."""
 
 
@@ -18,6 +22,12 @@ class BayesregWarning(UserWarning):
 
 class ConvergenceWarning(BayesregWarning):
     """The chains, or an optimiser, cannot be trusted yet."""
+
+
+def refuse(obstacle: str | None) -> None:
+    """An *obstacle* is a sentence on why a result does not exist. There is none if it does."""
+    if obstacle:
+        raise BayesregError(obstacle)
 
 
 def warn(message: str, category: type[Warning] = BayesregWarning) -> None:

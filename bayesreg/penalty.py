@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -213,10 +212,15 @@ class ColumnPenalty(NamedTuple):
     def of(cls, penalty: Penalty, factors: Floats, groups: Groups) -> ColumnPenalty:
         return cls(penalty.l1 * factors, penalty.l2 * factors, groups)
 
-    @classmethod
-    def concatenate(cls, blocks: Iterable[ColumnPenalty], groups: Groups) -> ColumnPenalty:
-        l1, l2, _ = zip(*blocks, strict=True)
-        return cls(np.concatenate(l1), np.concatenate(l2), groups)
+    def ridge_as_rows(self, Z: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Least squares with one more row √l2ⱼ·eⱼ, and response 0, for each l2 (Zou and Hastie 2005).
+
+        The penalised columns are the last of Z.
+        """
+        ridged = np.flatnonzero(self.l2)
+        rows = np.zeros((len(ridged), Z.shape[1]))
+        rows[np.arange(len(ridged)), ridged - len(self.l2)] = np.sqrt(self.l2[ridged])
+        return np.vstack([Z, rows]), np.append(y, np.zeros(len(ridged)))
 
     def cost(self, b: Floats) -> float:
         return float(np.sum(self.l1 * self.groups.magnitudes(b) + 0.5 * self.l2 * b * b))

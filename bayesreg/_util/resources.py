@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 from threadpoolctl import ThreadpoolController
 
-from bayesreg.errors import BayesregError, OutOfMemoryError
+from bayesreg.errors import ComputationError, OutOfMemoryError
 
 CACHE_CELLS = 1 << 16  # a chunk of 512 kB, which stays in the processor's cache while it is worked on
 BATCH_CELLS = 1 << 22  # a chunk of 32 MB, for work with a high cost for each call
@@ -27,7 +27,7 @@ def require_memory(floats: float, what: str, way_out: str) -> None:
     """Refuse at once, rather than be killed later, when `floats` doubles will not fit."""
     needed, available = 8 * floats, _available_memory()
     if needed > available:
-        raise BayesregError(
+        raise ComputationError(
             f"{what} would take {needed / 1e9:,.1f} GB of memory, "
             f"and {available / 1e9:,.1f} GB is free. {way_out}"
         )

@@ -17,7 +17,7 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.custom import prediction
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.formula.inverse import Inverse
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, ComputationError, refuse
 from bayesreg.estimates.estimate import Mode
 from bayesreg.families.user import UserLikelihood
 from bayesreg.results import arviz_groups
@@ -90,23 +90,49 @@ class StoredLikelihood(Likelihood):
     def beliefs(self) -> tuple[str, ...]:
         return self.description.beliefs
 
-    def live(self, purpose: str, group: str | None = None) -> UserModel:
-        """The graph, or a refusal that names the group which would have served."""
+    def graph_obstacle(self, purpose: str, group: str | None = None) -> str | None:
+        """It names the group that would have served instead."""
         before = f"Call fit.add_{group}() before saving, or build" if group else "Build"
-        raise BayesregError(
+        return (
             f"{purpose} needs your PyMC model, and a saved fit holds no code. {before} the model again "
             "and use br.from_idata(fit.idata, model)."
         )
 
+    def live(self, purpose: str, group: str | None = None) -> UserModel:
+        """The graph."""
+        raise BayesregError(self.graph_obstacle(purpose, group))
+
+    def observed_obstacle(self, purpose: str) -> str | None:
+        if self.description.observed is not None:
+            return None
+        return (
+            f"{purpose} needs the likelihood to be one observed variable, with one value for each of the "
+            f"{self.posterior.design.n:,} rows. Yours has several, another shape, or a potential of the rows."
+        )
+
     def response(self, purpose: str) -> str:
         """The name of the observed variable."""
-        if self.description.observed is None:
-            raise BayesregError(
-                f"{purpose} needs the likelihood to be one observed variable, with one value for each of the "
-                f"{self.posterior.design.n:,} rows. Yours has several, another shape, or a potential of the "
-                "rows."
-            )
-        return self.description.observed
+        refuse(self.observed_obstacle(purpose))
+        return str(self.description.observed)
+
+    def group_obstacle(self, purpose: str, group: str) -> str | None:
+        return self.observed_obstacle(purpose) or (
+            self.graph_obstacle(purpose, group) if self._stored(group) is None else None
+        )
+
+    def mean_obstacle(self, purpose: str) -> str | None:
+        if obstacle := self.observed_obstacle(purpose) or self.graph_obstacle(purpose):
+            return obstacle
+        if self.mean_function is None:
+            name = self.description.distribution
+            return f"{purpose} needs the mean of {name}, and PyMC has no formula for it."
+        return None
+
+    def mode_obstacle(self) -> str | None:
+        return super().mode_obstacle() or self.graph_obstacle("The mode")
+
+    def penalized_obstacle(self) -> str:
+        return "No other package has your likelihood. The mode (map) is the penalised estimate."
 
     def model(self) -> pm.Model:
         return self.live("fit.model").model
@@ -134,13 +160,9 @@ class StoredLikelihood(Likelihood):
         return False
 
     def expectation(self, purpose: str) -> Function:
-        self.response(purpose)
-        if (function := self.live(purpose).expectation) is None:
-            raise BayesregError(
-                f"{purpose} needs the mean of {self.description.distribution}, and PyMC has no formula "
-                "for it."
-            )
-        return function
+        refuse(self.mean_obstacle(purpose))
+        assert self.mean_function is not None
+        return self.mean_function
 
     def draw(self, index: int) -> dict[str, Any]:
         """Every variable's value, in one of the draws laid end to end."""
@@ -162,7 +184,7 @@ class StoredLikelihood(Likelihood):
         try:
             return self.by_draw(function, data, draws)
         except NotImplementedError as error:
-            raise BayesregError(
+            raise ComputationError(
                 f"PyMC cannot draw from {self.description.distribution}. Give a CustomDist its dist= or "
                 "random=."
             ) from error
@@ -251,6 +273,9 @@ class StoredLikelihood(Likelihood):
 @dataclass(frozen=True, eq=False)
 class GraphLikelihood(StoredLikelihood):
     graph: UserModel
+
+    def graph_obstacle(self, purpose: str, group: str | None = None) -> None:
+        return None
 
     def live(self, purpose: str, group: str | None = None) -> UserModel:
         return self.graph

@@ -9,12 +9,11 @@ import numpy as np
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats
 from bayesreg.custom.graph import COEFFICIENTS
-from bayesreg.errors import BayesregError
+from bayesreg.errors import ComputationError, refuse
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.mode.kkt import TOLERANCE
 from bayesreg.estimates.mode.proximal_newton import SmoothProblem
-from bayesreg.penalty import ColumnPenalty
 
 if TYPE_CHECKING:
     from bayesreg.custom.likelihood import StoredLikelihood
@@ -23,9 +22,8 @@ if TYPE_CHECKING:
 def mode(likelihood: StoredLikelihood) -> Mode:
     posterior = likelihood.posterior
     regression, design, medians = posterior.regression, posterior.design, posterior.medians
-    prior, sigma = regression.block.held_prior(medians), medians["sigma"]
-    prior.require_mode()
-    model = likelihood.live("The mode")
+    refuse(likelihood.mode_obstacle())
+    model, sigma = likelihood.live("The mode"), medians["sigma"]
     held = {
         name: _typical(posterior[name], each) for name, each in model.free.items() if name not in COEFFICIENTS
     }
@@ -43,13 +41,11 @@ def mode(likelihood: StoredLikelihood) -> Mode:
         value, *gradients = smooth({name: part.reshape(shape) for name, part, shape in parts})
         return sigma**2 * float(value), sigma**2 * np.hstack(gradients)
 
-    penalty = prior.penalty(sigma=sigma)
-    problem = SmoothProblem(
-        regression, log_density, ColumnPenalty.of(penalty, regression.factors, regression.groups)
-    )
+    penalty = regression.column_penalty(regression.penalties(medians, sigma))
+    problem = SmoothProblem(regression, log_density, penalty)
     found = problem.solve(stacked.mean(axis=0), stacked.std(axis=0))
     if not found.kkt <= TOLERANCE:
-        raise BayesregError(
+        raise ComputationError(
             f"No mode of your model could be certified: the best point meets the optimality conditions only "
             f"to {found.kkt:.1g}. That happens when the likelihood has corners, as a Laplace one does, or "
             "bounds."
@@ -57,13 +53,12 @@ def mode(likelihood: StoredLikelihood) -> Mode:
     return Mode._at(
         regression,
         Coefficients.of_stacked(design, found.point),
+        medians,
+        sigma,
         kind="conditional",
-        sigma=sigma,
-        prior=prior,
-        penalty=penalty,
         kkt=found.kkt,
         unique=found.unique,
-        note=_note(likelihood, str(prior), found.unique),
+        note=_note(likelihood, regression.priors_in_words(medians), found.unique),
     )
 
 

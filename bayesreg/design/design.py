@@ -18,7 +18,7 @@ from bayesreg.design.moments import ColumnSums, Moments
 from bayesreg.design.scaling import Basis, Scaling
 from bayesreg.encoding.dask.statistics import encode_partitions
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 
 type Standardize = Literal["sd", "l2"] | None
 
@@ -45,7 +45,9 @@ class Design:
     factors: Floats
     adaptive: bool = False  # the factors were learned from these rows, response included
     redundant: tuple[int, ...] = ()  # unpenalised columns that a fold's rows cannot tell from the others
-    labels: Indices | None = None  # of each column's group, if the prior takes columns together
+    labels: Indices | None = None  # of each column's group, if a prior takes columns together
+    blocks: Indices | None = None  # each column's, if there are several
+    unscaled: tuple[int, ...] = ()  # columns whose block leaves them in the data's units
 
     @classmethod
     def of(
@@ -79,11 +81,14 @@ class Design:
                     "penalty_factor= (--penalty-factor). Give them one, or part them with groups= (--groups)."
                 )
 
-    def grouped(self, labels: Indices | None) -> Design:
-        """The design in which columns of equal label are scaled together. With None, each is alone."""
-        if labels is None or self.labels is None:
-            return self if labels is self.labels else replace(self, labels=labels)
-        return self if np.array_equal(labels, self.labels) else replace(self, labels=labels)
+    def arranged(
+        self, labels: Indices | None = None, blocks: Indices | None = None, unscaled: tuple[int, ...] = ()
+    ) -> Design:
+        """With these fields. If they are its own already, it keeps its factorisations."""
+        own, given = (self.labels, self.blocks, self.unscaled), (labels, blocks, unscaled)
+        if all(map(np.array_equal, own, given)):  # type: ignore[arg-type]
+            return self
+        return replace(self, labels=labels, blocks=blocks, unscaled=unscaled)
 
     def take(self, rows: Indices, repeats: Floats | None = None) -> Design:
         """The same design learned again, scaling and imputed values included, from some of the rows."""
@@ -116,9 +121,11 @@ class Design:
 
     def rows(self, purpose: str) -> Dataset:
         """The rows, or a refusal that names what the user wanted them for."""
-        if self.data is None:
-            raise BayesregError(needs_rows(purpose))
-        return self.data
+        refuse(self.rows_obstacle(purpose))
+        return self.dataset
+
+    def rows_obstacle(self, purpose: str) -> str | None:
+        return needs_rows(purpose) if self.data is None else None
 
     @property
     def dataset(self) -> Dataset:
@@ -160,10 +167,22 @@ class Design:
 
     @cached_property
     def penalized(self) -> Indices:
+        """The columns of b, one block after another."""
         has_coefficient = self.is_shrunk.copy()
         for basis in self.scaling.bases:
             has_coefficient[basis.columns] = np.isin(basis.columns, basis.kept)
-        return np.flatnonzero(has_coefficient)
+        columns = np.flatnonzero(has_coefficient)
+        return columns if self.blocks is None else columns[np.argsort(self.blocks[columns], kind="stable")]
+
+    @cached_property
+    def penalizes_all_in_order(self) -> bool:
+        """Whether b is simply the scaled coefficients."""
+        return np.array_equal(self.penalized, np.arange(len(self.names)))
+
+    def places_in_b(self, columns: Indices) -> Indices:
+        """Of these penalised columns."""
+        order = np.argsort(self.penalized)
+        return order[np.searchsorted(self.penalized, columns, sorter=order)]
 
     @property
     def is_shrunk(self) -> Mask:
@@ -184,11 +203,6 @@ class Design:
         by_label = np.full(labels.max(initial=0) + 1, -1)
         by_label[labels[self.penalized]] = self.groups.index
         return np.where(self.is_shrunk, by_label[labels], -1)
-
-    def by_column(self, of_groups: Floats, *, unpenalized: float, constant: float) -> Floats:
-        """Each column's value, given one for each of the `groups`."""
-        others = np.where(self.constant, constant, unpenalized)
-        return np.where(self.is_shrunk, of_groups[self.column_groups], others)
 
     @cached_property
     def unpenalized(self) -> Indices:
@@ -221,7 +235,9 @@ class Design:
         if self.standardize is None:
             return Scaling(np.ones(len(self.names)))
         length = np.sqrt(self.total_weight) if self.standardize == "l2" else 1.0
-        return Scaling(np.where(self.constant, 1.0, self.x_sd * length), self._bases())
+        scale = np.where(self.constant, 1.0, self.x_sd * length)
+        scale[list(self.unscaled)] = 1.0
+        return Scaling(scale, self._bases())
 
     @property
     def moments(self) -> Moments:
@@ -265,7 +281,7 @@ class Design:
 
     def assemble(self, penalized: Floats, unpenalized: Floats) -> Floats:
         """Scaled coefficients of every column, along the last axis."""
-        if len(self.penalized) == len(self.names):
+        if self.penalizes_all_in_order:
             return penalized
         scaled = np.zeros((*penalized.shape[:-1], len(self.names)))
         scaled[..., self.penalized], scaled[..., self.unpenalized] = penalized, unpenalized
@@ -279,7 +295,7 @@ class Design:
     def _bases(self) -> tuple[Basis, ...]:
         if self.labels is None:
             return ()
-        shrunk = np.flatnonzero(self.is_shrunk)
+        shrunk = np.setdiff1d(np.flatnonzero(self.is_shrunk), self.unscaled).astype(np.intp)
         groups = Groups.of(self.labels[shrunk])
         if groups.are_single:
             return ()

@@ -24,13 +24,6 @@ def group_names(design: Design) -> list[str]:
     return [_joined(list(dict.fromkeys(names[columns]))) for columns in members]
 
 
-def group_noun(design: Design) -> str:
-    """What the prior takes whole."""
-    if design.labels is None:
-        return "column"
-    return "term" if set(group_names(design)) <= set(design.encoder.term_names) else "group"
-
-
 def _joined(parts: list[str]) -> str:
     if len(parts) > _MOST_IN_NAME + 1:
         parts[_MOST_IN_NAME:] = [f"{len(parts) - _MOST_IN_NAME:,} more"]

@@ -99,7 +99,9 @@ class MissingCounts:
         if self.rows == 0:
             raise BayesregError("The data has no rows.")
         if self.zero_weight == self.rows:
-            raise BayesregError("Every weight is 0, so there are no rows to fit.")
+            raise BayesregError(
+                "Every weight is 0, or every number of trials is, so there are no rows to fit."
+            )
         places = by_column(self.dropped_for)
         impute = 'missing="impute" (--missing impute) to fill the missing values in predictors'
         if not self.used:

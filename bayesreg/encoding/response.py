@@ -19,6 +19,7 @@ class LeftSide(NamedTuple):
 
     outcome: Expression
     companions: Mapping[str, Expression]
+    other_outcomes: tuple[Expression, ...] = ()  # such as the failures, which may not be predictors either
 
 
 class ResponseReader:

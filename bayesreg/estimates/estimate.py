@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -17,6 +18,7 @@ from bayesreg.estimates.coefficients import NO_EFFECTS, Coefficients
 from bayesreg.estimates.response import Outcome
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
+from bayesreg.model.block import one_or_each
 from bayesreg.penalty import Kind, Penalty
 from bayesreg.priors.base import Prior
 
@@ -190,7 +192,27 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Mode(Estimate):
+class _AtPenalty(Estimate):
+    _penalties: dict[str, Penalty]  # by block
+
+    @property
+    def penalty(self) -> Penalty | Any:
+        """On the scaled columns. With several blocks, it is a dict by their names."""
+        return one_or_each(self._penalties)
+
+    @property
+    def _method(self) -> str:
+        return method_name(self._penalties)
+
+    @property
+    def _penalty_in_words(self) -> str:
+        if len(self._penalties) == 1:
+            return str(self.penalty)
+        return ", ".join(f"{penalty} for {name}" for name, penalty in self._penalties.items())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mode(_AtPenalty):
     """A posterior mode (MAP), with `coef` and `intercept` as in `Estimate`.
 
     Attributes
@@ -217,8 +239,7 @@ class Mode(Estimate):
 
     kind: ModeKind
     sigma: float
-    prior: Prior
-    penalty: Penalty
+    prior: Prior | Any
     kkt: float
     unique: bool
     note: str
@@ -226,27 +247,38 @@ class Mode(Estimate):
     _nuisances: dict[str, float]  # for `Regression.holding`, to give the regression whose mode this is
 
     @classmethod
-    def _at(cls, regression: Regression, found: Coefficients, penalty: Penalty, **details: Any) -> Mode:
-        """`regression` holds the clusterings' scales and any dispersion where the mode does."""
+    def _at(
+        cls,
+        regression: Regression,
+        found: Coefficients,
+        held: Mapping[str, float],
+        sigma: float,
+        **details: Any,
+    ) -> Mode:
+        """`regression` holds the effects' scales and any dispersion where the mode does."""
         b, label = found.scaled[regression.design.penalized], f"{details['kind']} mode"
+        penalties = regression.penalties(held, sigma)
+        kind, *others = (penalty.kind for penalty in penalties.values())
         return cls._of(
             regression,
             found.scaled,
             found.intercept,
             label,
             found.effects if len(found.effects) == regression.clusters.count else None,
-            penalty=penalty,
-            bound=None if penalty.kind == "elastic-net" else weighted_norm(b, regression, penalty.kind),
+            sigma=sigma,
+            prior=one_or_each({block.name: block.held_prior(held) for block in regression.blocks}),
+            _penalties=penalties,
+            bound=None if others or kind == "elastic-net" else weighted_norm(b, regression, kind),
             _nuisances={name: each for name, each in regression.nuisances.items() if isinstance(each, float)},
             **details,
         )
 
     def _remarks(self) -> list[str]:
-        return [self.note, f"{self.penalty}, KKT residual {self.kkt:.1g}"]
+        return [self.note, f"{self._penalty_in_words}, KKT residual {self.kkt:.1g}"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PenalizedEstimate(Estimate):
+class PenalizedEstimate(_AtPenalty):
     """A fit by scikit-learn or, for a group lasso, by skglm, with `coef` and `intercept` as in `Estimate`.
 
     Attributes
@@ -262,7 +294,6 @@ class PenalizedEstimate(Estimate):
         about the mode.
     """
 
-    penalty: Penalty
     estimator: Any
     converged: bool
     _held_out_loss: float | None = None  # at this penalty, if cross-validation chose it
@@ -275,7 +306,14 @@ class PenalizedEstimate(Estimate):
     def _remarks(self) -> list[str]:
         solver = "exact solver" if self.estimator is None else type(self.estimator).__name__
         stopped = "" if self.converged else ". It did not converge, so these values are approximate."
-        return [f"{self._package}'s {solver} at {self.penalty}{stopped}"]
+        return [f"{self._package}'s {solver} at {self._penalty_in_words}{stopped}"]
+
+
+def method_name(penalties: Mapping[str, Penalty]) -> str:
+    """Of the penalised regression, such as "lasso". A block with no columns has no penalty to name."""
+    every = list(penalties.values())
+    acting = [each for each in every if each.l1 or each.l2] or every
+    return " and ".join(dict.fromkeys(each.kind.replace("-", " ") for each in acting))
 
 
 def weighted_norm(b: Floats, regression: Regression, kind: Kind) -> float:

@@ -9,7 +9,6 @@ import numpy as np
 
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
-from bayesreg.model.clusters import scale_name
 from bayesreg.priors.hyperpriors import Hyperprior
 
 
@@ -21,9 +20,9 @@ def median_nuisances(regression: Regression, draws: Mapping[str, Any], sigma: fl
     """Each learned one, from a posterior. A scale is that which, at this σ, puts its sd at the median."""
     learned = learned_nuisances(regression)
     values = {name: float(np.median(draws[name])) for name in regression.family.parameters if name in learned}
-    for k, clustering in enumerate(regression.design.encoder.clusterings):
-        if (name := scale_name(clustering.name)) in learned:
-            values[name] = float(np.median(np.asarray(draws["cluster_sd"])[..., k])) / sigma
+    for block in regression.learned_effect_blocks:
+        sds = np.asarray(draws["cluster_sd"])[..., block.position]
+        values[block.scale_name] = float(np.median(sds)) / sigma
     return values
 
 

@@ -19,7 +19,7 @@ from bayesreg.estimates.mode.find import find_mode
 from bayesreg.estimates.mode.irls import null_predictor
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
-from bayesreg.estimates.referees.linear import fit_penalized
+from bayesreg.estimates.referees.linear import fit_penalized, penalized_obstacle
 from bayesreg.estimates.whitening import whitened
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
@@ -44,7 +44,7 @@ def compute_path(regression: Regression, values: Any, settings: Settings) -> Dat
     """One fit for each strength in `values`, which may be a count or None. The prior's own is ignored."""
     import xarray as xr
 
-    design, name = regression.design, regression.block.strength_name
+    design, name = regression.design, regression.only_block.strength_name
     if len(regression.factors) == 0:
         raise BayesregError("No column is penalised, so there is no path.")
     require_proper(regression.with_strength(1.0))
@@ -56,18 +56,19 @@ def compute_path(regression: Regression, values: Any, settings: Settings) -> Dat
     results: dict[str, list[Any]] = defaultdict(list)
     notes: dict[str, None] = {}
     # From the strongest prior down, so that each mode starts from a sparser one.
-    order = slice(None, None, 1 if regression.prior.strength_power > 0 else -1)
+    order = slice(None, None, 1 if regression.only_block.prior.strength_power > 0 else -1)
     for value in progress_bar(settings.progress, iterable=grid[order], desc="Path"):
         point = regression.with_strength(float(value))
         found, held = _posterior(point, quiet)
-        try:
+        if not regression.mode_obstacle:
             mode = find_mode(point, held, solver=solver)
             found |= {"map": mode.coef, "l1": mode.penalty.l1, "l2": mode.penalty.l2, "unique": mode.unique}
+        if obstacle := regression.mode_obstacle or penalized_obstacle(point, mode._penalties):
+            notes[obstacle] = None
+        else:
             effort = min(1.0, _EFFORT / len(grid))
-            twin = fit_penalized(point.holding(held), mode.penalty, mode.sigma, effort=effort)
-            found |= {"penalized": twin.coef, "converged": twin.converged}
-        except BayesregError as refusal:
-            notes[str(refusal)] = None
+            referee = fit_penalized(point.holding(held), mode._penalties, mode.sigma, effort=effort)
+            found |= {"penalized": referee.coef, "converged": referee.converged}
         for key, result in found.items():
             results[key].append(np.asarray(result))
 
@@ -85,13 +86,13 @@ def compute_path(regression: Regression, values: Any, settings: Settings) -> Dat
     coords = {name: grid, "coef": np.array(design.names, dtype=object), "column_sd": ("coef", design.x_sd)}
     if regression.has_clusters:
         coords["clustering"] = np.array(regression.coords["clustering"], dtype=object)
-    attrs = {"prior": type(regression.prior).__name__, "seed": settings.seed, "notes": list(notes)}
+    attrs = {"prior": type(regression.only_block.prior).__name__, "seed": settings.seed, "notes": list(notes)}
     return xr.Dataset(variables, coords, attrs)
 
 
 def strengths(regression: Regression, values: Any) -> Floats:
     """The given values in increasing order, or for a count or None, a log-spaced grid that suits the data."""
-    name = regression.block.strength_name
+    name = regression.only_block.strength_name
     values = _DEFAULT_COUNT if values is None else values
     if isinstance(values, Integral) and 2 <= int(values) <= _MOST_VALUES:
         lowest, highest = sorted(_ends(regression))
@@ -110,7 +111,7 @@ def strengths(regression: Regression, values: Any) -> Floats:
 
 def _ends(regression: Regression) -> tuple[float, float]:
     """The strengths at which the mode is nearly all shrunk, and nearly unpenalised."""
-    design, prior = regression.design, regression.prior
+    design, prior = regression.design, regression.only_block.prior
     if regression.has_clusters or learned_nuisances(regression):
         normal = NormalApproximation.of(regression.with_strength(None))
         regression, noise = regression.holding(normal.nuisances), normal.sigma
@@ -154,7 +155,7 @@ def _posterior(regression: Regression, settings: Settings) -> tuple[dict[str, An
     """Summaries of the coefficients with the other parameters' medians, and what the mode holds."""
     tree, _ = sample(regression, settings)
     if modes := unweighed_modes(tree):
-        warn(f"Under {regression.prior}, the path may mislead. {modes}", ConvergenceWarning)
+        warn(f"Under {regression.only_block.prior}, the path may mislead. {modes}", ConvergenceWarning)
     posterior: Any = tree["posterior"]
     chains = posterior["beta"].to_numpy()
     beta = chains.reshape(-1, chains.shape[-1])
@@ -167,7 +168,7 @@ def _posterior(regression: Regression, settings: Settings) -> tuple[dict[str, An
     found |= zip(_QUANTILES, np.quantile(beta, list(_QUANTILES.values()), axis=0), strict=True)
     if regression.has_point_mass:
         groups = posterior["inclusion_probability"].to_numpy().mean(axis=(0, 1))
-        found["inclusion_probability"] = regression.design.by_column(groups, unpenalized=1.0, constant=0.0)
+        found["inclusion_probability"] = regression.selectable.column_probabilities(groups)
     if regression.family.has_sigma:
         found["sigma"] = regression.sigma
     medians = {name: float(np.median(draws)) for name, draws in scalars.items()}

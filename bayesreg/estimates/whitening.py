@@ -19,6 +19,7 @@ from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import fitted_values
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.model import BlockPrior, Regression
+from bayesreg.priors.normal import Normal
 
 
 def whitened(regression: Regression) -> Regression:
@@ -32,7 +33,7 @@ def whitened(regression: Regression) -> Regression:
     used = np.concatenate([design.unpenalized, design.penalized])
 
     def transform(table: Floats) -> Floats:
-        return regression.clusters.whitened(table, regression.row_weights, _scales(regression))
+        return regression.clusters.whitened(table, regression.row_weights, regression.cluster_scales)
 
     ones, y = transform(np.column_stack([np.ones(design.n), _centered_y(regression)])).T.copy()
     require_memory(2.0 * len(y) * len(used), "An estimate with clusters", "Use fewer rows or columns.")
@@ -41,21 +42,26 @@ def whitened(regression: Regression) -> Regression:
     for panel in panels(columns := X[:, first:]):
         columns[:, panel] = transform(design.scaled_columns(used[panel]))
 
-    names, response = ["(intercept)"] * first + design.names_of(used), design.encoder.response
+    factors = np.append(np.zeros(regression.flats), regression.factors)
+    return plain_regression(regression, X, y, ["(intercept)"] * first + design.names_of(used), factors)
+
+
+def plain_regression(like: Regression, X: Floats, y: Floats, names: list[str], factors: Floats) -> Regression:
+    """Least squares on these very columns, for solvers only. The last are grouped as `like`'s b is."""
+    response, usage, groups = like.design.encoder.response, like.design.usage, like.groups
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=False)
-    data = Dataset(X, y, pd.RangeIndex(len(y)), encoder, design.usage)
-    flats, groups = np.arange(regression.flats), regression.groups
-    plain = Design(
+    data, first = Dataset(X, y, pd.RangeIndex(len(y)), encoder, usage), len(names) - len(groups.index)
+    design = Design(
         column_sums(data),
         encoder,
-        design.usage,
+        usage,
         data,
         standardize=None,
         intercept=False,
-        factors=np.append(np.zeros(len(flats)), regression.factors),
-        labels=None if groups.are_single else np.append(flats, len(flats) + groups.index),
+        factors=factors,
+        labels=None if groups.are_single else np.append(np.arange(first), first + groups.index),
     )
-    return Regression(plain, (BlockPrior(regression.priors[0].prior),), regression.sigma, Gaussian())
+    return Regression(design, (BlockPrior(Normal(1.0)),), like.sigma, Gaussian())
 
 
 def unwhitened(regression: Regression, found: Coefficients) -> Coefficients:
@@ -65,7 +71,7 @@ def unwhitened(regression: Regression, found: Coefficients) -> Coefficients:
     design = regression.design
     scaled, shift, _ = Coefficients.of_stacked(design, found.scaled)
     residual = _centered_y(regression) - shift - fitted_values(design, scaled)
-    effects = regression.clusters.fitted(residual, regression.row_weights, _scales(regression))
+    effects = regression.clusters.fitted(residual, regression.row_weights, regression.cluster_scales)
     return Coefficients(scaled, design.y_center + shift, effects)
 
 
@@ -78,7 +84,3 @@ def completed(regression: Regression, reduced: ReducedProblem, b: Floats) -> Coe
 
 def _centered_y(regression: Regression) -> Floats:
     return (regression.y - regression.design.y_center) * (regression.design.y_sd > 0)
-
-
-def _scales(regression: Regression) -> Floats:
-    return np.array(regression.cluster_scales, dtype=float)

@@ -12,7 +12,7 @@ import pandas as pd
 from bayesreg._util.types import Floats
 from bayesreg.encoding.columns.cells import label, where
 from bayesreg.encoding.encoder import Encoder
-from bayesreg.encoding.formula.expressions import Call, Expression
+from bayesreg.encoding.formula.expressions import Call, Expression, columns_of
 from bayesreg.encoding.response import LeftSide
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Cure
@@ -24,13 +24,14 @@ _FORMS = "Write cbind(events, n - events) ~ x or events | trials(n) ~ x."
 
 class EventsInTrials(Proportions):
     noun = "number of events"
+    unit = "trial"
     forms = ("cbind", "trials")
     intervals = ("mean", "observation")
     separation = "separate the events from the other trials"
 
     def left_side(self, form: str, arguments: Sequence[Expression]) -> LeftSide:
         if len(arguments) != 2:
-            raise BayesregError(f"{form}() has too many columns. {_FORMS}")
+            raise BayesregError(f"{form}() has too {'many' if arguments[2:] else 'few'} columns. {_FORMS}")
         events, other = arguments
         match form, other.node:
             case "trials", _:
@@ -39,16 +40,19 @@ class EventsInTrials(Proportions):
                 trials = Expression("trials", total)
             case _:
                 trials = Expression("trials", Call("Add", (events.node, other.node)))
+                return LeftSide(events, {"trials": trials}, (other,) if columns_of(other.node) else ())
         return LeftSide(events, {"trials": trials})
 
     def precisions(self, companions: Mapping[str, Floats], index: pd.Index) -> Floats | None:
         if (trials := companions.get("trials")) is not None:
+            trials = _rounded(trials)
             require_counts(trials, "trials", index, "Give the number of trials, and not a share.")
         return trials
 
     def coded(self, values: Floats, precisions: Floats | None, name: str, index: pd.Index) -> Floats:
         if precisions is None:
             raise BayesregError(f"Binomial() needs each row's number of trials, in a formula. {_FORMS}")
+        values = _rounded(values)
         require_counts(values, name, index, "Give the number of events, and not their share.")
         if (wrong := values > precisions).any():
             raise BayesregError(
@@ -65,6 +69,11 @@ class EventsInTrials(Proportions):
 
     def lack(self, y: Floats) -> str:
         return super().lack(y) and "both events and other trials"
+
+
+def _rounded(counts: Floats) -> Floats:
+    """A rate times its trials can miss a whole number in the last digit."""
+    return np.where(np.isclose(counts, np.rint(counts), rtol=1e-12, atol=1e-12), np.rint(counts), counts)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,9 @@ class Response(ResponseReader):
 
     noun = "response"
 
+    unit = "row"
+    """What one observation is called."""
+
     is_discrete = False
     """Whether y·precision is a whole number, which has a probability and not a density."""
 

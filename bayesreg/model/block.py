@@ -1,9 +1,9 @@
-"""A run of columns that share a prior. A regression is a tuple of them, though `fit` builds only one."""
+"""A block of columns that share a prior. The linear predictor is a sum of these and of blocks of effects."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,16 +13,50 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.design.groups import Groups
 from bayesreg.families.base import Family
+from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Columns, Prior
 from bayesreg.priors.hyperpriors import R2, Hyperprior, InducedByR2, Parameter
 
 
 class BlockPrior(NamedTuple):
-    """A prior, and the design's columns that it is for. Unlike a `Block`, it outlives a change of rows."""
+    """A block as the model describes it. Unlike a `Block`, it outlives a change of rows."""
 
     prior: Prior
-    name: str = ""  # starts the names of its parameters, as in "site_scale"
-    columns: slice = slice(None)
+    name: str = "rest"  # with several blocks, it starts the names of its parameters, as in "genes_scale"
+    columns: tuple[int, ...] | None = None  # of the design. None is all that no other block has.
+    is_scaled: bool = True  # as the design's `standardize` says. Otherwise its prior is in the data's units.
+
+
+def one_or_each(by_block: Mapping[str, Any]) -> Any:
+    """As users see it: a lone block's value, or else a dict by name."""
+    return dict(by_block) if len(by_block) > 1 else next(iter(by_block.values()))
+
+
+def arranged(design: Design, priors: Sequence[BlockPrior]) -> Design:
+    """The design with each block's own columns, groups and scaling."""
+    count = len(design.names)
+    blocks = _block_of_each_column(priors, count)
+    unscaled = np.flatnonzero(np.isin(blocks, [k for k, each in enumerate(priors) if not each.is_scaled]))
+    given = [each.prior.group_labels(design.encoder) for each in priors]
+    labels = None
+    if any(each is not None for each in given):
+        own = np.array([np.arange(count) if each is None else each for each in given])
+        labels = count * blocks + own[blocks, np.arange(count)]
+    return design.arranged(labels, blocks if priors[1:] else None, tuple(unscaled.tolist()))
+
+
+def _block_of_each_column(priors: Sequence[BlockPrior], count: int) -> Indices:
+    if len({each.name for each in priors}) < len(priors):
+        raise ValueError("two blocks have the same name")
+    named = [j for each in priors for j in each.columns or ()]
+    rest = [k for k, each in enumerate(priors) if each.columns is None]
+    is_partition = len(set(named)) == len(named) and set(named) <= set(range(count))
+    if not is_partition or len(rest) > 1 or (not rest and len(named) < count):
+        raise ValueError("every column must be in exactly one block")
+    blocks = np.full(count, rest[0] if rest else 0, dtype=np.intp)
+    for k, each in enumerate(priors):
+        blocks[list(each.columns or ())] = k
+    return blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +72,17 @@ class Block:
     prior: Prior
     name: str
     span: slice  # its place among the penalised coefficients b
+    prefix: str  # of its variables' names. A lone block's have none.
 
     @classmethod
-    def of(cls, design: Design, family: Family, given: BlockPrior) -> Block:
-        start, stop = np.searchsorted(design.penalized, given.columns.indices(len(design.names))[:2]).tolist()
-        return cls(design, family, given.prior, given.name, slice(start, stop))
+    def each(cls, design: Design, family: Family, priors: Sequence[BlockPrior]) -> tuple[Block, ...]:
+        """In a design that is `arranged` for them."""
+        owners = np.zeros(len(design.penalized)) if design.blocks is None else design.blocks[design.penalized]
+        edges = np.searchsorted(owners, np.arange(len(priors) + 1)).tolist()
+        return tuple(
+            cls(design, family, prior, name, slice(*edges[k : k + 2]), f"{name}_" if priors[1:] else "")
+            for k, (prior, name, *_) in enumerate(priors)
+        )
 
     @property
     def columns(self) -> Indices:
@@ -62,9 +102,11 @@ class Block:
         """The prior, given the groups: the one to ask about u."""
         return self.prior.on(self.groups)
 
-    @property
-    def prefix(self) -> str:
-        return f"{self.name}_" if self.name else ""
+    @cached_property
+    def group_span(self) -> slice:
+        """Its place among the design's groups."""
+        first = int(np.searchsorted(self.design.groups.firsts, self.span.start))
+        return slice(first, first + len(self.groups.sizes))
 
     @property
     def dims(self) -> str:
@@ -106,12 +148,17 @@ class Block:
         return f"{self.prefix}scale" if self.prior.has_local_scales else self.strength_name
 
     def prior_with_defaults(self) -> Prior:
+        """With no columns the prior has nothing to act on, and its strength is None."""
+        if len(self.columns) == 0:
+            return self.prior.with_strength(None)
         design = self.design
         squares = design.total_weight * np.sum((design.z_sd[self.columns] / self.factors) ** 2)
         information = float(squares) / self.family.unit_noise_variance
-        return self.prior.with_defaults(
-            Columns(len(self.groups.sizes), information, not self.family.is_additive)
-        )
+        columns = Columns(len(self.groups.sizes), information, not self.family.is_additive)
+        prior = self.prior.with_defaults(columns)
+        if prior.strength is None:
+            return prior.with_strength(replace(self, prior=prior).default_strength())
+        return prior
 
     def default_strength(self) -> Hyperprior | R2:
         design = self.design
@@ -129,6 +176,10 @@ class Block:
         """The prior, with each of its parameters that is in `values` fixed there."""
         names = (name for name in self.prior.parameter_names if self.prefix + name in values)
         return self.prior.with_values(**{name: float(values[self.prefix + name]) for name in names})
+
+    def penalty(self, values: Mapping[str, float], sigma: float) -> Penalty:
+        """That whose minimiser is the mode, with its learned parameters at these values."""
+        return self.held_prior(values).penalty(sigma=sigma) if len(self.columns) else Penalty()
 
     @cached_property
     def _signal(self) -> float:

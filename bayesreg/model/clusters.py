@@ -1,21 +1,15 @@
-"""Random intercepts: each cluster's effect is Normal(0, (σ·scale)²), with one scale for each clustering."""
+"""The indicator columns of all the blocks of effects, which are never written out."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayesreg._util.checks import positive
-from bayesreg._util.names import listing
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
-from bayesreg.errors import BayesregError
-from bayesreg.families.base import Family
-from bayesreg.priors.hyperpriors import Beta, HalfCauchy, HalfNormal, Hyperprior, Jeffreys, Parameter
 
 _MOST_STEPS = 2000
 
@@ -119,35 +113,3 @@ class Clusters:
         clusterings, n = self.places.shape
         starts = clusterings * np.arange(n + 1)
         return sparse.csr_array((np.ones(self.places.size), self.places.T.ravel(), starts), (n, self.count))
-
-
-def scale_name(clustering: str) -> str:
-    """The key of a clustering's scale among the values at which a regression is held."""
-    return f"cluster_scale[{clustering}]"
-
-
-def checked_scales(given: Any, design: Design, family: Family) -> tuple[Parameter, ...]:
-    """One for each clustering, from `cluster_scale`: one value for all, or a dict by name.
-
-    Under a link the default has a light tail, which keeps the posterior proper if every cluster is pure.
-    """
-    names: Sequence[str] = [each.name for each in design.encoder.clusterings]
-    if given is not None and not names:
-        raise BayesregError(
-            "cluster_scale is for random intercepts. Add one to the formula, as in (1 | site)."
-        )
-    by_name = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
-    if unknown := [name for name in by_name if name not in names]:
-        raise BayesregError(
-            f"cluster_scale names {unknown[0]!r}, and the clusters are of {listing(map(repr, names))}."
-        )
-    default = HalfCauchy(design.mean_weight**-0.5) if family.has_sigma else HalfNormal(2.5)
-
-    def checked(value: Any) -> Parameter:
-        if isinstance(value, Jeffreys | Beta):
-            raise BayesregError(f"cluster_scale cannot have {value}. Give a number or another hyperprior.")
-        return (
-            value if isinstance(value, Hyperprior) else positive("cluster_scale", value, " or a hyperprior")
-        )
-
-    return tuple(default if by_name.get(name) is None else checked(by_name[name]) for name in names)

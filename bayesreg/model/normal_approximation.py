@@ -231,7 +231,7 @@ def _refine(
     log_sigma, log_strength, height = _profile(regression, evidence, nearby)
     top = int(np.argmax(height))
     sigma, strength = math.exp(log_sigma[top]), math.exp(log_strength[top])
-    return sigma, np.array([strength]), regression.prior.spread(sigma, strength)
+    return sigma, np.array([strength]), regression.blocks[0].prior.spread(sigma, strength)
 
 
 def _profile(

@@ -31,7 +31,7 @@ def improved_nuisances(
     for k, (name, prior) in enumerate(regression.nuisances.items()):
         if not isinstance(prior, Hyperprior):
             continue
-        if k < len(regression.cluster_scales):
+        if k < len(regression.effect_blocks):
             own, theta = slice(edges[k], edges[k + 1]), values[name] ** 2
             totals = regression.clusters.sums(family.working(y, linear, sigma, weights)[0])[own]
             determined = np.sum(theta * totals / (1 + theta * totals))

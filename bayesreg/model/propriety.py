@@ -65,23 +65,27 @@ def require_extensible(regression: Regression) -> None:
     """For a likelihood that is still to be written, which decides whether the posterior is proper."""
     regression.require_predictors("there is no prior to build on")
     design = regression.design
+    if design.encoder.companions:
+        raise BayesregError(
+            f"The {listing(design.encoder.companions)} belong to the likelihood. Write y ~ x here, with "
+            "sigma=1 and no family, and use them in your own."
+        )
     if design.rows("likelihood=False").weights is not None:
         raise BayesregError(
             "weights belong to the likelihood. Leave them out here, and use them in your own."
         )
     if regression.has_point_mass:
         raise BayesregError(
-            f"NUTS cannot move a coefficient to or from the point mass of {type(regression.prior).__name__}, "
-            "so it has no form for your own likelihood. Use Horseshoe()."
+            "NUTS cannot move a coefficient to or from the point mass of SpikeAndSlab, so it has no form for "
+            "your own likelihood. Use Horseshoe()."
         )
     if len(design.unpenalized):
         _ = design.reduced  # refuses collinear ones
 
 
 def _require_replicates(regression: Regression) -> None:
-    for k in regression.learned_cluster_scales.values():
+    for name, k, _ in regression.learned_effect_blocks:
         if np.bincount(regression.clusters.places[k]).max() == 1 and np.ptp(regression.row_weights) == 0:
-            name = regression.design.encoder.clusterings[k].name
             raise BayesregError(
                 f"Each level of {name!r} has one row, so its effects cannot be told from the noise. Leave "
                 "that random intercept out, or give sigma a number."
@@ -90,7 +94,7 @@ def _require_replicates(regression: Regression) -> None:
 
 def _require_noise_within_clusters(regression: Regression) -> None:
     """If the effects and the columns leave nothing of y, then σ → 0 as a learned scale grows."""
-    for k in regression.learned_cluster_scales.values():
+    for name, k, _ in regression.learned_effect_blocks:
         _, firsts, places = np.unique(regression.clusters.places[k], return_index=True, return_inverse=True)
         within, n = regression.y - regression.y[firsts][places], regression.design.n
         size = np.linalg.norm(within) + 1e-3 * np.linalg.norm(regression.y)
@@ -105,7 +109,6 @@ def _require_noise_within_clusters(regression: Regression) -> None:
                 columns = (regression.columns[:, rows] - regression.columns[:, firsts[places[rows]]]).T
                 within = within[rows] - columns @ np.linalg.lstsq(columns, within[rows])[0]
         if len(firsts) < n and np.linalg.norm(within) <= 1e-12 * size:
-            name = regression.design.encoder.clusterings[k].name
             raise BayesregError(
                 f"Within each level of {name!r} the response is constant, or the predictors fit it exactly, "
                 f"so the posterior of sigma is improper. Keep one row for each level, or {_PROPER_NOISE}."
@@ -114,7 +117,7 @@ def _require_noise_within_clusters(regression: Regression) -> None:
 
 def _require_noise_beside_clusterings(regression: Regression) -> None:
     """Likewise if it takes crossed clusterings together, which have no closed form, to leave nothing of y."""
-    if len(learned := list(regression.learned_cluster_scales.values())) < 2:
+    if len(learned := [block.position for block in regression.learned_effect_blocks]) < 2:
         return
     clusters, y = regression.clusters, regression.y
     if len(y) <= np.diff(clusters.edges)[learned].sum() + len(regression.columns):
@@ -137,7 +140,7 @@ def _require_noise_beside_clusterings(regression: Regression) -> None:
         residual -= system @ lsmr(system, residual, atol=1e-5, btol=1e-5, maxiter=300)[0]
         if np.linalg.norm(residual) > 0.1 * before:
             return
-    names = listing(repr(regression.design.encoder.clusterings[k].name) for k in learned)
+    names = listing(repr(block.name) for block in regression.learned_effect_blocks)
     raise BayesregError(
         f"The effects of {names}, with any predictors, fit the response exactly, so the posterior of sigma "
         f"is improper. If there is no noise, {_PROPER_NOISE}."
@@ -147,13 +150,12 @@ def _require_noise_beside_clusterings(regression: Regression) -> None:
 def _require_untied_within_clusters(regression: Regression) -> None:
     """As `_require_untied`, where each cluster's effect takes up the commonest response among its rows."""
     df = regression.family.tail_index
-    for k in regression.learned_cluster_scales.values() if math.isfinite(df) else ():
+    for name, k, _ in regression.learned_effect_blocks if math.isfinite(df) else ():
         y, commonest = regression.y, np.zeros(regression.clusters.count, int)
         pairs, counts = np.unique([regression.clusters.places[k], y], axis=1, return_counts=True)
         np.maximum.at(commonest, pairs[0].astype(int), counts)
         tied = int(commonest.sum())
         if tied - np.count_nonzero(commonest) > df * (len(y) - tied):
-            name = regression.design.encoder.clusterings[k].name
             raise BayesregError(
                 f"Within each level of {name!r} the response is constant but for {len(y) - tied:,} of the "
                 f"{len(y):,} rows, so with {type(regression.family).__name__} the posterior of sigma is "

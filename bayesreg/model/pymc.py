@@ -56,7 +56,7 @@ def build(
         }
         sigma = values["sigma"]
         if len(regression.blocks) == 1:
-            penalized = _coefficients(regression.block, values, form, dims)
+            penalized = _coefficients(regression.only_block, values, form, dims)
         else:
             parts = [_coefficients(block, values, form, block.dims) for block in regression.blocks]
             penalized = pm.Deterministic("beta_scaled", pt.concatenate(parts), dims=dims)
@@ -105,17 +105,12 @@ def built_part(model: Any) -> Built:
 
 
 def _effects(regression: Regression, sigma: Any, is_partly_centered: bool) -> Any:
-    clusters, learned = (
-        regression.clusters,
-        {k: name for name, k in regression.learned_cluster_scales.items()},
-    )
-    scales = pt.stack(
-        [variable(learned.get(k, ""), each) for k, each in enumerate(regression.cluster_scales)]
-    )
-    if learned:
+    blocks = regression.effect_blocks
+    scales = pt.stack([variable(block.variable, block.scale) for block in blocks])
+    if regression.learned_effect_blocks:
         pm.Deterministic("cluster_scale", scales, dims="clustering")
     sds = pm.Deterministic("cluster_sd", sigma * scales, dims="clustering")
-    sd = sds[clusters.by_effect(np.arange(len(regression.cluster_scales)))]
+    sd = sds[regression.clusters.by_effect(np.arange(len(blocks)))]
     if not is_partly_centered:
         return pm.Normal("cluster_effect", 0.0, sd, dims="cluster")
     multiplier = Centering(sigma * cluster_errors(regression)).multiplier(sd)

@@ -13,34 +13,36 @@ import numpy as np
 from bayesreg._util.checks import positive
 from bayesreg._util.names import listing
 from bayesreg._util.resources import require_memory
-from bayesreg._util.types import Floats
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
 from bayesreg.design.group_names import group_names
 from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.design.moments import Moments, compress
 from bayesreg.encoding.dataset import or_one
-from bayesreg.errors import BayesregError, warn
+from bayesreg.errors import BayesregError, refuse, warn
 from bayesreg.families.base import Family
-from bayesreg.model.block import Block, BlockPrior
-from bayesreg.model.clusters import Clusters, checked_scales, scale_name
+from bayesreg.model.block import Block, BlockPrior, arranged
+from bayesreg.model.clusters import Clusters
+from bayesreg.model.effect_block import EffectBlock, effect_blocks
 from bayesreg.model.kernel_rows import ClusterCells, KernelRows
+from bayesreg.model.selectable import Selectable
+from bayesreg.penalty import ColumnPenalty, Penalty
 from bayesreg.priors.base import Prior, Strength
 from bayesreg.priors.hyperpriors import R2, HalfCauchy, Hyperprior, Jeffreys, Parameter, require_not_beta
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """y ~ family(offset + flat terms + Z·b + cluster effects, σ), with a prior on each block of b.
+    """y ~ family(offset + flat terms + a sum of blocks, σ). A block is of columns, or of cluster effects.
 
     A prior's strength may still be a rule such as "eb", which must become a number before sampling.
     """
 
-    design: Design
-    priors: tuple[BlockPrior, ...]  # whose columns follow one another, and cover the design
+    design: Design  # `arranged` for the blocks
+    description: tuple[BlockPrior | EffectBlock, ...]  # of every block
     sigma: Parameter
     family: Family
-    cluster_scales: tuple[Parameter, ...] = ()  # each clustering's sd, over σ
 
     @classmethod
     def of(
@@ -53,31 +55,29 @@ class Regression:
     ) -> Regression:
         """Check the parts, and fill in the defaults that depend on the data."""
         priors = (BlockPrior(prior),) if isinstance(prior, Prior) else tuple(prior)
-        if isinstance(prior, Prior):
-            design = design.grouped(prior.group_labels(design.encoder))
-        elif any(each.group_labels(design.encoder) is not None or each.has_point_mass for each, *_ in priors):
-            raise ValueError("A prior on groups, or with a point mass, cannot be one of several blocks.")
-        if design.adaptive and priors[0].prior.has_point_mass:
+        design = arranged(design, priors)
+        has_point_mass = any(each.prior.has_point_mass for each in priors)
+        if design.adaptive and has_point_mass:
             raise BayesregError(
                 'penalty_factor="adaptive" (--penalty-factor adaptive) would narrow the slab of each weak '
                 "column until the data could not rule it out. SpikeAndSlab selects by itself, so omit it."
             )
-        _require_columns(design, may_all_be_flat=not priors[0].prior.has_point_mass)
+        _require_columns(design, may_all_be_flat=not has_point_mass)
         sigma = _checked_sigma(sigma, design, family, scaled=all(each.prior.sigma_power for each in priors))
-        priors = tuple(_with_default(each, design, family) for each in priors)
-        return cls(
-            design, priors, sigma, family.with_defaults(), checked_scales(cluster_scale, design, family)
-        )
+        blocks = zip(priors, Block.each(design, family, priors), strict=True)
+        priors = tuple(each._replace(prior=block.prior_with_defaults()) for each, block in blocks)
+        effects = effect_blocks(cluster_scale, design, family)
+        return cls(design, (*priors, *effects), sigma, family.with_defaults())
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
-        blocks = tuple(Block.of(self.design, self.family, each) for each in self.priors)
-        if len({block.name for block in blocks} - {""}) != (len(blocks) if blocks[1:] else 0):
-            raise ValueError("Several blocks need a name each, and a single block has none.")
-        edges = [0, *(block.span.stop for block in blocks)]
-        if edges != [*(block.span.start for block in blocks), len(self.design.penalized)]:
-            raise ValueError("The blocks must follow one another, and cover the penalised columns.")
-        return blocks
+        """Those of columns, in the order of b."""
+        priors = [each for each in self.description if isinstance(each, BlockPrior)]
+        return Block.each(self.design, self.family, priors)
+
+    @cached_property
+    def effect_blocks(self) -> tuple[EffectBlock, ...]:
+        return tuple(each for each in self.description if isinstance(each, EffectBlock))
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -98,7 +98,7 @@ class Regression:
 
     @property
     def has_clusters(self) -> bool:
-        return bool(self.cluster_scales)
+        return bool(self.effect_blocks)
 
     @cached_property
     def clusters(self) -> Clusters:
@@ -106,15 +106,17 @@ class Regression:
 
     @property
     def nuisances(self) -> dict[str, Parameter]:
-        """The clusterings' scales and then the family's parameters. An estimate needs a number for each."""
-        names = (scale_name(each.name) for each in self.design.encoder.clusterings)
-        return dict(zip(names, self.cluster_scales, strict=True)) | self.family.parameters
+        """The effects' scales and then the family's parameters. An estimate needs a number for each."""
+        return {block.scale_name: block.scale for block in self.effect_blocks} | self.family.parameters
 
     @property
-    def learned_cluster_scales(self) -> dict[str, int]:
-        """The name of each one's own variable in PyMC, with its clustering."""
-        scales = enumerate(self.cluster_scales)
-        return {f"cluster_scale_{k}": k for k, each in scales if isinstance(each, Hyperprior)}
+    def learned_effect_blocks(self) -> list[EffectBlock]:
+        return [block for block in self.effect_blocks if block.is_learned]
+
+    @property
+    def cluster_scales(self) -> Floats:
+        """Of each block of effects, once they are held at numbers."""
+        return np.array([block.scale for block in self.effect_blocks], dtype=float)
 
     @property
     def is_wide_with_clusters(self) -> bool:
@@ -128,40 +130,47 @@ class Regression:
         held = {
             name: float(values[name]) if name in values else each for name, each in self.nuisances.items()
         }
-        scales = tuple(held[scale_name(each.name)] for each in self.design.encoder.clusterings)
-        other = replace(self, family=self.family.holding(held), cluster_scales=scales)
+        effects = tuple(block.holding(values) for block in self.effect_blocks)
+        description = (*self.description[: len(self.blocks)], *effects)
+        other = replace(self, family=self.family.holding(held), description=description)
         vars(other).update({name: vars(self)[name] for name in ("columns", "clusters") if name in vars(self)})
         return other
 
+    def predictors_obstacle(self, lacking: str) -> str | None:
+        if self.design.names:
+            return None
+        return f"The model is an intercept alone, with no coefficients, so {lacking}."
+
     def require_predictors(self, lacking: str) -> None:
-        if not self.design.names:
-            raise BayesregError(f"The model is an intercept alone, with no coefficients, so {lacking}.")
+        refuse(self.predictors_obstacle(lacking))
 
     def with_prior(self, prior: Prior) -> Regression:
-        """With one prior on all the columns."""
-        design = self.design.grouped(prior.group_labels(self.design.encoder))
-        return replace(self, design=design, priors=(BlockPrior(prior),))
+        """With one block of all the columns."""
+        block = BlockPrior(prior)
+        return replace(self, design=arranged(self.design, [block]), description=(block, *self.effect_blocks))
 
-    # For what is about one strength, such as a path or a rule. These refuse several blocks.
+    # For what is about one strength, such as a path or a rule.
 
     @property
-    def block(self) -> Block:
-        if len(self.priors) > 1:
-            raise BayesregError(f"This needs a model with one prior, and there are {len(self.priors)}.")
+    def has_rule(self) -> bool:
+        return any(isinstance(block.prior.strength, str) for block in self.blocks)
+
+    @property
+    def several_blocks_obstacle(self) -> str | None:
+        count = len(self.blocks)
+        return f"This needs a model with one prior, and there are {count}." if count > 1 else None
+
+    @property
+    def only_block(self) -> Block:
+        refuse(self.several_blocks_obstacle)
         return self.blocks[0]
-
-    @property
-    def prior(self) -> Prior:
-        return self.block.prior
-
-    @property
-    def strength(self) -> Parameter:
-        return self.block.strength
 
     def with_strength(self, strength: Strength) -> Regression:
         """The same regression with another `lam` or `scale`. None is the prior's default."""
-        strength = self.block.default_strength() if strength is None else strength
-        return replace(self, priors=(BlockPrior(self.prior.with_strength(strength)),))
+        block, (described, *effects) = self.only_block, self.description
+        assert isinstance(described, BlockPrior)
+        prior = block.prior.with_strength(block.default_strength() if strength is None else strength)
+        return replace(self, description=(described._replace(prior=prior), *effects))
 
     # The penalised columns of all the blocks together.
 
@@ -173,6 +182,33 @@ class Regression:
     @property
     def groups(self) -> Groups:
         return self.design.groups
+
+    @cached_property
+    def selectable(self) -> Selectable:
+        return Selectable.of(self.design, self.blocks)
+
+    @property
+    def mode_obstacle(self) -> str | None:
+        """Why its priors equal no penalty, if any does not."""
+        return next(filter(None, (block.prior.mode_obstacle for block in self.blocks)), None)
+
+    def priors_in_words(self, held: Mapping[str, float] | None = None) -> str:
+        """With any parameters that are `held` at their numbers."""
+        said = [
+            f"{block.held_prior(held or {})}{f' for {block.name}' if block.prefix else ''}"
+            for block in self.blocks
+        ]
+        return listing(said, most=len(said))
+
+    def penalties(self, held: Mapping[str, float], sigma: float) -> dict[str, Penalty]:
+        """Each block's by its name, with the learned parameters at their numbers in `held`."""
+        return {block.name: block.penalty(held, sigma) for block in self.blocks}
+
+    def column_penalty(self, penalties: Mapping[str, Penalty]) -> ColumnPenalty:
+        widths = [len(block.columns) for block in self.blocks]
+        pairs = [(penalties[block.name].l1, penalties[block.name].l2) for block in self.blocks]
+        l1, l2 = np.repeat(pairs, widths, axis=0).T * self.factors
+        return ColumnPenalty(l1, l2, self.groups)
 
     def column_spreads(self, sigma: Any, strengths: Floats) -> Floats:
         """Each penalised column's spread, given a strength for each block. Both run along the first axis."""
@@ -194,18 +230,18 @@ class Regression:
 
     @property
     def has_point_mass(self) -> bool:
-        return any(each.prior.has_point_mass for each in self.priors)
+        return any(block.prior.has_point_mass for block in self.blocks)
 
     @property
     def favors_sparsity(self) -> bool:
         """Whether a few coefficients can grow while the others stay near zero."""
-        declared = any(each.prior.has_point_mass or each.prior.has_local_scales for each in self.priors)
+        declared = self.has_point_mass or any(block.prior.has_local_scales for block in self.blocks)
         return declared or math.isfinite(self.tail_index)
 
     @property
     def dims(self) -> str:
         """The dimension of `beta_scaled`."""
-        return "coef" if len(self.design.penalized) == len(self.design.names) else "penalized_coef"
+        return "coef" if self.design.penalizes_all_in_order else "penalized_coef"
 
     @property
     def coords(self) -> dict[str, list[str]]:
@@ -214,11 +250,15 @@ class Regression:
         if len(design.unpenalized):
             coords["unpenalized_coef"] = design.names_of(design.unpenalized)
         if self.has_point_mass:
-            coords["coef_group"] = group_names(design)
+            coords["coef_group"] = self.selectable.names
         if clusterings := design.encoder.clusterings:
             coords["clustering"] = [each.name for each in clusterings]
             coords["cluster"] = [label for each in clusterings for label in each.labels]
-        return coords | {block.dims: design.names_of(block.columns) for block in self.blocks if block.name}
+        for block in (block for block in self.blocks if block.prefix):
+            coords[block.dims] = design.names_of(block.columns)
+            if block.prior.has_point_mass:
+                coords[f"{block.dims}_group"] = group_names(design)[block.group_span]
+        return coords
 
     # The rows themselves, for the families that have no sufficient statistics.
 
@@ -325,16 +365,23 @@ class Regression:
 
         Any cluster effects are profiled out of it. Every one of `nuisances` must be a number.
         """
-        weights, working_y = self.working(linear, sigma)
         if self.has_clusters:
-            table = np.vstack([self.columns, working_y]).T
-            root = compress(self.clusters.whitened(table, weights, np.array(self.cluster_scales)))
-            del table
+            root = compress(self.working_rows(linear, sigma))
         else:
+            weights, working_y = self.working(linear, sigma)
             moments = Moments.of(self.columns.T, working_y, weights)
             root = np.vstack([moments.root, math.sqrt(moments.weight) * moments.mean])
             del moments  # for wide data its root is as large as X
         return self.reduced_from(root)
+
+    def working_rows(self, linear: Floats, sigma: float, used: Indices | slice = slice(None)) -> Floats:
+        """That least squares, as unweighted rows of the `used` columns and then the response."""
+        weights, working_y = self.working(linear, sigma)
+        table = np.vstack([self.columns[used], working_y]).T
+        if self.has_clusters:
+            return self.clusters.whitened(table, weights, self.cluster_scales)
+        table *= np.sqrt(weights)[:, None]
+        return table
 
     def reduced_from(self, root: Floats) -> ReducedProblem:
         """From rows that hold `columns` and then the response."""
@@ -346,9 +393,7 @@ class Regression:
         if not self.has_clusters:
             return np.zeros(0)
         weights, working_y = self.working(linear, sigma)
-        return self.clusters.fitted(
-            working_y - stacked @ self.columns, weights, np.array(self.cluster_scales)
-        )
+        return self.clusters.fitted(working_y - stacked @ self.columns, weights, self.cluster_scales)
 
     def working(self, linear: Floats, sigma: float) -> tuple[Floats, Floats]:
         """The family's working weights, and its working response less any offset."""
@@ -374,18 +419,6 @@ def _checked_sigma(sigma: Any, design: Design, family: Family, *, scaled: bool) 
         size = design.y_sd * math.sqrt(design.mean_weight)
         return Jeffreys() if scaled or size == 0 else HalfCauchy(size)
     return sigma if isinstance(sigma, Hyperprior) else positive("sigma", sigma, " or a hyperprior")
-
-
-def _with_default(given: BlockPrior, design: Design, family: Family) -> BlockPrior:
-    """With no predictors the prior has nothing to act on, and its strength stays None."""
-    block = Block.of(design, family, given)
-    if len(block.columns) == 0:
-        return given._replace(prior=given.prior.with_strength(None))
-    given = given._replace(prior=block.prior_with_defaults())
-    if given.prior.strength is None:
-        strength = Block.of(design, family, given).default_strength()
-        return given._replace(prior=given.prior.with_strength(strength))
-    return given
 
 
 def _require_columns(design: Design, *, may_all_be_flat: bool) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayesreg._util.types import Floats, Indices
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, ComputationError
 from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._labels import label
 from bayesreg.plots._ratio_axis import ratio_x
@@ -127,7 +127,7 @@ def limits(trees: list[Trees]) -> tuple[float, float]:
             (outer if kind == "ols" else inner).append(values)
     values, wild = np.concatenate(inner), np.concatenate(outer)
     if trees[0].ratios and np.abs(values).max() > LARGEST_LOG:
-        raise BayesregError('These ratios overflow. Use scale="model" (--effects model).')
+        raise ComputationError('These ratios overflow. Use scale="model" (--effects model).')
     span = np.ptp(values) or 1.0
     values = np.append(values, wild[(wild > values.min() - span / 3) & (wild < values.max() + span / 3)])
     return values.min() - 0.05 * span, values.max() + 0.05 * span

@@ -107,16 +107,16 @@ def _close_reach(view: FitView, two: Indices, reach: float) -> float:
 def boundary(view: FitView, two: Indices) -> Floats:
     """Points, per sd, where the two coefficients' penalty equals its value at the MAP."""
     assert view.mode is not None
-    design, penalty = view.design, view.mode.penalty
-    factors, scale = design.factors[two], design.scaling.scale[two]
+    design, scale = view.design, view.design.scaling.scale[two]
+    l1, l2 = np.array(view.held.column_penalty(view.mode._penalties)[:2])[:, design.places_in_b(two)]
     mode = view.points["map"][two] * scale
-    level = factors @ (penalty.l1 * np.abs(mode) + penalty.l2 * mode**2 / 2)
+    level = l1 @ np.abs(mode) + l2 @ mode**2 / 2
     if level == 0:
         return np.zeros((1, 2))
     angle = np.linspace(0, 2 * np.pi, 361)
     directions = np.column_stack([np.cos(angle), np.sin(angle)])
     scaled = directions * scale / design.x_sd[two]
-    linear, quadratic = penalty.l1 * np.abs(scaled) @ factors, penalty.l2 * scaled**2 @ factors
+    linear, quadratic = np.abs(scaled) @ l1, scaled**2 @ l2
     return directions * (2 * level / (linear + np.sqrt(linear**2 + 2 * quadratic * level)))[:, None]
 
 
@@ -150,7 +150,7 @@ def _least_squares(regression: Regression, mode: Mode, two: Indices) -> tuple[Fl
         residual = regression.y - training_predictor(regression, mode._coefficients)
         return root[:, None] * (design.dataset.X[:, two] - design.center[two]), root * residual
     reduced = design.reduced
-    columns = reduced.Z[:, np.searchsorted(design.penalized, two)] * design.scaling.scale[two]
+    columns = reduced.Z[:, design.places_in_b(two)] * design.scaling.scale[two]
     return columns, reduced.y - reduced.Z @ mode._scaled[design.penalized]
 
 

@@ -69,7 +69,7 @@ def prior_density(posterior: Posterior, j: int, beta: Floats) -> Floats:
     rows, columns, values = design.scaling.entries()
     # The coefficient is a combination of its group's scaled ones, whose prior is alike in all directions.
     spread = block.spread(medians) * np.hypot.reduce(values[rows == j])
-    group = design.groups.index[np.searchsorted(design.penalized, columns[rows == j][0])]
+    group = design.groups.index[design.places_in_b(columns[rows == j])[0]]
     prior = block.prior.on(Groups.of(np.zeros(design.groups.sizes[group], dtype=int)))
     return prior.unit_density(beta / spread, design.factors[j], block.shape_in(medians)) / spread
 
@@ -93,7 +93,7 @@ def _learned_in_priors(posterior: Posterior, chosen: Indices) -> list[str]:
 def draw_posterior(axes: Axes, view: FitView, j: int, **style: Any) -> tuple[Floats, Floats]:
     """A coefficient's density, which is returned, and any point mass."""
     draws = view.posterior["beta"][:, j]
-    if view.inclusion is None or not view.design.is_shrunk[j]:
+    if view.inclusion is None or not view.posterior.regression.selectable.has_column[j]:
         x, height = density(draws)
     else:
         x, height = slab_density(draws, view.inclusion[j])
@@ -121,8 +121,9 @@ def _draw(axes: Axes, view: FitView, j: int) -> bool:
         prior = prior_density(view.posterior, j, grid)
         axes.plot(grid, prior, color=GRAY, ls="--", lw=1.1, label="prior", gid="prior")
         top = np.clip(prior.max(), top, 1.6 * top) if top else 4 * prior.max()
-        if view.inclusion is not None:
-            mass = 1 - view.posterior.regression.block.shape_in(view.posterior.medians)
+        if view.posterior.regression.selectable.has_column[j]:
+            (block,) = _blocks_of(view.posterior, np.array([j]))
+            mass = 1 - block.shape_in(view.posterior.medians)
             draw_stem(axes, mass, color=GRAY, ls="--", lw=1.1, mfc="white", gid="prior at zero")
     for kind, at in points.items():
         if low <= at <= high:

@@ -16,7 +16,7 @@ from bayesreg.estimates.held import learned_nuisances, median_nuisances
 from bayesreg.estimates.mode.find import find_mode
 from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.mode.solver import Solver
-from bayesreg.estimates.tuning.cross_validation import as_lasso
+from bayesreg.estimates.tuning.cross_validation import as_lasso, is_compared_with_lasso
 from bayesreg.model import Regression
 from bayesreg.plots._figure import Figure, checked_width, finish, log_x, panels
 from bayesreg.plots._labels import labels, symbol
@@ -139,7 +139,7 @@ def _given(source: xr.Dataset) -> list[_Path]:
 
 def _computed(view: FitView) -> list[_Path]:
     regression = view.posterior.regression
-    regression = as_lasso(regression) if regression.has_point_mass else regression
+    regression = as_lasso(regression) if is_compared_with_lasso(regression) else regression
     design, sigma = regression.design, view.posterior.medians["sigma"]
     # The modes hold any dispersion and cluster sds where the fit's own does. The Bayesian lasso learns them.
     held = median_nuisances(regression, view.posterior.chains, sigma)

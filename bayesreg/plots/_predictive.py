@@ -12,9 +12,9 @@ from scipy.stats import norm
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import or_one
-from bayesreg.errors import BayesregError
+from bayesreg.errors import ComputationError, refuse
 from bayesreg.plots._arviz import SAMPLE_DIMS, arviz, collection
-from bayesreg.plots._density import require_draws
+from bayesreg.plots._density import draws_obstacle
 from bayesreg.plots._figure import Figure, few_ticks, finish, log_x, panels
 from bayesreg.plots._frequencies import draw_frequencies
 from bayesreg.plots._labels import label
@@ -44,6 +44,7 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
         In inches.
     """
     view = FitView(fit)
+    refuse(predictive_obstacle(view))
     y, mean, replicated, precisions = _replicate(view.posterior, fit.sampling.seed)
     rows = f"A random {len(y):,} of the {view.design.n:,} rows." if len(y) < view.design.n else ""
     if view.posterior.frequencies is not None:
@@ -56,7 +57,7 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
         )
     is_count = view.family.response.check == "frequencies"
     if np.ptp(y) == 0 and not is_count:
-        raise BayesregError("The response is constant, so it has no density to check.")
+        raise ComputationError("The rows that were drawn have one response, so it has no density to check.")
     figure, (left, right) = panels(2, width, least=3, height=2.8 if width >= 6 else 2.1)
     binned, unit = False, np.ones(len(y))
     if is_count:
@@ -92,6 +93,15 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
     )
 
 
+def predictive_obstacle(view: FitView) -> str | None:
+    likelihood, purpose = view.posterior.likelihood, "A predictive check"
+    if obstacle := likelihood.group_obstacle(purpose, "posterior_predictive"):
+        return obstacle
+    if view.family.response.check == "density" and np.ptp(likelihood.observed(purpose)) == 0:
+        return "The response is constant, so it has no density to check."
+    return draws_obstacle(view.posterior.count)
+
+
 class _Replication(NamedTuple):
     y: Floats
     mean: Floats
@@ -102,7 +112,6 @@ class _Replication(NamedTuple):
 def _replicate(posterior: Posterior, seed: int) -> _Replication:
     """For a bounded number of rows and of draws, each taken at random."""
     y, rng = posterior.likelihood.observed("A predictive check"), np.random.default_rng(seed)
-    require_draws(posterior.count)
     chosen = np.sort(rng.permutation(len(y))[:_MOST_ROWS])
     if (weights := posterior.frequencies) is not None:
         chosen = _by_weight(weights, rng)

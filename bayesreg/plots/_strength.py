@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from bayesreg._util.text import number
-from bayesreg.errors import BayesregError
-from bayesreg.plots._density import density
+from bayesreg.errors import refuse
+from bayesreg.plots._density import density, draws_obstacle
 from bayesreg.plots._figure import Figure, finish, log_x, panels
 from bayesreg.plots._labels import label, symbol
 from bayesreg.plots._style import BLUE, GRAY, RED, styled
@@ -27,14 +27,10 @@ def strength(fit: Fit, *, width: float = 5.0) -> Figure:
         In inches.
     """
     view = FitView(fit)
-    regression = view.posterior.regression
-    regression.require_predictors(NO_PLOT)
-    if len(view.design.penalized) == 0:
-        raise BayesregError("No column is penalised, so the prior has no strength to show.")
-    name = regression.block.shown_parameter
-    hyperprior = regression.parameters[name]
-    if not isinstance(hyperprior, Hyperprior):
-        raise BayesregError(f"{name} is fixed in this fit, so it has no posterior. Give it a hyperprior.")
+    refuse(strength_obstacle(view))
+    name = view.posterior.regression.only_block.shown_parameter
+    hyperprior = view.posterior.parameters[name]
+    assert isinstance(hyperprior, Hyperprior)
     draws = view.posterior[name]
     lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975])
     x, height = density(np.log(draws))
@@ -59,6 +55,17 @@ def strength(fit: Fit, *, width: float = 5.0) -> Figure:
         f"Median {number(median, 3)}; the shaded 95% interval is {number(lower, 3)} to {number(upper, 3)}.",
         "This fit has no cross-validated value." if validated is None else "",
     )
+
+
+def strength_obstacle(view: FitView) -> str | None:
+    regression = view.posterior.regression
+    if obstacle := regression.predictors_obstacle(NO_PLOT) or regression.several_blocks_obstacle:
+        return obstacle
+    if len(view.design.penalized) == 0:
+        return "No column is penalised, so the prior has no strength to show."
+    if (name := regression.only_block.shown_parameter) not in regression.learned:
+        return f"{name} is fixed in this fit, so it has no posterior. Give it a hyperprior."
+    return draws_obstacle(view.posterior.count)
 
 
 def cross_validated_strength(view: FitView) -> float | None:

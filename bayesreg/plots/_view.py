@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats, Indices
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.families.responses import Event
 from bayesreg.model import Regression
 from bayesreg.plots._labels import label, labels
-from bayesreg.results.display import flat_in_words, priors_in_words
+from bayesreg.results import obstacles
+from bayesreg.results.display import flat_in_words
 from bayesreg.results.effects.terms import Terms
 from bayesreg.results.fit import Fit, posterior_of
 from bayesreg.results.selection.indicators import column_inclusion
@@ -26,7 +27,7 @@ NO_PLOT = "this plot has nothing to show"
 
 
 class FitView:
-    """A named fit's posterior and point estimates. An estimate that the fit refuses is None."""
+    """A named fit's posterior and point estimates. One that is missing is None, and `refusals` says why."""
 
     def __init__(self, fit: Fit, name: str = "") -> None:
         self.fit, self.name = fit, name
@@ -48,7 +49,7 @@ class FitView:
 
     @cached_property
     def mode(self) -> Mode | None:
-        return self._optional("map", self.fit.map)
+        return self._optional("map", self.fit.map, obstacles.to_mode(self.posterior))
 
     @cached_property
     def held(self) -> Regression:
@@ -58,7 +59,7 @@ class FitView:
 
     @cached_property
     def penalized(self) -> PenalizedEstimate | None:
-        return self._optional("penalized", self.fit.penalized)
+        return self._optional("penalized", self.fit.penalized, obstacles.to_penalized(self.posterior))
 
     @cached_property
     def least_squares(self) -> Estimate | None:
@@ -66,11 +67,11 @@ class FitView:
 
     @cached_property
     def cross_validated(self) -> PenalizedEstimate | None:
-        return self._optional("cv", self.fit.cross_validated)
+        return self._optional("cv", self.fit.cross_validated, obstacles.to_cross_validated(self.posterior))
 
     @cached_property
     def r2(self) -> pd.Series | None:
-        return self._optional("r2", self.fit.r2)
+        return self._optional("r2", self.fit.r2, obstacles.to_r2(self.posterior))
 
     @cached_property
     def points(self) -> dict[str, Floats]:
@@ -88,7 +89,7 @@ class FitView:
     def method(self) -> str:
         """The name of the penalised regression that the mode equals."""
         assert self.mode is not None
-        return self.mode.penalty.kind.replace("-", " ")
+        return self.mode._method
 
     def legend(self, kind: str) -> str:
         if kind != "penalized":
@@ -120,7 +121,8 @@ class FitView:
 
     @property
     def prior(self) -> str:
-        return priors_in_words(self.posterior) if len(self.design.penalized) else flat_in_words(self.design)
+        regression = self.posterior.regression
+        return regression.priors_in_words() if len(regression.factors) else flat_in_words(self.design)
 
     @property
     def unit(self) -> str:
@@ -139,17 +141,16 @@ class FitView:
     def response(self) -> str:
         return label(self.posterior.response_name, 20)
 
+    def point_obstacle(self, kind: str) -> str | None:
+        return None if kind in self.points else f"This plot cannot be drawn. {self.refusals[kind]}"
+
     def require(self, kind: str) -> Floats:
-        if kind not in self.points:
-            raise BayesregError(f"This plot cannot be drawn. {self.refusals[kind]}")
+        refuse(self.point_obstacle(kind))
         return self.points[kind]
 
-    def _optional(self, kind: str, compute: Callable[[], Any]) -> Any:
-        try:
-            return compute()
-        except BayesregError as error:
-            self.refusals[kind] = str(error)
-            return None
+    def _optional[T](self, kind: str, compute: Callable[[], T], obstacle: str | None = None) -> T | None:
+        found, self.refusals[kind] = obstacles.optional(compute, obstacle)
+        return found
 
 
 def terms_left_out(*views: FitView) -> str:

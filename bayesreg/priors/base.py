@@ -15,7 +15,7 @@ from bayesreg._util.checks import positive
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.encoding.dataset import Encoder
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.penalty import Penalty
 from bayesreg.priors.centering import Centering
 from bayesreg.priors.hyperpriors import R2, HalfCauchy, HalfNormal, Hyperprior, Jeffreys, require_not_beta
@@ -230,9 +230,9 @@ class Prior(ABC):
             raise BayesregError(
                 f"A penalty needs a number for {unfixed[0]}. For a learned one, use fit.map()."
             )
+        refuse(self.mode_obstacle)
         unit = self.unit_penalty(self.shape)
-        if unit is None:
-            raise self._no_mode()
+        assert unit is not None
         ratio = positive("sigma", sigma) / self.spread(sigma, self.strength)
         return Penalty(unit.l1 * sigma * ratio, unit.l2 and unit.l2 * ratio * ratio, grouped=unit.grouped)
 
@@ -246,10 +246,10 @@ class Prior(ABC):
         shrink = penalty.l1 / unit.l1 if unit.l1 else math.sqrt(penalty.l2 / unit.l2)
         return template.with_strength(shrink ** (-1 / template.strength_power))
 
-    def require_mode(self) -> None:
-        """Refuse a prior that equals no penalty, whatever its parameters are."""
-        if self.unit_penalty(1.0) is None:
-            raise self._no_mode()
+    @property
+    def mode_obstacle(self) -> str | None:
+        """Why it equals no penalty whatever its parameters are, if it does not."""
+        return self._why_no_mode() if self.unit_penalty(1.0) is None else None
 
     @property
     def takes_r2(self) -> bool:
@@ -307,7 +307,7 @@ class Prior(ABC):
         shown = ", ".join(f"{name}={show(value)}" for name, value in arguments.items())
         return f"{type(self).__name__}({shown})"
 
-    def _no_mode(self) -> BayesregError:
+    def _why_no_mode(self) -> str:
         with np.errstate(all="ignore"):
             has_pole = not np.isfinite(self.unit_density(np.zeros(1), 1.0, 1.0)).all()
         reason = (
@@ -315,7 +315,7 @@ class Prior(ABC):
             if has_pole
             else "equals no lasso, ridge or elastic-net penalty, so it has no mode that can be certified"
         )
-        return BayesregError(
+        return (
             f"{type(self).__name__} {reason}. Use the posterior mean or median, or for a mode "
             "ParkCasella() (--prior park-casella)."
         )

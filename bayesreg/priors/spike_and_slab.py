@@ -127,8 +127,8 @@ class SpikeAndSlab(Prior):
     def _groups(self, factors: Floats) -> Groups:
         return Groups.singles(len(factors))
 
-    def _no_mode(self) -> BayesregError:
-        return BayesregError(
+    def _why_no_mode(self) -> str:
+        return (
             "SpikeAndSlab has a point mass at zero, so it has no mode and equals no penalty. Use the "
             'probabilities in fit.terms(), fit.select("inclusion") for one model, or for a mode GroupLasso() '
             "(--prior group-lasso)."

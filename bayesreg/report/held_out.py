@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,26 +11,27 @@ from scipy.special import stdtrit
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
-from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import PenalizedEstimate
 from bayesreg.families.base import Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.report.view import ReportView
 from bayesreg.results import points
 from bayesreg.results.fit import posterior_of
+from bayesreg.results.obstacles import optional
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import new_rows
 from bayesreg.results.prediction.cross_prediction import note_of_medians, scores
 from bayesreg.results.prediction.new_rows import PredictionRows, Predictions
-from bayesreg.results.scores.elpd import FLATTERED, log_predictive_density, single_observations
+from bayesreg.results.scores.elpd import FLATTERED, log_predictive_density, loo_obstacle, single_observations
 from bayesreg.results.scores.refits import map_refits
 from bayesreg.sampling import Sampling
-from bayesreg.validation.folds import Folds, Units, own_folds
+from bayesreg.validation.folds import Folds, Units, holds_out_once, own_folds
 
 MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds for each fold
 
 _FOLDS, _REFIT_DRAWS = 5, 250  # a chain's; an error over many rows needs far fewer than an interval does
 _LEAST_GAIN = 0.005  # of the squared error; a smaller one can be Monte Carlo error
+_FEWEST_ROWS = 20
 _VERY_FEW = 0.01  # of the rows
 _MOST_SCORED = 20_000  # rows
 _MOST_CELLS = 1e8  # rows times draws, for leave-one-out
@@ -71,18 +72,35 @@ class HeldOut:
         return replace(self, elpd=self.elpd[order], units=Units(self.units.counts[order]))
 
 
+def held_out_obstacle(views: list[ReportView]) -> str | None:
+    """For fits of the same rows."""
+    if any(view.design.data is None for view in views):
+        return "The fit keeps only sums of the rows."
+    if Units.of_rows(views[0].design.dataset).total < 2:
+        return "One row is too few to hold any out."
+    return None if _can_refit(views) else next(filter(None, map(_importance_obstacle, views)), None)
+
+
+def _can_refit(views: list[ReportView]) -> bool:
+    return not any(view.posterior.likelihood.refit_obstacle("K-fold") for view in views)
+
+
+def _importance_obstacle(view: ReportView) -> str | None:
+    if view.design.n * view.posterior.count > _MOST_CELLS:
+        return f"With {view.design.n:,} rows, leave-one-out would be slow."
+    return loo_obstacle(view.posterior)
+
+
 def held_out(orders: dict[ReportView, Indices], folds: Folds | None, progress: bool) -> list[HeldOut]:
     """For fits of the same rows, by one method. `orders` put each fit's rows as the first has them."""
     views, posteriors = list(orders), in_one_order(orders)
     regressions = [each.regression for each in posteriors]
-    rows = len(views[0].design.rows("Cross-validation").y)
-    if folds is None and own_folds(regressions) is not None:
-        with suppress(BayesregError):  # folds that repeat can choose a penalty, and no more
-            folds = Folds.of(regressions, None)
-    can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
-    if not can_refit or (not folds and _are_slow_to_refit(views)):
+    own = own_folds(regressions)
+    if folds is None and own is not None and holds_out_once(own):  # folds that repeat only choose a penalty
+        folds = Folds.of(regressions, None)
+    if not _can_refit(views) or (not folds and _are_slow_to_refit(views)):
         return [_by_importance(view).in_order(order) for view, order in orders.items()]
-    folds = folds or Folds.of(regressions, min(_FOLDS, rows))
+    folds = folds or Folds.of(regressions, min(_FOLDS, Units.of_rows(views[0].design.dataset).total))
     return [
         _by_refits(posterior, view.fit.sampling, folds, progress)
         for view, posterior in zip(views, posteriors, strict=True)
@@ -119,6 +137,11 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
     rival_name = found.pop("rival_name").iloc[0]
     center, lower, upper = predicted.table().to_numpy().T
     y, weights, elpd, rival, guess = found.to_numpy().T
+    beats_guess = _beats(folds.units, folds.held_out, weights, y, center, guess, family)
+    # A table of a few rows can hold many trials, and yet give too few folds to show anything.
+    are_too_few = (
+        not folds.clusters and folds.units.total < _FEWEST_ROWS and bool(posterior.design.encoder.companions)
+    )
     return HeldOut(
         method=f"{len(folds.splits):,}-fold cross-validation",
         units=folds.units,
@@ -127,7 +150,7 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         rival=scores(family, y, rival, weights) if np.isfinite(rival).all() else {},
         rival_name=rival_name,
         guess=scores(family, y, guess, weights),
-        beats_guess=_beats(folds.units, folds.held_out, weights, y, center, guess, family),
+        beats_guess=None if are_too_few and not beats_guess else beats_guess,
         outliers=_outliers(weights * (y - center) ** 2, family),
         notes=tuple(filter(None, notes)),
     )
@@ -157,17 +180,13 @@ def _outliers(squares: Floats, family: Family) -> int:
 
 def _rival(refit: Posterior) -> PenalizedEstimate | None:
     """The penalised fit of the prior's kind or else the lasso, on least squares if the noise has a σ."""
-    from bayesreg.estimates.tuning.cross_validation import as_lasso, cross_validate
+    from bayesreg.estimates.tuning.cross_validation import as_lasso, cross_validate, cross_validation_obstacle
 
-    regression = refit.regression
-    try:
-        if regression.prior.unit_penalty(1.0) is None:
-            regression = as_lasso(regression)
-        if regression.family.has_sigma:
-            regression = replace(regression, family=Gaussian())
-        return cross_validate(regression, held=points.held(refit))
-    except BayesregError:
-        return None
+    regression = as_lasso(refit.regression) if refit.regression.mode_obstacle else refit.regression
+    if regression.family.has_sigma:
+        regression = replace(regression, family=Gaussian())
+    rival = partial(cross_validate, regression, held=points.held(refit))
+    return optional(rival, cross_validation_obstacle(regression))[0]
 
 
 def _guess(refit: Posterior, new: Dataset) -> Floats:
@@ -188,7 +207,7 @@ def _are_slow_to_refit(views: list[ReportView]) -> bool:
     def can_weigh(view: ReportView) -> bool:
         if not view.family.is_least_squares or view.design.adaptive:
             return False
-        return view.design.n * view.posterior.count <= _MOST_CELLS and not _unreliable(view)
+        return not _importance_obstacle(view) and not _unreliable(view)
 
     return max(map(work, views)) > MOST_REFIT_WORK and all(map(can_weigh, views))
 
@@ -203,8 +222,6 @@ def _unreliable(view: ReportView) -> int:
 def _by_importance(view: ReportView) -> HeldOut:
     """Leave-one-out from the fit's own draws. The rival's error is the one that chose its penalty."""
     posterior, data = view.posterior, view.design.dataset
-    if len(data.y) * posterior.count > _MOST_CELLS:
-        raise BayesregError(f"With {len(data.y):,} rows, leave-one-out would be slow.")
     doubts = [f"{FLATTERED}."] * view.design.adaptive
     if high := _unreliable(view):
         doubts.append(f"The approximation fails for {high:,} of the {len(data.y):,} rows (Pareto k is high).")
@@ -219,10 +236,9 @@ def _by_importance(view: ReportView) -> HeldOut:
         beats_guess=None,
         doubt=" ".join(doubts),
     )
-    try:
-        mean = _left_out_means(posterior)
-    except BayesregError:  # a user's likelihood whose mean PyMC does not know
+    if posterior.likelihood.mean_obstacle("Cross-validation"):
         return found
+    mean = _left_out_means(posterior)
     y, weights = posterior.likelihood.observed("Cross-validation"), posterior.regression.row_weights
     net, own = y - (data.y - data.net_y), weights / found.units.counts
     guess = y - net + (weights @ net - own * net) / (weights.sum() - own)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,15 +13,16 @@ from bayesreg._util.names import counted
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.encoding.columns.categories import Category
 from bayesreg.encoding.usage import Usage
-from bayesreg.errors import BayesregError
 from bayesreg.plots._view import FitView
 from bayesreg.report import anonymity
 from bayesreg.results.diagnostics.overdispersion import overdispersion
 from bayesreg.results.diagnostics.verdict import Diagnostics
 from bayesreg.results.effects.columns import increments, tally_rows
 from bayesreg.results.effects.ratios import Ratios
+from bayesreg.results.effects.term_table import importance_obstacle
 from bayesreg.results.effects.terms import contribution_sds, response_sd
 from bayesreg.results.fit import Fit
+from bayesreg.results.selection.indicators import term_inclusion
 from bayesreg.results.selection.rules import excludes_zero
 
 FEW_ROWS = 10  # an effect that rests on fewer is flagged
@@ -48,11 +48,9 @@ class ReportView(FitView):
         for view in views:
             view.name, view.shows_individuals = view.name or view.model_name, individuals
             view.leader = next(each for each in views if each.columns == view.columns)
-            if scale is not None:
-                view.ratios = Ratios.of(view.posterior, scale)
-            else:
-                with suppress(BayesregError):
-                    view.ratios = Ratios.of(view.posterior, "response")
+            view.ratios = (
+                Ratios.natural(view.posterior) if scale is None else Ratios.of(view.posterior, scale)
+            )
         return views
 
     @property
@@ -110,7 +108,7 @@ class ReportView(FitView):
     @cached_property
     def importance(self) -> pd.DataFrame:
         """`Fit.terms`. A constant response has no sd to measure against, so its units stay."""
-        with suppress(BayesregError):
+        if not importance_obstacle(self.posterior):
             return self.fit.terms()
         sds = contribution_sds(self.design, self.terms, self.posterior.mean)
         return pd.DataFrame({"importance": sds, "lower": np.nan, "upper": np.nan}, list(self.terms.names))
@@ -157,14 +155,19 @@ class ReportView(FitView):
     @cached_property
     def is_clear(self) -> Mask:
         """By term: whether its 95% region excludes zero or, under a point mass, it is more likely in."""
-        if "inclusion" in self.importance:
-            return self.importance["inclusion"].to_numpy() >= 0.5
         if not self.design.names:
             return np.zeros(0, bool)
         is_clear = excludes_zero(self.posterior, self.terms, 0.95, centered=True)
         for term, draws in self.average_effects.items():
             is_clear[term] = np.quantile(draws, [0.025, 0.975]).prod() > 0
-        return is_clear
+        if self.inclusion is None:
+            return is_clear
+        return np.where(self.can_be_out, term_inclusion(self.posterior, self.terms) >= 0.5, is_clear)
+
+    @cached_property
+    def can_be_out(self) -> Mask:
+        """By term. One that is in every model has a probability of 1, which is no evidence of an effect."""
+        return ~self.terms.having(~self.posterior.regression.selectable.has_column & ~self.design.constant)
 
     @cached_property
     def interactions(self) -> dict[str, list[int]]:

@@ -52,15 +52,13 @@ def log_prior(posterior: Posterior, densities: dict[str, Floats]) -> Dataset:
     import xarray as xr
 
     group = xr.Dataset({name: (("chain", "draw"), each) for name, each in densities.items()})
-    clusterings = zip(posterior.design.encoder.clusterings, posterior.regression.cluster_scales, strict=True)
-    if of_scales := {
-        clustering.name: hyperpriors.log_pdf(scale, posterior.chains["cluster_scale"][..., k])
-        for k, (clustering, scale) in enumerate(clusterings)
-        if isinstance(scale, Hyperprior)
-    }:
+    if posterior.regression.learned_effect_blocks:
         # A fixed scale keeps its place, since a group's dimensions are aligned with the posterior's.
-        names = [each.name for each in posterior.design.encoder.clusterings]
-        values = np.dstack([of_scales.get(name, np.zeros(posterior.shape)) for name in names])
+        scales = posterior.chains["cluster_scale"]
+        values, names = np.zeros(scales.shape), posterior.regression.coords["clustering"]
+        for _, k, scale in posterior.regression.effect_blocks:
+            if isinstance(scale, Hyperprior):
+                values[..., k] = hyperpriors.log_pdf(scale, scales[..., k])
         group["cluster_scale"] = (("chain", "draw", "clustering"), values)
         group = group.assign_coords(clustering=np.array(names, dtype=object))
     if not group.data_vars:
@@ -139,12 +137,14 @@ def _cluster_draws(
     """Each of the clusters' variables by name, as its dimension and a row for each draw of σ."""
     if not regression.has_clusters:
         return {}
-    scales = np.column_stack([hyperpriors.draw(each, rng, len(sigma)) for each in regression.cluster_scales])
+    scales = np.column_stack(
+        [hyperpriors.draw(each.scale, rng, len(sigma)) for each in regression.effect_blocks]
+    )
     sds = sigma[:, None] * scales
     effects = regression.clusters.by_effect(sds)
     effects *= rng.standard_normal(effects.shape)
     variables = {"cluster_sd": ("clustering", sds), "cluster_effect": ("cluster", effects)}
-    if regression.learned_cluster_scales:
+    if regression.learned_effect_blocks:
         variables["cluster_scale"] = ("clustering", scales)
     return variables
 

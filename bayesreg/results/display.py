@@ -73,7 +73,7 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
     offset = ", with an offset" * design.encoder.has_offset
     rule = f", chosen by {fit.rule!r}" if fit.rule else ""
     factors = ", with adaptive penalty factors" * design.adaptive
-    prior = f"{priors_in_words(posterior)}{rule}, on columns {scaling_in_words(design)}{factors}"
+    prior = f"{posterior.regression.priors_in_words()}{rule}, on columns {scaling_in_words(design)}{factors}"
     added = posterior.likelihood.terms + posterior.likelihood.beliefs
     return [
         f"Fit of {response}: {rows}, {counted(len(design.names), 'coefficient')}",
@@ -87,13 +87,11 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
 
 def clusters_in_words(posterior: Posterior) -> list[str]:
     """For each clustering, its size and its prior."""
-    unit = "sd/sigma" if posterior.family.has_sigma else "sd"
+    regression, unit = posterior.regression, "sd/sigma" if posterior.family.has_sigma else "sd"
     return [
-        f"{len(clustering.levels):,} of {clustering.name}, with {unit} "
-        + (f"= {number(scale)}" if isinstance(scale, float) else f"~ {scale}")
-        for clustering, scale in zip(
-            posterior.design.encoder.clusterings, posterior.regression.cluster_scales, strict=True
-        )
+        f"{count:,} of {block.name}, with {unit} "
+        + (f"= {number(block.scale)}" if isinstance(block.scale, float) else f"~ {block.scale}")
+        for block, count in zip(regression.effect_blocks, np.diff(regression.clusters.edges), strict=True)
     ]
 
 
@@ -107,12 +105,10 @@ def flat_in_words(design: Design) -> str:
 
 
 def scaling_in_words(design: Design) -> str:
+    scaled = _SCALING[design.standardize]
+    if design.unscaled:
+        scaled += f" (but for {listing(design.names_of(np.array(design.unscaled)))})"
     if design.labels is None:
-        return _SCALING[design.standardize]
+        return scaled
     kind = "orthogonalised group" if design.scaling.bases else "group"
-    return f"{_SCALING[design.standardize]}, in {counted(len(design.groups.sizes), kind)}"
-
-
-def priors_in_words(posterior: Posterior) -> str:
-    blocks = posterior.regression.blocks
-    return listing(f"{block.prior} for {block.name}" if block.name else str(block.prior) for block in blocks)
+    return f"{scaled}, in {counted(len(design.groups.sizes), kind)}"

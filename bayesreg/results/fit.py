@@ -16,13 +16,14 @@ from bayesreg._util.resources import explains_memory_errors
 from bayesreg._util.seeds import generator
 from bayesreg._util.types import Indices
 from bayesreg.encoding.usage import Usage
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Estimate, Mode, ModeKind, PenalizedEstimate
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
+from bayesreg.model.block import one_or_each
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.results import arviz_groups, display, points
+from bayesreg.results import arviz_groups, display, obstacles, points
 from bayesreg.results.diagnostics.verdict import Diagnostics, diagnose
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.effects.term_table import term_table
@@ -88,9 +89,9 @@ class Fit:
         return self._once("model", self._likelihood.model)
 
     @property
-    def prior(self) -> Prior:
+    def prior(self) -> Prior | Any:
         """The prior, with its default, or the number that a `rule` chose, filled in."""
-        return self._regression.prior
+        return one_or_each({block.name: block.prior for block in self._regression.blocks})
 
     @property
     def rule(self) -> str | None:
@@ -258,10 +259,7 @@ class Fit:
 
     def penalized(self, *, kind: ModeKind = "conditional") -> PenalizedEstimate:
         """scikit-learn's own fit, or skglm's for groups, at the penalty that `map` of this `kind` equals."""
-        if not self.family.is_built_in:
-            raise BayesregError(
-                "No other package has your likelihood. The mode (map) is the penalised estimate."
-            )
+        refuse(obstacles.to_penalized(self._posterior))
         return self._estimate(
             ("penalized", str(kind)), lambda: points.penalized(self._posterior, self.map(kind=kind))
         )

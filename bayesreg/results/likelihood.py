@@ -13,7 +13,7 @@ import pandas as pd
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.formula.inverse import Inverse
-from bayesreg.errors import BayesregError
+from bayesreg.errors import refuse
 from bayesreg.estimates.estimate import Mode
 
 if TYPE_CHECKING:
@@ -63,15 +63,32 @@ class Likelihood(ABC):
     @abstractmethod
     def model(self) -> pm.Model: ...
 
-    # Fitting.
+    # Why it cannot give something, if it cannot.
 
-    def refit_obstacle(self, purpose: str) -> str | None:
-        """A sentence on why the model cannot be fitted to other rows, if it cannot."""
+    def observed_obstacle(self, purpose: str) -> str | None:
+        return self.posterior.design.rows_obstacle(purpose)
+
+    def mean_obstacle(self, purpose: str) -> str | None:
+        return self.observed_obstacle(purpose)
+
+    def group_obstacle(self, purpose: str, group: str) -> str | None:
+        """To the values of an ArviZ group: "log_likelihood" or "posterior_predictive"."""
+        return self.observed_obstacle(purpose)
+
+    def mode_obstacle(self) -> str | None:
+        return self.posterior.regression.mode_obstacle
+
+    def penalized_obstacle(self) -> str | None:
         return None
 
+    def refit_obstacle(self, purpose: str) -> str | None:
+        """To fitting the model to other rows."""
+        return None
+
+    # Fitting.
+
     def require_refit(self, purpose: str) -> None:
-        if obstacle := self.refit_obstacle(purpose):
-            raise BayesregError(obstacle)
+        refuse(self.refit_obstacle(purpose))
 
     @abstractmethod
     def mode(self, kind: Any) -> Mode: ...

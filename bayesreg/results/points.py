@@ -10,8 +10,7 @@ from bayesreg._util.names import listing
 from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
-from bayesreg.estimates.held import learned_nuisances, median_nuisances
-from bayesreg.model.clusters import scale_name
+from bayesreg.estimates.held import median_nuisances
 from bayesreg.results.posterior import Posterior
 
 NO_MODE = "it has no penalty and no penalised mode"
@@ -63,9 +62,7 @@ def mode(posterior: Posterior, kind: Any) -> Mode:
     if "sigma" in medians and converted_sigma(posterior) is not None:
         medians.remove("sigma")
         notes.append("sigma is the value at which the cross-validated penalty was converted to the prior.")
-    learned = learned_nuisances(posterior.regression)
-    clusterings = posterior.design.encoder.clusterings
-    medians += [f"cluster_sd[{each.name}]" for each in clusterings if scale_name(each.name) in learned]
+    medians += [block.sd_name for block in posterior.regression.learned_effect_blocks]
     if medians:
         verb = "are at their posterior medians" if medians[1:] else "is at its posterior median"
         notes.append(f"{listing(medians)} {verb}.")
@@ -75,4 +72,4 @@ def mode(posterior: Posterior, kind: Any) -> Mode:
 def penalized(posterior: Posterior, mode: Mode) -> PenalizedEstimate:
     from bayesreg.estimates.referees.linear import fit_penalized
 
-    return fit_penalized(posterior.regression.holding(mode._nuisances), mode.penalty, mode.sigma)
+    return fit_penalized(posterior.regression.holding(mode._nuisances), mode._penalties, mode.sigma)

@@ -153,9 +153,9 @@ class Posterior:
     @property
     def others(self) -> dict[str, Floats]:
         """Those of `scalars` that are neither the intercept nor `learned`."""
+        blocks = self.regression.effect_blocks
         return {
-            f"cluster_sd[{each.name}]": self.chains["cluster_sd"][..., k]
-            for k, each in enumerate(self.design.encoder.clusterings)
+            each.sd_name: self.chains["cluster_sd"][..., each.position] for each in blocks
         } | self.likelihood.variables
 
     @property

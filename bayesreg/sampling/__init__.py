@@ -25,12 +25,12 @@ def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampli
     whole, regression = regression, _for_kernels(regression)
     if whole.has_point_mass and settings.engine == "nuts":
         raise BayesregError(
-            f"NUTS cannot move a coefficient to or from the point mass of {type(whole.prior).__name__}. "
+            "NUTS cannot move a coefficient to or from the point mass of SpikeAndSlab. "
             'Use engine="gibbs" (--engine gibbs), or with NUTS Horseshoe() (--prior horseshoe).'
         )
     has_latent = regression.has_point_mass or any(block.prior.keeps_latent for block in regression.blocks)
     copies = 4 if has_latent else 1
-    copies += len(regression.factors) < len(regression.design.names)
+    copies += not regression.design.penalizes_all_in_order
     count, effects = len(regression.design.names), regression.clusters.count
     require_memory(
         settings.chains * settings.draws * (copies * count + effects + 8.0),

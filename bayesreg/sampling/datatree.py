@@ -46,10 +46,10 @@ def derived_variables(regression: Regression, free: dict[str, Floats]) -> dict[s
     beta, intercept = design.to_data_units(scaled, free.get("intercept_centered", 0.0))
     derived = {"beta": beta, "intercept": intercept} if design.intercept else {"beta": beta}
     if regression.has_clusters:
-        scales = np.empty((*beta.shape[:-1], len(regression.cluster_scales)))
-        scales[:] = [typical_value(each) for each in regression.cluster_scales]
-        for name, k in regression.learned_cluster_scales.items():
-            scales[..., k], derived["cluster_scale"] = free[name], scales
+        scales = np.empty((*beta.shape[:-1], len(regression.effect_blocks)))
+        scales[:] = [typical_value(block.scale) for block in regression.effect_blocks]
+        for block in regression.learned_effect_blocks:
+            scales[..., block.position], derived["cluster_scale"] = free[block.variable], scales
         derived["cluster_sd"] = scales * np.asarray(free.get("sigma", regression.sigma))[..., None]
     return derived
 
@@ -91,6 +91,8 @@ def _dimension(regression: Regression, variable: str) -> str:
     shared = {"beta": "coef", "beta_unpenalized": "unpenalized_coef", "beta_scaled": regression.dims}
     shared |= {"included": "coef_group", "inclusion_probability": "coef_group"}
     shared |= {"cluster_sd": "clustering", "cluster_scale": "clustering", "cluster_effect": "cluster"}
-    own = (block.dims for block in regression.blocks if block.name and variable.startswith(block.prefix))
-    # The longest, because "site_" also starts "site_year_".
-    return shared.get(variable) or max(own, key=len, default=regression.dims)
+    owners = [block for block in regression.blocks if block.prefix and variable.startswith(block.prefix)]
+    if variable in shared or not owners:
+        return shared.get(variable, regression.dims)
+    owner = max(owners, key=lambda block: len(block.prefix))  # "site_" also starts "site_year_"
+    return f"{owner.dims}_group" if variable == f"{owner.prefix}included" else owner.dims

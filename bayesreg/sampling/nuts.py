@@ -85,8 +85,7 @@ def _scalars(regression: Regression, approximation: NormalApproximation) -> dict
     strengths = zip(
         (block.strength_name for block in regression.blocks), approximation.strengths, strict=True
     )
-    nuisances = list(approximation.nuisances.values())
-    scales = {name: nuisances[k] for name, k in regression.learned_cluster_scales.items()}
+    scales = {each.variable: approximation.nuisances[each.scale_name] for each in regression.effect_blocks}
     return {"sigma": approximation.sigma} | dict(strengths) | approximation.nuisances | scales
 
 
@@ -101,7 +100,7 @@ def _last_point(regression: Regression, draws: Draws, rng: np.random.Generator) 
 
 
 def _raw_effects(regression: Regression, effects: Floats, nuisances: Any) -> Floats:
-    scales = regression.clusters.by_effect(nuisances[: len(regression.cluster_scales)])
+    scales = regression.clusters.by_effect(nuisances[: len(regression.effect_blocks)])
     return effects / Centering(cluster_errors(regression)).multiplier(scales)
 
 

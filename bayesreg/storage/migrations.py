@@ -51,13 +51,16 @@ def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
 def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
     """Format 2 could leave out the entries for clusters and offsets, and did not name the weights' column.
 
-    Of what a user added to a model, it named only the variables, and `values` was `response`.
+    Of what a user added to a model, it named only the variables, and `values` was `response`. It had one
+    `prior`, and `cluster_scales` beside it, in place of `blocks`.
     """
     if (family := settings["family"])["kind"] == "pymc":
         added = {"terms": family["variables"], "beliefs": [], "values": family["response"]}
         settings = settings | {"family": added | family}
+    blocks = [{"prior": settings["prior"], "name": "rest", "columns": None, "is_scaled": True}]
+    blocks += [{"scale": each} for each in settings.get("cluster_scales", [])]
     return (
-        {"cluster_scales": [], "additive": True}
+        {"blocks": blocks, "additive": True}
         | settings
         | {
             "encoder": {"clusterings": [], "offsets": [], "weights_column": None, "companions": {}}

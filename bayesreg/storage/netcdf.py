@@ -191,7 +191,7 @@ def _check_posterior(posterior: Dataset, regression: Regression, sampling: Sampl
         numbers(posterior[name], shape)
     if regression.has_point_mass and design.names:
         for name in ("included", "inclusion_probability"):
-            if posterior[name].shape != (*shape, len(design.groups.sizes)):
+            if posterior[name].shape != (*shape, len(regression.selectable.groups)):
                 raise ValueError(f"{name} does not have the model's draws and groups")
     if regression.has_clusters:
         _check_clusters(posterior, regression, shape)
@@ -210,7 +210,7 @@ def _check_clusters(posterior: Dataset, regression: Regression, shape: tuple[int
 
     coords = regression.coords
     dims = {"cluster_effect": "cluster", "cluster_sd": "clustering"}
-    if regression.learned_cluster_scales:
+    if regression.learned_effect_blocks:
         dims["cluster_scale"] = "clustering"
     elif "cluster_scale" in posterior:
         raise ValueError("cluster_scale is fixed, and yet has draws")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import ChainMap
 from typing import Any
 
@@ -20,9 +21,10 @@ from bayesreg.encoding.roles import Roles, are_usable
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import BlockPrior, Regression
-from bayesreg.model.clusters import checked_scales
+from bayesreg.model.block import arranged
+from bayesreg.model.effect_block import EffectBlock, effect_blocks
 from bayesreg.priors import PRIORS
-from bayesreg.priors.hyperpriors import Hyperprior, Parameter
+from bayesreg.priors.hyperpriors import Hyperprior
 from bayesreg.storage.descriptions import (
     description_from_dict,
     description_to_dict,
@@ -38,10 +40,9 @@ _WEIGHTS = ("precisions", "frequencies")
 def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
     design = regression.design
     settings = {
-        "prior": description_to_dict(regression.prior, PRIORS),
+        "blocks": [_block_to_dict(each) for each in regression.description],
         "sigma": value_to_json(regression.sigma),
         "family": description_to_dict(regression.family, _FAMILIES),
-        "cluster_scales": value_to_json(regression.cluster_scales),
         "adaptive": design.adaptive,
         "standardize": design.standardize,
         "intercept": bool(design.intercept),
@@ -89,19 +90,33 @@ def from_record(settings: dict[str, Any], arrays: xr.Dataset) -> Regression:
     sigma = value_from_json(settings["sigma"])
     if not isinstance(sigma, Hyperprior):
         sigma = positive("sigma", sigma)
-    prior = description_from_dict(settings["prior"], PRIORS)
-    if isinstance(prior.strength, str) or (design.is_shrunk.any() and prior.strength is None):
-        raise ValueError(f"the prior's {prior.strength_name} is neither a number nor a hyperprior")
-    scales = _cluster_scales(value_from_json(settings["cluster_scales"]), design, family)
-    design = design.grouped(prior.group_labels(design.encoder))
-    return Regression(design, (BlockPrior(prior),), sigma, family, scales)
+    priors = [_block_from_dict(each) for each in settings["blocks"] if "prior" in each]
+    scales = [value_from_json(each["scale"]) for each in settings["blocks"] if "prior" not in each]
+    effects = _effect_blocks(scales, design, family)
+    regression = Regression(arranged(design, priors), (*priors, *effects), sigma, family)
+    for block in regression.blocks:
+        if isinstance(block.prior.strength, str) or (len(block.columns) and block.prior.strength is None):
+            raise ValueError(f"the prior's {block.strength_name} is neither a number nor a hyperprior")
+    return regression
 
 
-def _cluster_scales(saved: Any, design: Design, family: Family) -> tuple[Parameter, ...]:
+def _block_to_dict(block: BlockPrior | EffectBlock) -> dict[str, Any]:
+    if isinstance(block, EffectBlock):
+        return {"scale": value_to_json(block.scale)}
+    return block._asdict() | {"prior": description_to_dict(block.prior, PRIORS)}
+
+
+def _block_from_dict(saved: dict[str, Any]) -> BlockPrior:
+    columns = None if saved["columns"] is None else tuple(map(operator.index, saved["columns"]))
+    prior = description_from_dict(saved["prior"], PRIORS)
+    return BlockPrior(prior, str(saved["name"]), columns, bool(saved["is_scaled"]))
+
+
+def _effect_blocks(scales: list[Any], design: Design, family: Family) -> tuple[EffectBlock, ...]:
     names = [each.name for each in design.encoder.clusterings]
-    if len(saved) != len(names) or None in saved:
+    if len(scales) != len(names) or None in scales:
         raise ValueError("there is not one scale for each clustering")
-    return checked_scales(dict(zip(names, saved, strict=True)) or None, design, family)
+    return effect_blocks(dict(zip(names, scales, strict=True)) or None, design, family)
 
 
 def _design(settings: dict[str, Any], arrays: xr.Dataset, family: Family) -> Design:

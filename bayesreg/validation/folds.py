@@ -15,6 +15,7 @@ from bayesreg._util.checks import whole
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.roles import HELD_OUT, Roles
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.validation.argument import read_folds
@@ -115,7 +116,7 @@ class Folds:
             return cls(data, deal(regressions[0], folds, seed, asked and asked.of_rows), asked)
 
         splits = split_roles(folds)
-        if np.bincount(np.concatenate([split.held_out for split in splits])).max() > 1:
+        if not holds_out_once(folds):
             raise BayesregError(
                 "These folds hold out a row more than once, so it has no one held-out prediction. Give "
                 "folds= (--folds) a count, or a splitter that does not repeat."
@@ -164,6 +165,11 @@ class Folds:
         return f"No fold holds out {kept:,} of the {total:,} rows, so they are not scored." if kept else ""
 
 
+def holds_out_once(folds: int | Roles) -> bool:
+    """Whether no row is held out by several folds."""
+    return isinstance(folds, int) or bool(np.sum(folds == HELD_OUT, axis=1).max() <= 1)
+
+
 def own_folds(regressions: Iterable[Regression]) -> Any:
     """The first that any of these was fitted with, or None."""
     every = (each.design.data.folds for each in regressions if each.design.data is not None)
@@ -188,13 +194,16 @@ def _clusterings(regressions: Iterable[Regression]) -> dict[str, list[Indices]]:
     return found
 
 
+def known_clusterings(regressions: Iterable[Regression]) -> list[str]:
+    """Those in which a held-out row's cluster can have other rows, as it cannot with an effect for each row."""
+    return [name for name, (rows, *_) in _clusterings(regressions).items() if np.bincount(rows).max() > 1]
+
+
 def purpose(regressions: Iterable[Regression], clusters: WholeClusters | None) -> dict[str, str]:
     """What a score `predicts`, and a `note` that says so wherever there are clusters."""
     if clusters is not None:
         note = f"The score is for new clusters: each {clusters.name} was left out whole."
         return {"predicts": "new clusters", "note": note}
-    names = dict.fromkeys(
-        each.name for regression in regressions for each in regression.design.encoder.clusterings
-    )
+    names = known_clusterings(regressions)
     note = f"The score is for new rows of known clusters, and not for a new {' or '.join(names)}."
     return {"predicts": "new rows", "note": note if names else ""}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from bayesreg._util.seeds import generator
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.roles import HELD_OUT, TRAINING, Roles
+from bayesreg.errors import BayesregError, ComputationError
 from bayesreg.model import Regression
 
 _MOST_DEALT = 10**9  # NumPy's limit for hypergeometric draws
@@ -22,6 +25,15 @@ class Split(NamedTuple):
     held_out: Indices
     training_weights: Floats | None = None
     held_out_weights: Floats | None = None
+
+
+@contextmanager
+def in_folds(preamble: str = "") -> Iterator[None]:
+    """A model that suits all the rows may be refused on some of them, and only fitting it there can tell."""
+    try:
+        yield
+    except BayesregError as error:
+        raise ComputationError(f"{preamble}{error}") from error
 
 
 def split_roles(roles: Roles) -> list[Split]:

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.model_selection import KFold, StratifiedKFold
 
 import bayesreg as br
 from bayesreg.api import ModelOptions
@@ -153,7 +152,7 @@ def test_cross_validation_against_modes_of_the_folds(family, intercept, has_offs
     regression = ModelOptions(weights=weights, offset=offset if has_offset else None, **options).regression(
         X, y
     )
-    splitter = (StratifiedKFold if family == br.Bernoulli() else KFold)(5, shuffle=True, random_state=0)
+    folds = dealt(family.response.strata(y))
     log_pmf = {
         "bernoulli": stats.bernoulli.logpmf,
         "poisson": stats.poisson.logpmf,
@@ -169,7 +168,7 @@ def test_cross_validation_against_modes_of_the_folds(family, intercept, has_offs
     def loss(l1):
         return -sum(
             weights[out] @ log_pmf(y[out], mode(l1, kept).predict(X[out], offset=offset[out]))
-            for kept, out in splitter.split(y, y)
+            for kept, out in folds
         )
 
     found = cross_validate(regression)

@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 from sklearn.metrics import log_loss
-from sklearn.model_selection import KFold, StratifiedKFold
 
 import bayesreg as br
 from bayesreg.estimates.mode.find import find_mode
 from bayesreg.estimates.tuning.cross_validation import cross_validate
+from tests.estimates.folds import dealt
 
 STEP = 10 ** (1 / 20)
 
@@ -23,7 +23,7 @@ def fold_losses(X, y, weights, penalty, standardize):
         (penalty.l1 * total**0.5, penalty.l2 * total) if standardize == "l2" else (penalty.l1, penalty.l2)
     )
     losses, shares = [], []
-    for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+    for train, test in dealt(np.zeros(len(X))):
         w = weights[train]
         Z = X / np.sqrt(np.diag(np.cov(X[train].T, aweights=w, bias=True))) if standardize else X
         estimator = Ridge(l2 * w.sum() / total)
@@ -82,7 +82,7 @@ def test_factors_and_unpenalized_columns(simulate, describe, prior):
                 )
                 ** 2
             )
-            for train, test in KFold(5, shuffle=True, random_state=0).split(data.X)
+            for train, test in dealt(np.zeros(len(data.X)))
         )
 
     assert loss(chosen) < min(loss(moved(chosen, -1)), loss(moved(chosen, 1)))
@@ -96,7 +96,7 @@ def test_logistic(simulate, describe, prior):
 
     def loss(penalty):
         total = 0
-        for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(y, y):
+        for train, test in dealt(y):
             Z = (data.X - data.X[train].mean(axis=0)) / data.X[train].std(axis=0)
             estimator = LogisticRegression(
                 alpha=0.8 * (penalty.l1 + penalty.l2), l1_ratio=float(penalty.l1 > 0), tol=1e-8
@@ -148,7 +148,7 @@ def test_refusals(table, describe):
     for regression, message in [
         (describe(X, y, br.Horseshoe()), '"eb"'),
         (describe(X, y, family=br.StudentT()), "Gaussian"),
-        (describe(X, y > 2, family=br.Bernoulli()), "two rows of each class"),
+        (describe(X, y > 2, family=br.Bernoulli()), "both classes beside each fold"),
         (describe(X[1:3], y[1:3]), "more rows"),
         (replace(plain, design=replace(plain.design, data=None)), "needs the rows"),
     ]:

@@ -85,7 +85,7 @@ class _Reader:
         if not (isinstance(tree, ASTNode) and tree.operator.symbol == "~" and len(tree.args) == 2):
             raise BayesregError(f"The formula {self.formula!r} needs a response before the ~.")
         left, right = tree.args
-        response, companions = self._form(left, reader) or LeftSide(self._outcome(left), {})
+        response, companions, other_outcomes = self._form(left, reader) or LeftSide(self._outcome(left), {})
         self.not_in_dot.update(all_columns_of([response, *companions.values()]))
         self._set_apart(right)
         apart = {*all_columns_of(self.offsets), *(name for each in self.clusterings for name in each)}
@@ -93,7 +93,8 @@ class _Reader:
         terms = self._terms(right)
         intercept = terms.pop(_INTERCEPT, None) is not None
         variables = {name for term in terms for name in term}
-        self._refuse_leak(response, variables | apart)
+        for outcome in (response, *other_outcomes):
+            self._refuse_leak(outcome, variables | apart)
         return Plan(
             response,
             tuple(sorted(terms.values(), key=len)),
@@ -124,9 +125,10 @@ class _Reader:
         if (text := self._restored(left.token)) in self.columns:
             return None
         match ast.parse(left.token, mode="eval").body:
-            case ast.Call(ast.Name(form), [_, _, *_] as arguments, []) if not is_function(form):
-                if form not in reader.forms:
-                    reader.refuse_form(form)
+            case ast.Call(ast.Name(form), [_, *_] as arguments, []) if form in reader.forms:
+                pass
+            case ast.Call(ast.Name(form), [_, _, *_], []) if not is_function(form):
+                reader.refuse_form(form)
             case _:
                 return None
         parts = []

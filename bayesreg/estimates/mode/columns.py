@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg
 
 from bayesreg._util.resources import CACHE_CELLS
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.design import Design
+from bayesreg.encoding.dataset import or_one
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.model import Regression
 
@@ -17,6 +17,8 @@ from bayesreg.model import Regression
 def fitted_values(design: Design, scaled: Floats) -> Floats:
     """Z·b."""
     beta, fitted = design.scaling.to_data(scaled) * ~design.constant, np.zeros(design.n)
+    if len(nonzero := np.flatnonzero(beta)) < len(beta) / 8:
+        return (design.dataset.X[:, nonzero] - design.center[nonzero]) @ beta[nonzero]
     for rows, columns, centered in _centered_chunks(design):
         fitted[rows] += centered @ beta[columns]
     return fitted
@@ -40,6 +42,16 @@ def column_products(design: Design, values: Floats) -> Floats:
     return design.scaling.apply(products) * ~design.constant
 
 
+def unweighted_rows(design: Design, used: Indices) -> tuple[Floats, Floats]:
+    """Some columns of Z, and the centred y, whose plain least squares is the design's."""
+    if design.data is None:
+        Z, y = design.root
+        return Z[:, used], y
+    Z, root = design.scaled_columns(used), np.sqrt(or_one(design.data.weights) * np.ones(design.n))
+    Z *= root[:, None]
+    return Z, root * (design.data.net_y - design.y_center) * (design.y_sd > 0)
+
+
 def _centered_chunks(design: Design) -> Iterator[tuple[slice, slice, Floats]]:
     """Cut along whichever axis keeps each chunk in one piece of memory."""
     X, whole = design.dataset.X, slice(None)
@@ -52,39 +64,3 @@ def _centered_chunks(design: Design) -> Iterator[tuple[slice, slice, Floats]]:
         centered = X[rows, columns].astype(float)
         centered -= design.center[columns]
         yield rows, columns, centered
-
-
-class ProjectedColumns:
-    """Weighted least squares in the penalised coefficients alone, with the unpenalised columns regressed out.
-
-    Unlike `design.reduced` it keeps all the rows, and so needs no factorisation of the penalised columns.
-    """
-
-    def __init__(self, design: Design) -> None:
-        self._design, data = design, design.dataset
-        self._root = np.ones(design.n) if data.weights is None else np.sqrt(data.weights)
-        flat = self._root[:, None] * design.scaled_columns(design.unpenalized)
-        self._basis, self._factor = linalg.qr(flat, mode="economic")
-        y = self._root * (data.net_y - design.y_center) * (design.y_sd > 0)
-        self._flat_y = y @ self._basis
-        self._flat_cross = self.products(self._basis.T) if flat.size else np.zeros((0, len(design.penalized)))
-        self.y = y - self._basis @ self._flat_y
-        self.lengths = design.z_sd[design.penalized] * np.sqrt(design.total_weight)
-
-    def take(self, positions: Indices) -> Floats:
-        """Some of the penalised columns, each divided by its length before the projection."""
-        columns = self._design.scaled_columns(self._design.penalized[positions])
-        columns *= self._root[:, None]
-        if self._basis.size:
-            columns -= self._basis @ self._flat_cross[:, positions]
-        columns /= self.lengths[positions]
-        return columns
-
-    def products(self, values: Floats) -> Floats:
-        """With each penalised column before the projection, which is the same for a residual."""
-        return column_products(self._design, self._root * values)[..., self._design.penalized]
-
-    def coefficients(self, b: Floats) -> Coefficients:
-        """As `Coefficients.profiled`."""
-        flat = linalg.solve_triangular(self._factor, self._flat_y - self._flat_cross @ b)
-        return Coefficients(self._design.assemble(b, flat), self._design.y_center)

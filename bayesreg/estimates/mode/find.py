@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from bayesreg._util.names import listing
 from bayesreg._util.resources import single_blas_thread
-from bayesreg.errors import BayesregError, ConvergenceWarning, warn
+from bayesreg.errors import BayesregError, ConvergenceWarning, refuse, warn
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.estimate import Mode, ModeKind
 from bayesreg.estimates.held import holding_all
@@ -19,10 +17,8 @@ from bayesreg.estimates.mode.kkt import TOLERANCE, kkt_residual
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.whitening import completed
 from bayesreg.model import Regression
-from bayesreg.model.block import Block
 from bayesreg.model.propriety import require_proper
-from bayesreg.penalty import ColumnPenalty, Penalty
-from bayesreg.priors.base import Prior
+from bayesreg.penalty import ColumnPenalty
 
 
 class ConditionalMode(NamedTuple):
@@ -33,27 +29,14 @@ class ConditionalMode(NamedTuple):
     unique: bool
 
 
-def conditional_mode(
-    regression: Regression, held: Mapping[str, float], solver: Solver | None = None
-) -> ConditionalMode:
-    """For any number of blocks, with each learned parameter at its number in `held`.
-
-    It minimises −σ²·log-likelihood + Σⱼ (l1ⱼ·|bⱼ| + ½·l2ⱼ·bⱼ²), where a column's block gives its l1 and l2.
-    Cluster effects add ½·Σ (effect/scale)². A minimum exists unless unpenalised columns separate two classes,
-    or zero counts from the rest, which the caller must rule out.
-    """
-    regression, sigma = holding_all(regression, held), _held_sigma(regression, held)
-    parts = (
-        ColumnPenalty.of(_penalty(block, held, sigma), block.factors, block.groups)
-        for block in regression.blocks
-    )
-    return minimize(regression, ColumnPenalty.concatenate(parts, regression.groups), sigma, solver)
-
-
 def minimize(
     regression: Regression, penalty: ColumnPenalty, sigma: float, solver: Solver | None = None
 ) -> ConditionalMode:
-    """As `conditional_mode`, at this penalty and whatever the priors are."""
+    """Of −σ²·log-likelihood plus the penalty, whatever the priors are.
+
+    Cluster effects add ½·Σ (effect/scale)². A minimum exists unless unpenalised columns separate two classes,
+    or zero counts from the rest, which the caller must rule out.
+    """
     with single_blas_thread():
         if regression.family.is_least_squares:
             solver = solver or Solver.of(regression)
@@ -80,15 +63,14 @@ def find_mode(
     note: str = "",
     solver: Solver | None = None,
 ) -> Mode:
-    """The mode under one prior, with each learned parameter at its number in `held`.
+    """The mode, with each learned parameter at its number in `held`.
 
     A joint mode needs no number for σ. `note` is a sentence on where the numbers came from. A `solver`
     carries a warm start from call to call, which must hold any clusters at the same scales.
     """
     if kind not in ("conditional", "joint"):
         raise BayesregError(f'kind must be "conditional" or "joint", not {kind!r}.')
-    prior = regression.block.held_prior(held)
-    prior.require_mode()
+    refuse(regression.mode_obstacle)
     regression = holding_all(regression, held)
     if not regression.family.is_additive:  # the likelihood may have no maximum
         require_proper(regression)
@@ -106,27 +88,22 @@ def find_mode(
             )
         with single_blas_thread():
             solver = solver or Solver.of(regression)
-            sigma, local_modes = joint_sigma(regression, prior, solver)
+            sigma, local_modes = joint_sigma(regression, held, solver)
     else:
         sigma = _held_sigma(regression, held)
-    found = conditional_mode(regression, {**held, "sigma": sigma}, solver)
+    found = minimize(regression, regression.column_penalty(regression.penalties(held, sigma)), sigma, solver)
     cautions = _cautions(regression, local_modes, found.unique)
     named: ModeKind = "joint" if kind == "joint" else "conditional"
     return Mode._at(
         regression,
         found.coefficients,
+        held,
+        sigma,
         kind=named,
-        sigma=sigma,
-        prior=prior,
-        penalty=_penalty(regression.block, held, sigma),
         kkt=found.kkt,
         unique=found.unique,
-        note=" ".join(filter(None, [_description(regression, prior, sigma, joint), note, *cautions])),
+        note=" ".join(filter(None, [_description(regression, held, sigma, joint), note, *cautions])),
     )
-
-
-def _penalty(block: Block, held: Mapping[str, float], sigma: float) -> Penalty:
-    return block.held_prior(held).penalty(sigma=sigma) if len(block.columns) else Penalty()
 
 
 def _held_sigma(regression: Regression, held: Mapping[str, float]) -> float:
@@ -137,13 +114,14 @@ def _held_sigma(regression: Regression, held: Mapping[str, float]) -> float:
     return float(held["sigma"])
 
 
-def _description(regression: Regression, prior: Prior, sigma: float, joint: bool) -> str:
+def _description(regression: Regression, held: Mapping[str, float], sigma: float, joint: bool) -> str:
+    prior = regression.priors_in_words(held)
     if joint:
         return f"The joint mode of the coefficients and σ² under {prior}, where σ = {sigma:.4g}."
     given = [f"σ = {sigma:.4g}"] * regression.family.has_sigma
     given += [f"{name} = {value:.4g}" for name, value in regression.family.parameters.items()]
-    scales = zip(regression.design.encoder.clusterings, np.array(regression.cluster_scales), strict=True)
-    given += [f"an sd of {sigma * scale:.4g} for {each.name}" for each, scale in scales]
+    scales = zip(regression.effect_blocks, regression.cluster_scales, strict=True)
+    given += [f"an sd of {sigma * scale:.4g} for {block.name}" for block, scale in scales]
     unknowns = "the coefficients" + " and the cluster effects" * regression.has_clusters
     under = f" under {prior}" if len(regression.factors) else ", with no column penalised"
     return f"The mode of {unknowns}{under}{f', given {listing(given, most=len(given))}' if given else ''}."

@@ -11,6 +11,7 @@ Coefficients here are *stacked* in the order of `regression.columns`: the flat o
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -76,12 +77,16 @@ def descend(
     sigma: float,
     start: Coefficients,
     tolerance: float = 1e-13,
+    step: Callable[[Floats, Floats], Floats] | None = None,
 ) -> Minimum:
-    """Until a step moves no fitted value by more than `tolerance`·σ."""
-    design, flats, count = regression.design, regression.flats, len(regression.columns)
-    scales = regression.clusters.by_effect(np.array(regression.cluster_scales, dtype=float))
+    """Until a step moves no fitted value by more than `tolerance`·σ.
 
-    solver: Solver | None = None  # of the last step
+    `step(linear, b)` gives the stacked minimum of the weighted least squares. By default it is exact.
+    """
+    design, flats, count = regression.design, regression.flats, len(regression.columns)
+    scales = regression.clusters.by_effect(regression.cluster_scales)
+
+    solver: Solver | None = None  # of the last exact step
 
     # A point is the stacked coefficients, and then the effects.
     def linear(point: Floats) -> Floats:
@@ -92,25 +97,28 @@ def descend(
         with np.errstate(over="ignore"):  # a step that overflows is halved
             return cost / sigma**2 - float(regression.log_likelihood(linear(point), sigma).sum())
 
-    def propose(point: Floats) -> Floats:
+    def exact_step(fitted: Floats, start: Floats) -> Floats:
         nonlocal solver
-        fitted = linear(point)
         solver = Solver.of(regression, regression.linearized(fitted, sigma))
-        b = solver.solve_by_column(penalty, start=point[flats:count])
-        stacked = np.concatenate([solver.reduced.flat(b), b])
+        b = solver.solve_by_column(penalty, start=start)
+        return np.concatenate([solver.reduced.flat(b), b])
+
+    def propose(point: Floats) -> Floats:
+        fitted = linear(point)
+        stacked = (step or exact_step)(fitted, point[flats:count])
         return np.append(stacked, regression.profiled_effects(fitted, sigma, stacked))
 
     def distance(point: Floats, proposal: Floats) -> float:
-        step = proposal - point
-        return float(np.abs(step[:count] @ regression.columns).max() + np.abs(step[count:]).max(initial=0.0))
+        move = proposal - point
+        return float(np.abs(move[:count] @ regression.columns).max() + np.abs(move[count:]).max(initial=0.0))
 
     def term_sizes(point: Floats) -> float:
         return _rounding_scale(regression, linear(point))
 
     first = np.append(start.stacked(design), start.effects)
     point, value, _ = minimize(objective, propose, distance, first, tolerance * sigma, term_sizes)
-    assert solver is not None
-    return Minimum(Coefficients.of_stacked(design, point[:count], point[count:]), value, solver.is_unique())
+    unique = solver is None or solver.is_unique()
+    return Minimum(Coefficients.of_stacked(design, point[:count], point[count:]), value, unique)
 
 
 def _rounding_scale(regression: Regression, linear: Floats) -> float:

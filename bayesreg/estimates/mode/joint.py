@@ -4,7 +4,7 @@ At each x = log σ the best coefficients are a conditional mode. Along that path
 
     (RSS + k·(l1·‖b‖₁ + l2·‖b‖²))/σ² − (n + k·p + 2) + h'(x),
 
-where k is 1 if the prior scales with σ and 0 if not, and h is the log density of x. Every h is concave.
+where k is 1 if the priors scale with σ and 0 if not, and h is the log density of x. Every h is concave.
 """
 
 from __future__ import annotations
@@ -12,14 +12,13 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty
-from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import log_density
 
 _RESOLUTION = 1e-3  # modes whose σ differ by less than this share count as one
@@ -31,10 +30,13 @@ class JointSigma(NamedTuple):
     local_modes: int
 
 
-def joint_sigma(regression: Regression, prior: Prior, solver: Solver) -> JointSigma:
-    """For a least-squares likelihood, a learned σ, and a prior whose parameters are numbers."""
+def joint_sigma(regression: Regression, held: Mapping[str, float], solver: Solver) -> JointSigma:
+    """For a least-squares likelihood, a learned σ, and priors whose learned parameters are `held`."""
     design, reduced, factors = regression.design, solver.reduced, regression.factors
+    prior = regression.blocks[0].prior
     hyperprior, k = log_density(regression.sigma), prior.sigma_power
+    if any(block.prior.sigma_power != k for block in regression.blocks):
+        raise BayesregError('A joint mode needs priors that all scale with σ alike. Use kind="conditional".')
     count = design.n + k * len(factors) + 2
     total = reduced.floor + float(reduced.y @ reduced.y)
     nothing_to_fit = total <= 1e-26 * design.y_sd**2 * design.total_weight
@@ -47,7 +49,7 @@ def joint_sigma(regression: Regression, prior: Prior, solver: Solver) -> JointSi
         )
 
     def penalty_at(x: float) -> ColumnPenalty:
-        return ColumnPenalty.of(prior.penalty(sigma=math.exp(x)), factors, regression.groups)
+        return regression.column_penalty(regression.penalties(held, math.exp(x)))
 
     @functools.cache  # warm starts could otherwise change the last digit, and with it a bracket's signs
     def squares_at(x: float) -> float:

@@ -27,10 +27,10 @@ def kkt_residual(
         Z, y = design.root
         gradient, null_gradient = (y - Z @ b) @ Z, y @ Z
     else:
-        score = _score(regression, sigma, coefficients)
+        slopes = score(regression, sigma, coefficients)
         null_score, y_sd = _null_score(regression)
-        gradient, null_gradient = column_products(design, np.array([score, null_score]))
-        of_intercepts = largest_sd * _intercept_violation(regression, score, coefficients.effects)
+        gradient, null_gradient = column_products(design, np.array([slopes, null_score]))
+        of_intercepts = largest_sd * _intercept_violation(regression, slopes, coefficients.effects)
     violation = violations(penalty, b[design.penalized], gradient[design.penalized])
     violation = np.append(violation, np.abs(gradient[design.unpenalized]))
     # When y is orthogonal to every column, Z'y is itself rounding error.
@@ -39,7 +39,7 @@ def kkt_residual(
     return float(max(violation.max(), of_intercepts, 0.0) / size)
 
 
-def _score(regression: Regression, sigma: float, coefficients: Coefficients) -> Floats:
+def score(regression: Regression, sigma: float, coefficients: Coefficients) -> Floats:
     """The slope of σ²·log-likelihood in each row's linear predictor."""
     design, family = regression.design, regression.family
     if family.is_least_squares:  # centred, to keep the digits of a y that is far from zero
@@ -66,7 +66,7 @@ def _intercept_violation(regression: Regression, score: Floats, effects: Floats)
     of_intercept = abs(score.sum()) if regression.design.intercept and not regression.is_least_squares else 0
     if not regression.has_clusters:
         return float(of_intercept)
-    scales = regression.clusters.by_effect(np.array(regression.cluster_scales, dtype=float))
+    scales = regression.clusters.by_effect(regression.cluster_scales)
     return float(max(of_intercept, np.abs(regression.clusters.sums(score) - effects / scales**2).max()))
 
 

@@ -21,7 +21,7 @@ from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem
-from bayesreg.errors import BayesregError
+from bayesreg.errors import ComputationError
 from bayesreg.estimates.mode.kkt import violations
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.model import Regression
@@ -58,7 +58,7 @@ class SmoothProblem:
         if not np.isfinite(self._objective(point)):
             point = mean.copy()
         if not np.isfinite(self._objective(point)):
-            raise BayesregError(
+            raise ComputationError(
                 "Your model's density is zero at the posterior mean, so no mode can be sought."
             )
         units = np.where(sd > 0, sd, np.abs(mean).max() or 1.0)

@@ -26,7 +26,7 @@ class Solver:
         self.reduced, self.factors, self.groups = reduced, factors, groups
         self._y_length = float(linalg.norm(reduced.y))
         self._last_l1 = np.inf  # the largest of the columns'
-        self._last_method: ActiveSet | GroupNewton | None = None
+        self._last_method: ActiveSet | GroupNewton | Solver | None = None
 
     @classmethod
     def of(cls, regression: Regression, reduced: ReducedProblem | None = None) -> Solver:
@@ -43,10 +43,11 @@ class Solver:
             return np.zeros(len(self.factors))
         if not penalty.l1.any():
             return self._ridge(penalty.l2)
+        is_elastic_net = penalty.l1.all() and penalty.l2.all()
+        if penalty.l2.any() and not is_elastic_net:
+            return self._with_ridge_as_rows(penalty, start)
         if not self.groups.are_single:
             return self._group_lasso(penalty.l1, start)
-        if penalty.l2.any() and not penalty.l2.all():
-            return self._augmented_lasso(penalty)
         # The method sees unit lengths only, so its tolerances hold in any units.
         method, lengths = self._method, self.reduced.lengths
         if start is not None:
@@ -104,19 +105,15 @@ class Solver:
         singular, response = self.spectrum.singular, self.spectrum.response
         return self.spectrum.combine(response / (singular + common[0] / singular)) / np.sqrt(self.factors)
 
-    def _augmented_lasso(self, penalty: ColumnPenalty) -> Floats:
-        """For a ridge on only some columns. Each becomes a row √l2ⱼ·eⱼ with response 0 (Zou and Hastie 2005).
-
-        What remains is a lasso, whose method copes with collinearity among the other columns.
-        """
-        root, ridged = np.sqrt(penalty.l2), np.flatnonzero(penalty.l2)
-        rows = np.zeros((len(ridged), len(root)))
-        rows[np.arange(len(ridged)), ridged] = root[ridged]
-        lengths = np.hypot(self.reduced.lengths, root)
-        y = np.append(self.reduced.y / self._y_length, np.zeros(len(ridged)))
-        self._last_method = ActiveSet(np.vstack([self.reduced.Z, rows]) / lengths, y)
-        x = self._last_method.solve(penalty.l1 / self._y_length / lengths, np.zeros(len(root)))
-        return x * self._y_length / lengths
+    def _with_ridge_as_rows(self, penalty: ColumnPenalty, start: Floats | None) -> Floats:
+        """For blocks of different kinds. What remains is a lasso in the columns that have an l1."""
+        Z, y = penalty.ridge_as_rows(self.reduced.Z, self.reduced.y)
+        has_l1, b = penalty.l1 > 0, np.zeros(len(penalty.l1))
+        rest = ReducedProblem.of(Z[:, has_l1], Z[:, ~has_l1], y, ["under a very weak ridge"] * len(b))
+        self._last_method = Solver(rest, penalty.l1[has_l1], Groups.of(self.groups.index[has_l1]))
+        b[has_l1] = self._last_method.solve(Penalty(l1=1.0), None if start is None else start[has_l1])
+        b[~has_l1] = rest.flat(b[has_l1])
+        return b
 
     def _approach(self, l1: Floats) -> None:
         """Solve at larger multiples of l1 first. An active set that fills up early changes only slowly."""

@@ -18,9 +18,9 @@ _SINGLE_STEPS = 30
 
 
 class Glm:
-    """One estimator for a sequence of penalties of one kind. Each fit starts the next."""
+    """The estimator, and the columns as it must see them."""
 
-    def __init__(self, regression: Regression, kind: Kind, *, tolerance: float, steps: int) -> None:
+    def __init__(self, regression: Regression, kind: Kind, steps: int) -> None:
         from sklearn import linear_model
 
         referee = referee_of(regression)
@@ -39,7 +39,7 @@ class Glm:
         self.estimator: Any = getattr(linear_model, str(referee.estimator(kind)))(
             fit_intercept=design.intercept,
             solver=solvers[tall],
-            tol=tolerance,
+            tol=1e-12,
             max_iter=steps,
             warm_start=True,
         )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from bayesreg._util.types import Floats, Indices
-from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import Coefficients
+from bayesreg.estimates.mode.columns import unweighted_rows
 from bayesreg.model import Regression
 from bayesreg.penalty import Penalty
 
@@ -17,18 +17,21 @@ _TOLERANCE = 1e-12  # of the gradient for each row, as a share of its natural si
 _ROUNDS = 50  # of skglm's working sets, each of which cuts its error by 0.3 or more
 
 
+def skglm_obstacle() -> str | None:
+    if find_spec("skglm"):
+        return None
+    return (
+        "scikit-learn has no group lasso, so the penalised fit comes from skglm. Install it with: "
+        'pip install "bayesreg[skglm]". The mode (map) is exact without it.'
+    )
+
+
 def fit_group_lasso(regression: Regression, penalty: Penalty, work: float) -> tuple[Any, Coefficients]:
     """The fitted estimator, and its coefficients. It stops after about `work` multiplications.
 
     It sees the penalised columns, and then each unpenalised one as a group of weight 0.
     """
-    try:
-        import skglm
-    except ImportError as error:
-        raise BayesregError(
-            "scikit-learn has no group lasso, so the penalised fit comes from skglm. Install it with: "
-            'pip install "bayesreg[skglm]". The mode (map) is exact without it.'
-        ) from error
+    import skglm
     from numba.core.errors import NumbaPerformanceWarning
 
     design, groups = regression.design, regression.groups
@@ -37,7 +40,7 @@ def fit_group_lasso(regression: Regression, penalty: Penalty, work: float) -> tu
     weights = np.zeros(len(members))
     weights[: len(groups.sizes)] = np.sqrt(groups.sizes) * regression.factors[groups.firsts]
     logistic = not regression.family.is_least_squares  # the only other that its referee allows
-    Z, y = _rows(regression, used, logistic)
+    Z, y = (design.scaled_columns(used), regression.y) if logistic else unweighted_rows(design, used)
     size = design.z_sd.max() * design.y_sd * design.total_weight / len(y)
     options = {
         "tol": _TOLERANCE * size,
@@ -61,17 +64,3 @@ def fit_group_lasso(regression: Regression, penalty: Penalty, work: float) -> tu
     scaled = np.zeros(len(design.names))
     scaled[used] = estimator.coef_.ravel()
     return estimator, Coefficients(scaled, float(estimator.intercept_) if logistic else design.y_center)
-
-
-def _rows(regression: Regression, used: Indices, logistic: bool) -> tuple[Floats, Floats]:
-    """skglm's group lasso takes no weights, so they multiply the rows, which are centred already."""
-    design = regression.design
-    if design.data is None:
-        Z, y = design.root
-        return Z[:, used], y
-    Z = design.scaled_columns(used)
-    if logistic:
-        return Z, regression.y
-    root = np.sqrt(regression.row_weights)
-    Z *= root[:, None]
-    return Z, root * (regression.y - design.y_center) * (design.y_sd > 0)

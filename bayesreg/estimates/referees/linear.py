@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -14,16 +14,17 @@ from scipy import linalg
 from bayesreg._util.resources import single_blas_thread
 from bayesreg._util.types import Floats
 from bayesreg.design.least_squares import column_norms
-from bayesreg.errors import BayesregError
+from bayesreg.errors import refuse
 from bayesreg.estimates.coefficients import Coefficients
-from bayesreg.estimates.estimate import PenalizedEstimate
+from bayesreg.estimates.estimate import PenalizedEstimate, method_name
 from bayesreg.estimates.mode.kkt import TOLERANCE, kkt_residual
+from bayesreg.estimates.referees.blocks import with_factors, with_ridge_as_rows, without_ridge_rows
 from bayesreg.estimates.referees.glm import Glm
-from bayesreg.estimates.referees.group_lasso import fit_group_lasso
+from bayesreg.estimates.referees.group_lasso import fit_group_lasso, skglm_obstacle
 from bayesreg.estimates.referees.packages import referee_obstacle
 from bayesreg.estimates.whitening import unwhitened, whitened
 from bayesreg.model import Regression
-from bayesreg.penalty import ColumnPenalty, Penalty
+from bayesreg.penalty import Penalty
 
 _WORK = 2e10  # multiplications, after which coordinate descent is told to give up
 _FIRST_STAGE = 100  # sweeps
@@ -35,9 +36,20 @@ class _Fitted(NamedTuple):
     gave_up: bool = False
 
 
+def penalized_obstacle(regression: Regression, penalties: Mapping[str, Penalty]) -> str | None:
+    """Why no other package can fit penalties of these kinds, if none can."""
+    merged = with_factors(regression, penalties)
+    obstacle = referee_obstacle(regression, merged[1].kind if merged else "lasso")
+    if not (obstacle or merged or regression.family.is_least_squares):
+        obstacle = "With classes or counts, scikit-learn cannot mix a lasso and a ridge on different columns."
+    if obstacle:
+        return f"{obstacle} The mode (map) is the penalised estimate, and is exact without it."
+    return None if regression.groups.are_single else skglm_obstacle()
+
+
 def fit_penalized(
     regression: Regression,
-    penalty: Penalty,
+    penalties: Mapping[str, Penalty],
     sigma: float,
     *,
     effort: float = 1.0,
@@ -49,17 +61,14 @@ def fit_penalized(
     `start` has penalised scaled coefficients to begin from. A fit that is to check a mode must have none.
     The dispersion and the clusterings' scales must be numbers.
     """
-    if obstacle := referee_obstacle(regression, penalty.kind):
-        raise BayesregError(f"{obstacle} The mode (map) is the penalised estimate, and is exact without it.")
-    plain = Penalty(penalty.l1, penalty.l2)  # groups of one make a lasso
+    refuse(penalized_obstacle(regression, penalties))
     with single_blas_thread(), unwarned():
-        if not regression.groups.are_single:
-            fitted = _Fitted(*fit_group_lasso(whitened(regression), penalty, effort * _WORK))
-        elif regression.family.is_least_squares:
-            fitted = _fit_linear(whitened(regression), plain, effort * _WORK, start)
+        if merged := with_factors(regression, penalties):
+            fitted = _fit(*merged, effort, start)
         else:
-            fitted = _fit_glm(regression, plain, steps=math.ceil(200 * effort))
-        by_column = ColumnPenalty.of(penalty, regression.factors, regression.groups)
+            fitted = _fit(*with_ridge_as_rows(regression, penalties), effort, None)
+            fitted = fitted._replace(coefficients=without_ridge_rows(regression, fitted.coefficients))
+        by_column = regression.column_penalty(penalties)
         coefficients = unwhitened(regression, fitted.coefficients)
         converged = (
             not fitted.gave_up and kkt_residual(regression, by_column, sigma, coefficients) <= TOLERANCE
@@ -68,15 +77,15 @@ def fit_penalized(
         regression,
         coefficients.scaled,
         coefficients.intercept,
-        label or penalty.kind.replace("-", " "),
+        label or method_name(penalties),
         effects=coefficients.effects,
-        penalty=penalty,
+        _penalties=dict(penalties),
         estimator=fitted.estimator,
         converged=converged,
     )
 
 
-def response_unit(penalty: Penalty, y_size: float) -> float:
+def _response_unit(penalty: Penalty, y_size: float) -> float:
     """What to divide y and l1 by. scikit-learn takes l2 from 1 − l1_ratio, which cancels if l1 dwarfs l2."""
     if 0 < 1e4 * penalty.l2 < penalty.l1 and y_size > 0:
         return min(penalty.l1 / penalty.l2, 1e30 * y_size)
@@ -95,8 +104,19 @@ def unwarned() -> Iterator[None]:
         yield
 
 
+def _fit(regression: Regression, penalty: Penalty, effort: float, start: Floats | None) -> _Fitted:
+    """Its coefficients are those of `whitened(regression)`."""
+    if not regression.groups.are_single:
+        grouped = Penalty(penalty.l1, grouped=True)
+        return _Fitted(*fit_group_lasso(whitened(regression), grouped, effort * _WORK))
+    plain = Penalty(penalty.l1, penalty.l2)  # groups of one make a lasso
+    if regression.family.is_least_squares:
+        return _fit_linear(whitened(regression), plain, effort * _WORK, start)
+    return _fit_glm(regression, plain, steps=math.ceil(200 * effort))
+
+
 def _fit_glm(regression: Regression, penalty: Penalty, steps: int) -> _Fitted:
-    glm = Glm(regression, penalty.kind, tolerance=1e-12, steps=steps)
+    glm = Glm(regression, penalty.kind, steps)
     return _Fitted(glm.estimator, glm.fit(penalty))
 
 
@@ -135,7 +155,7 @@ def _fit_linear(regression: Regression, penalty: Penalty, work: float, start: Fl
 
     from sklearn.linear_model import ElasticNet, Lasso, Ridge
 
-    unit = response_unit(folded, design.y_sd)
+    unit = _response_unit(folded, design.y_sd)
     y, folded = y / unit, Penalty(folded.l1 / unit, folded.l2)
     options: dict[str, Any] = folded.to_sklearn(n=len(y) if weights is None else float(weights.sum()))
     if folded.kind == "ridge":

@@ -12,7 +12,7 @@ from bayesreg.design.design import Design
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Family
 from bayesreg.model import BlockPrior, Regression
-from bayesreg.model.clusters import checked_scales
+from bayesreg.model.effect_block import effect_blocks
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.priors.hyperpriors import Jeffreys
 from bayesreg.priors.normal import ConjugateNormal
@@ -31,10 +31,10 @@ def adapted(design: Design, family: Family) -> Design:
     if not design.names:
         return design
     factors = np.ones(len(design.names))
-    plain = replace(design, factors=factors, standardize="sd")
+    plain = replace(design, factors=factors, standardize="sd", blocks=None, unscaled=())
     if len(plain.penalized) and plain.y_sd > 0:
-        sigma, scales = Jeffreys() if family.has_sigma else 1.0, checked_scales(None, plain, family)
-        pilot = Regression(plain, (BlockPrior(ConjugateNormal()),), sigma, family.with_defaults(), scales)
+        sigma, effects = Jeffreys() if family.has_sigma else 1.0, effect_blocks(None, plain, family)
+        pilot = Regression(plain, (BlockPrior(ConjugateNormal()), *effects), sigma, family.with_defaults())
         with single_blas_thread():
             size = plain.groups.magnitudes(_likeliest_ridge(pilot.with_strength(None)).mean)
         if size.max() > 1e-12 * plain.y_sd:

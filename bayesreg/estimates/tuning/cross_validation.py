@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from bayesreg._util.resources import require_memory, single_blas_thread
+from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import or_one
 from bayesreg.encoding.roles import Roles
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import PenalizedEstimate
 from bayesreg.estimates.held import holding_all
 from bayesreg.estimates.mode.find import minimize
@@ -22,13 +24,14 @@ from bayesreg.estimates.penalty_curve import PenaltyCurve
 from bayesreg.estimates.referees.linear import fit_penalized, unwarned
 from bayesreg.estimates.referees.packages import referee_obstacle
 from bayesreg.estimates.tuning.adaptive import relearned
-from bayesreg.estimates.tuning.large_paths import path_of, patience
+from bayesreg.estimates.tuning.fold_path import FoldPath, patience, steps_per_decade
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
 from bayesreg.penalty import ColumnPenalty, Kind, Penalty
+from bayesreg.priors.base import Prior
 from bayesreg.priors.laplace import ParkCasella
-from bayesreg.validation.splits import Split, deal, split_roles
+from bayesreg.validation.splits import Split, deal, in_folds, split_roles
 
 _FOLDS = 5
 
@@ -51,23 +54,44 @@ class Fold:
         self._weights = np.ones(len(held_out)) if new.weights is None else new.weights
         self._precisions, self._frequencies = or_one(new.precisions), or_one(new.frequencies)
         self.weight = float(self._weights.sum())
-        self.path = path_of(part, kind)
+        self.path = FoldPath(part, kind)
 
     def loss(self, penalty: Penalty) -> float:
-        """The mean held-out squared error or log loss, at this fold's share of a penalty on all the rows."""
+        """The mean held-out squared error or half deviance, at this fold's share of the whole penalty."""
         scaled, intercept, effects = self.path.fit(self._share_of(penalty))
         linear = intercept + self._Z @ scaled + self._offset + effects[self._clusters].sum(axis=0)
         if self._family.is_least_squares:
             return float(self._weights @ (self._y - linear) ** 2) / self.weight
         with np.errstate(over="ignore"):
-            terms = self._family.log_density(self._y, linear, 1.0, self._precisions)
-            return -float(np.sum(self._frequencies * terms)) / self.weight
+            return (self._saturated - self._log_likelihood(linear)) / self.weight
+
+    def _log_likelihood(self, linear: Floats) -> float:
+        terms = self._family.log_density(self._y, linear, 1.0, self._precisions)
+        return float(np.sum(self._frequencies * terms))
+
+    @cached_property
+    def _saturated(self) -> float:
+        """The most that any predictor could give. Left in, it would inflate the folds' standard error."""
+        return self._log_likelihood(self._family.link(self._y))
 
     def _share_of(self, penalty: Penalty) -> Penalty:
         """The same penalty for each row. Unit-length columns have already grown by 1/√share."""
         if self._standardize == "l2":
             return replace(penalty, l1=penalty.l1 * math.sqrt(self._share))
         return replace(penalty, l1=penalty.l1 * self._share, l2=penalty.l2 * self._share)
+
+
+def cross_validation_obstacle(regression: Regression, folds: int | Roles | None = None) -> str | None:
+    if obstacle := regression.predictors_obstacle("there is no penalty to cross-validate"):
+        return obstacle
+    if len(regression.factors) == 0:
+        return "No column is penalised, so there is no penalty to cross-validate."
+    return (
+        (None if is_compared_with_lasso(regression) else _penalty_obstacle(regression.only_block.prior))
+        or loss_obstacle(regression.family, "Compare fits by loo or kfold")
+        or regression.design.rows_obstacle("Cross-validation")
+        or _splits_obstacle(regression, folds)
+    )
 
 
 def cross_validate(
@@ -82,18 +106,15 @@ def cross_validate(
     An elastic net's mix of l1 and l2 depends on σ and on the prior's shape, which `held` may give. It must
     give any learned dispersion and cluster scales, at which every fold holds them.
     """
-    regression.require_predictors("there is no penalty to cross-validate")
     if rule not in ("cv", "cv-1se"):
         raise BayesregError(f'rule must be "cv" or "cv-1se", not {rule!r}.')
-    if len(regression.factors) == 0:
-        raise BayesregError("No column is penalised, so there is no penalty to cross-validate.")
+    refuse(cross_validation_obstacle(regression, folds))
     regression = holding_all(regression, held or {})
-    if regression.has_point_mass:
+    if is_compared_with_lasso(regression):
         regression, held = as_lasso(regression), None
     fixed = {name: value for name, value in regression.parameters.items() if isinstance(value, float)}
     values = {**(held or {}), **fixed}
     unit = unit_penalty(regression, values)
-    require_loss(regression.family, "Compare fits by loo or kfold")
     curve = PenaltyCurve(unit)  # for a lasso or a ridge, σ would only relabel the points of the curve
     if unit.kind == "elastic-net":
         curve = PenaltyCurve(unit, values.get("sigma") or rough_sigma(regression))
@@ -109,41 +130,54 @@ def _fit_at(regression: Regression, penalty: Penalty) -> PenalizedEstimate:
     if regression.family.is_least_squares and penalty.l1:
         with single_blas_thread():  # from zero, coordinate descent may never finish on spectra
             start = Solver.of(regression).solve(penalty)
-    return fit_penalized(regression, penalty, sigma=1.0, start=start, label=label)
+    return fit_penalized(
+        regression, {regression.only_block.name: penalty}, sigma=1.0, start=start, label=label
+    )
+
+
+def is_compared_with_lasso(regression: Regression) -> bool:
+    """A point mass has no penalty of its own to tune, and several blocks have too many."""
+    return regression.has_point_mass or len(regression.blocks) > 1
 
 
 def as_lasso(regression: Regression) -> Regression:
-    """What a prior with a point mass is compared with: the lasso of the same columns, each taken alone."""
+    """The lasso of the same columns, each taken alone."""
     return regression.with_prior(ParkCasella(1.0))
 
 
-def require_loss(family: Family, advice: str) -> None:
+def loss_obstacle(family: Family, advice: str) -> str | None:
     """A penalty alone settles the fit only if the loss is convex, and free of σ."""
-    if not (family.is_least_squares or (family.is_log_concave and not family.has_sigma)):
-        raise BayesregError(
-            f"scikit-learn has no {type(family).__name__} estimator to cross-validate. {advice}, or use "
-            "family=Gaussian() (--family gaussian)."
-        )
+    if family.is_least_squares or (family.is_log_concave and not family.has_sigma):
+        return None
+    return (
+        f"scikit-learn has no {type(family).__name__} estimator to cross-validate. {advice}, or use "
+        "family=Gaussian() (--family gaussian)."
+    )
 
 
 def _exact_fit(regression: Regression, penalty: Penalty, label: str) -> PenalizedEstimate:
     """By the mode's solver, for what scikit-learn lacks. So a group lasso does not need skglm."""
     by_column = ColumnPenalty.of(penalty, regression.factors, regression.groups)
     (scaled, intercept, effects), kkt, _ = minimize(regression, by_column, sigma=1.0)
-    details = {"penalty": penalty, "estimator": None, "converged": kkt <= TOLERANCE}
+    penalties = {regression.only_block.name: penalty}
+    details = {"_penalties": penalties, "estimator": None, "converged": kkt <= TOLERANCE}
     return PenalizedEstimate._of(regression, scaled, intercept, label, effects=effects, **details)
 
 
 def unit_penalty(regression: Regression, values: Mapping[str, float]) -> Penalty:
     """The prior's, with a learned shape at its number in `values`, or at 1."""
-    prior = regression.block.held_prior(values)
+    prior = regression.only_block.held_prior(values)
+    refuse(_penalty_obstacle(prior))
     unit = prior.unit_penalty(prior.shape if isinstance(prior.shape, float) else 1.0)
-    if unit is None:
-        raise BayesregError(
-            f"{type(prior).__name__} equals no penalty, so there is none to cross-validate. Give "
-            f'{prior.strength_name} a hyperprior or "eb", and compare fits in a report or by compare_models.'
-        )
+    assert unit is not None
     return unit
+
+
+def _penalty_obstacle(prior: Prior) -> str | None:
+    return prior.mode_obstacle and (
+        f"{type(prior).__name__} equals no penalty, so there is none to cross-validate. Give "
+        f'{prior.strength_name} a hyperprior or "eb", and compare fits in a report or by compare_models.'
+    )
 
 
 def choose_penalty(
@@ -158,11 +192,11 @@ def choose_penalty(
         raise BayesregError('"cv-1se" needs two or more folds for its standard error. Use "cv".')
     if len(splits) > _FOLDS:
         require_memory(2.0 * len(splits) * design.dataset.X.size, f"{len(splits):,} folds", "Use fewer.")
-    with single_blas_thread(), unwarned():
+    with single_blas_thread(), unwarned(), in_folds():
         solver = null_solver(regression)
         folds = [Fold(regression, curve.unit.kind, split) for split in splits]
         shares = np.array([fold.weight for fold in folds]) / sum(fold.weight for fold in folds)
-        decades = np.arange(0, curve.decades(solver), 1 / folds[0].path.steps_per_decade)
+        decades = np.arange(0, curve.decades(solver), 1 / steps_per_decade(regression))
         # A hair above the largest, so that rounding cannot leave a coefficient there.
         ratios = curve.largest_ratio(solver) * (1 + 1e-9) * 10**-decades
         losses, least = [], math.inf
@@ -183,14 +217,20 @@ def choose_penalty(
 
 def splits_of(regression: Regression, folds: int | Roles | None = None) -> list[Split]:
     """By default the data's own folds. A count gives those of `Fit.kfold` at its default seed."""
-    data = regression.design.rows("Cross-validation")
-    folds = data.folds if folds is None else folds
-    y, response = data.y, regression.family.response
-    splits = (
-        split_roles(folds) if isinstance(folds, np.ndarray) else deal(regression, folds or _FOLDS, seed=0)
-    )
-    cure = "Give the prior a number or a hyperprior instead" if folds is None else "Choose other folds"
-    for trained in (y[split.training] for split in splits):
+    refuse(regression.design.rows_obstacle("Cross-validation") or _splits_obstacle(regression, folds))
+    return _splits(regression, folds)
+
+
+def _splits(regression: Regression, folds: int | Roles | None) -> list[Split]:
+    folds = regression.design.dataset.folds if folds is None else folds
+    return split_roles(folds) if isinstance(folds, np.ndarray) else deal(regression, folds or _FOLDS, seed=0)
+
+
+def _splits_obstacle(regression: Regression, folds: int | Roles | None) -> str | None:
+    data, response = regression.design.dataset, regression.family.response
+    are_given = folds is not None or data.folds is not None
+    cure = "Choose other folds" if are_given else "Give the prior a number or a hyperprior instead"
+    for trained in (data.y[split.training] for split in _splits(regression, folds)):
         if needed := "more rows" if len(trained) <= regression.flats else response.lack(trained):
-            raise BayesregError(f"Cross-validation needs {needed} beside each fold. {cure}.")
-    return splits
+            return f"Cross-validation needs {needed} beside each fold. {cure}."
+    return None

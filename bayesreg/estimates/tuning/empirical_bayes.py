@@ -34,9 +34,9 @@ def likeliest_strength(regression: Regression, settings: Settings) -> float:
     if regression.flats and is_separable(regression):
         raise BayesregError(
             f"The predictors {regression.family.response.separation}, so the marginal likelihood grows "
-            f"without bound as the prior widens. Leave {regression.prior.strength_name} at its default."
+            f"without bound as the prior widens. Leave {regression.only_block.strength_name} at its default."
         )
-    if regression.prior.is_normal and regression.is_least_squares:
+    if regression.only_block.prior.is_normal and regression.is_least_squares:
         with single_blas_thread():
             return _by_quadrature(regression)
     return _by_sampling(learning, settings)
@@ -45,7 +45,11 @@ def likeliest_strength(regression: Regression, settings: Settings) -> float:
 def _by_quadrature(regression: Regression) -> float:
     from scipy.optimize import minimize_scalar
 
-    prior, evidence, sigma = regression.prior, NormalEvidence.of(regression), rough_sigma(regression)
+    prior, evidence, sigma = (
+        regression.only_block.prior,
+        NormalEvidence.of(regression),
+        rough_sigma(regression),
+    )
 
     def height(log_spread: float) -> float:
         return _without_sigma(regression, evidence, log_spread)
@@ -74,7 +78,9 @@ def _without_sigma(regression: Regression, evidence: NormalEvidence, log_spread:
     hyperprior = log_density(regression.sigma)
 
     def likelihood(log_sigma: Floats) -> Floats:
-        return evidence.log_density(log_sigma, log_spread + (regression.prior.sigma_power - 1) * log_sigma)
+        return evidence.log_density(
+            log_sigma, log_spread + (regression.only_block.prior.sigma_power - 1) * log_sigma
+        )
 
     if not isinstance(regression.sigma, Hyperprior):
         return float(likelihood(np.log([regression.sigma]))[0])
@@ -94,7 +100,7 @@ def _without_sigma(regression: Regression, evidence: NormalEvidence, log_spread:
 
 def _by_sampling(learning: Regression, settings: Settings) -> float:
     """One run shows the whole curve. Monte Carlo EM needs a run for every step, and crawls when p > n."""
-    center = log_density(learning.strength).middle
+    center = log_density(learning.only_block.strength).middle
     with single_blas_thread():
         starts = np.log([start.strengths[0] for start in find_starts(learning)])
     if np.ptp(starts) > _FAR_APART:
@@ -116,7 +122,7 @@ def _by_sampling(learning: Regression, settings: Settings) -> float:
 
 def _sampled_curve(learning: Regression, center: float, draws: int, settings: Settings) -> LikelihoodCurve:
     """From a run under a half-Cauchy hyperprior whose scale has the logarithm `center`."""
-    name = learning.block.strength_name
+    name = learning.only_block.strength_name
     run = Settings(
         draws=draws // _CHAINS,
         chains=_CHAINS,
@@ -135,8 +141,8 @@ def _maximum(learning: Regression, center: float, curve: LikelihoodCurve) -> flo
     histogram, (best, *others) = curve.histogram, curve.peaks
     for end in sorted((0, -1), key=lambda end: -histogram.heights[end]):
         if not histogram.is_above(best.bin, end):
-            raise _at_limit(learning, strongest=(end == 0) == (learning.prior.strength_power > 0))
-    strength, name = math.exp(center + curve.locate(best)), learning.block.strength_name
+            raise _at_limit(learning, strongest=(end == 0) == (learning.only_block.prior.strength_power > 0))
+    strength, name = math.exp(center + curve.locate(best)), learning.only_block.strength_name
     for other in others:
         if not histogram.is_above(best.bin, other.bin):
             rival = math.exp(center + curve.locate(other))
@@ -149,7 +155,7 @@ def _maximum(learning: Regression, center: float, curve: LikelihoodCurve) -> flo
 
 
 def _at_limit(regression: Regression, *, strongest: bool) -> BayesregError:
-    prior = regression.prior
+    prior = regression.only_block.prior
     limit = "0" if strongest == (prior.strength_power > 0) else "infinity"
     meaning = "every coefficient is zero" if strongest else "the predictors fit y with no noise"
     name = prior.strength_name

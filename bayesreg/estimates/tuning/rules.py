@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.held import learned_nuisances, median_nuisances
 from bayesreg.estimates.penalty_curve import PenaltyCurve
-from bayesreg.estimates.tuning.cross_validation import choose_penalty, require_loss, splits_of, unit_penalty
+from bayesreg.estimates.tuning.cross_validation import choose_penalty, loss_obstacle, splits_of, unit_penalty
 from bayesreg.estimates.tuning.empirical_bayes import likeliest_strength
 from bayesreg.model import Regression
 from bayesreg.sampling import Settings, sample
@@ -26,9 +26,10 @@ class Choice:
 
 def resolve(regression: Regression, settings: Settings) -> tuple[Regression, Choice | None]:
     """The regression with a number in place of "eb", "cv" or "cv-1se". Only the seed affects that number."""
-    prior, rule = regression.prior, regression.prior.strength
-    if not isinstance(rule, str):
+    if not regression.has_rule:
         return regression, None
+    prior = regression.only_block.prior
+    rule = prior.strength
     if rule == "eb":
         return regression.with_strength(likeliest_strength(regression, settings)), Choice(rule)
 
@@ -38,7 +39,7 @@ def resolve(regression: Regression, settings: Settings) -> tuple[Regression, Cho
             f"{prior.strength_name}={rule!r} needs a number for {learned[0]}, since the penalty depends "
             f'on both. Give it one, or set {prior.strength_name} to "eb".'
         )
-    require_loss(regression.family, f'Give {prior.strength_name} a hyperprior or "eb"')
+    refuse(loss_obstacle(regression.family, f'Give {prior.strength_name} a hyperprior or "eb"'))
     splits = splits_of(regression)
 
     # Only a ridge whose prior scales with σ gives a strength that is free of σ.

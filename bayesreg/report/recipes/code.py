@@ -32,9 +32,8 @@ class Recipe:
 
 def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
     """`regression` holds the clusterings' scales and any dispersion where the mode does."""
-    penalty = mode.penalty
-    design = regression.design
-    if referee_of(regression).glmnet_family is None or len(regression.factors) == 0:
+    design, penalty = regression.design, mode.penalty
+    if referee_of(regression).glmnet_family is None or len(regression.factors) == 0 or regression.blocks[1:]:
         return []
     packages = ("skglm", "grpreg") if penalty.grouped else ("scikit-learn", "glmnet")
     if regression.has_clusters:

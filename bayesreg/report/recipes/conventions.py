@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bayesreg.estimates.referees.packages import referee_of
 from bayesreg.model import Regression
+from bayesreg.model.effect_block import EffectBlock
 from bayesreg.penalty import Penalty
 from bayesreg.plots._view import FitView
 from bayesreg.report.parts import Table
@@ -20,8 +23,9 @@ def penalty(view: FitView) -> Table:
     n, squares = design.total_weight, family.is_least_squares
     referee = referee_of(regression)
     loss = "½·RSS" if squares else "−σ²·log likelihood" if family.has_sigma else "−log likelihood"
-    if regression.has_clusters and family.is_built_in:  # the mode of a user's model holds the effects
-        return _clustered_penalty(view, loss)
+    effects = regression.effect_blocks if family.is_built_in else ()  # the mode of a user's model holds them
+    if effects or regression.blocks[1:]:
+        return _sum_of_blocks(view, loss, effects)
     if penalty.grouped:
         return _group_penalty(view, loss)
     rows = [["bayesreg", " + ".join([loss, *_terms(penalty)]), _values(penalty.l1, penalty.l2)]]
@@ -85,17 +89,24 @@ def _group_penalty(view: FitView, loss: str) -> Table:
     return Table(["convention", "form", "value"], rows, notes, numeric=False)
 
 
-def _clustered_penalty(view: FitView, loss: str) -> Table:
-    """No other package has the effects' term, so none has a convention for it."""
+def _sum_of_blocks(view: FitView, loss: str, effects: Sequence[EffectBlock]) -> Table:
+    """No other package has a term for each block, so none has a convention for it."""
     assert view.mode is not None
-    regression, penalty = view.held, view.mode.penalty
-    names = (f"scale[{each.name}]" for each in view.design.encoder.clusterings)
-    values = {name: value for name, value in (("l1", penalty.l1), ("l2", penalty.l2)) if value}
-    values |= dict(zip(names, np.array(regression.cluster_scales), strict=True))
-    rows = [["bayesreg", " + ".join([loss, *_terms(penalty), "½·Σ(effect/scale)²"]), _named(values)]]
-    notes = [f"A scale is the sd of its clusters' effects{', over σ' * view.family.has_sigma}."]
-    if penalty.l1 or penalty.l2:
-        of = "a group of m columns" if penalty.grouped else "the columns"
+    regression, terms = view.held, [loss]
+    values: dict[str, float] = {}
+    penalties = [(block, view.mode._penalties[block.name]) for block in regression.blocks]
+    for block, penalty in penalties:
+        of_block = f"[{block.name}]" if block.prefix else ""
+        terms += _terms(penalty, of_block)
+        values |= {name + of_block: each for name, each in (("l1", penalty.l1), ("l2", penalty.l2)) if each}
+    notes = []
+    if effects:
+        terms.append("½·Σ(effect/scale)²")
+        values |= zip((f"scale[{each.name}]" for each in effects), regression.cluster_scales, strict=True)
+        notes.append(f"A scale is the sd of its clusters' effects{', over σ' * view.family.has_sigma}.")
+    rows = [["bayesreg", " + ".join(terms), _named(values)]]
+    if len(regression.factors):
+        of = "a group of m columns" if any(each.grouped for _, each in penalties) else "the columns"
         notes.append(f"b are the coefficients of {of}, which are {columns_in_words(view)}.")
         if np.any(view.design.factors != 1):
             notes.append("Each term of a norm carries its penalty factor. The values are for a factor of 1.")
@@ -103,9 +114,10 @@ def _clustered_penalty(view: FitView, loss: str) -> Table:
     return Table(["convention", "form", "value"], rows, notes, numeric=False)
 
 
-def _terms(penalty: Penalty) -> list[str]:
-    first = "l1·Σ√m·‖b‖₂" if penalty.grouped else "l1·‖b‖₁"
-    return [term for term, value in ((first, penalty.l1), ("½·l2·‖b‖²", penalty.l2)) if value]
+def _terms(penalty: Penalty, of_block: str = "") -> list[str]:
+    b = f"‖b{of_block}‖"
+    first = f"l1{of_block}·Σ√m·{b}₂" if penalty.grouped else f"l1{of_block}·{b}₁"
+    return [term for term, value in ((first, penalty.l1), (f"½·l2{of_block}·{b}²", penalty.l2)) if value]
 
 
 def _offset_notes(regression: Regression) -> list[str]:

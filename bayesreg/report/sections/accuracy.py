@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayesreg._util.names import counted, listing
-from bayesreg.errors import BayesregError
-from bayesreg.report.held_out import HeldOut, held_out, in_one_order
+from bayesreg.report.held_out import HeldOut, held_out, held_out_obstacle, in_one_order
 from bayesreg.report.parts import Answer, Table, cell, first_sentence, fixed, signed
 from bayesreg.report.view import ReportView
 from bayesreg.results.effects.ratios import LARGEST_LOG
+from bayesreg.results.obstacles import optional
 from bayesreg.results.scores.compare_models import is_close
-from bayesreg.results.scores.pairing import pair_rows
-from bayesreg.validation.folds import Folds, purpose
+from bayesreg.results.scores.pairing import Pairing
+from bayesreg.validation.folds import Folds, known_clusterings, purpose
 
 _SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
 _GUESS = "predicting the mean"
@@ -36,7 +37,7 @@ _MEANINGS = {
     "r2": "R² is the share of the response's variance that the predictions account for.",
     "coverage": "Coverage is the share of rows that fell inside their 95% prediction intervals.",
     "brier": "Brier is the mean squared error of the probabilities, and lower is better.",
-    "auc": "AUC is how often a row with the event gets a higher probability than one without; 0.5 is chance.",
+    "auc": "AUC is how often an event gets a higher probability than a non-event does; 0.5 is chance.",
 }
 
 
@@ -48,20 +49,21 @@ class PredictiveAccuracy:
         self.found: dict[ReportView, HeldOut] = {}
         self.refusals = dict.fromkeys(views, "The author left out the test on held-out rows.")
         groups = [{view: np.arange(view.design.n if view.design.data else 0)} for view in views]
-        try:
-            if views[1:]:
-                orders = pair_rows({view.name: view.posterior for view in views})
-                groups = [dict(zip(views, orders, strict=True))]
-        except BayesregError as error:
-            self.unranked = first_sentence(str(error))
+        if views[1:]:
+            orders, obstacle = Pairing.of({view.name: view.posterior for view in views})
+            self.unranked = first_sentence(obstacle) if obstacle else ""
+            groups = groups if obstacle else [dict(zip(views, orders, strict=True))]
         for group in [] if folds is False else groups:
             parts = (
                 None if folds is None else Folds.of([each.regression for each in in_one_order(group)], folds)
             )
-            try:
-                self.found |= zip(group, held_out(group, parts, progress), strict=True)
-            except BayesregError as error:
-                self.refusals |= dict.fromkeys(group, _reason(next(iter(group)), error))
+            found, reason = optional(
+                partial(held_out, group, parts, progress), held_out_obstacle(list(group))
+            )
+            if found is None:
+                self.refusals |= dict.fromkeys(group, first_sentence(reason))
+            else:
+                self.found |= zip(group, found, strict=True)
 
     def answer(self, view: ReportView) -> Answer:
         """In a few plain sentences."""
@@ -83,7 +85,8 @@ class PredictiveAccuracy:
         said = [f"On {_unseen(view, found)}, its {what}{units} is {error}, against {listing(others)}."]
         said += _as_factor(view, found)
         if key == "brier" and math.isfinite(auc := found.model["auc"]):
-            said.append(f"It ranks a row with the event above one without {auc:.0%} of the time (AUC).")
+            unit = view.family.response.unit
+            said.append(f"It ranks a {unit} with the event above one without {auc:.0%} of the time (AUC).")
         elif found.model.get("r2", 0) >= 0.005:
             share = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
             said.append(
@@ -95,6 +98,8 @@ class PredictiveAccuracy:
             return Answer("This is only a rough guide.", " ".join([*said, found.doubt]), True)
         if self.beats_the_mean(view):
             return Answer(f"Clearly better than guessing {guess}.", " ".join(said))
+        if found.beats_guess is None:
+            return Answer(f"{counted(found.units.total, 'row')} are too few for a sure test.", " ".join(said))
         ratio = found.model[key] / found.guess[key] if found.guess[key] else 1.0
         better = "Not clearly better" if ratio < 0.98 else "No better" if ratio < 1.1 else "Worse"
         return Answer(f"{better} than guessing {guess}.", " ".join(said), True)
@@ -188,17 +193,10 @@ class PredictiveAccuracy:
         return {view: (gap.sum(), self.found[view].units.standard_error(gap)) for view, gap in gaps.items()}
 
 
-def _reason(view: ReportView, error: BayesregError) -> str:
-    if view.design.data is None:
-        return "The fit keeps only sums of the rows."
-    causes = (each for each in (error, error.__cause__) if isinstance(each, BayesregError))
-    return " ".join(first_sentence(str(each)) for each in causes)
-
-
 def _unseen(view: ReportView, found: HeldOut) -> str:
     if whole := found.units.clusters:
         return f"each {whole.name} held out from fitting"
-    known = listing(each.name for each in view.design.encoder.clusterings)
+    known = listing(known_clusterings([view.posterior.regression]))
     return f"held-out rows of a known {known}" if known else "rows held out from fitting"
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesreg._util.types import Floats
-from bayesreg.errors import BayesregError
 from bayesreg.plots._forest import Trees, limits
 from bayesreg.plots._ratio_axis import linear_ticks, ratio_ticks
 from bayesreg.report.sections.effects import effect, subject
 from bayesreg.report.view import FEW_ROWS, ReportView
+from bayesreg.results.obstacles import optional
 
 _MOST_TERMS, _MOST_COEFFICIENTS = 10, 20
 
@@ -87,10 +87,10 @@ def forest(view: ReportView, views: list[ReportView]) -> Chart | None:
     sizes = view.leader.increments[shown]
     alike = [each for each in views if each.leader is view.leader and subject(each) == subject(view)]
     trees = [Trees(each, shown, each.ratios, sizes) for each in alike]
-    try:
-        low, high = limits(trees)
-    except BayesregError:  # the ratios overflow
+    ends_of_axis, _ = optional(lambda: limits(trees))
+    if ends_of_axis is None:  # the ratios overflow
         return None
+    low, high = ends_of_axis
     tree = trees[alike.index(view)]
     points = {kind: _placed(values, low, high) for kind, values in tree.points.items() if kind != "ols"}
     ends = _placed(tree.quantiles[[0, -1]].T, low, high).tolist()

@@ -8,7 +8,6 @@ import numpy as np
 
 from bayesreg._util.names import counted, listing
 from bayesreg._util.types import Floats, Mask
-from bayesreg.model.clusters import scale_name
 from bayesreg.plots._labels import symbol
 from bayesreg.report.parts import MOST_NAMED, Answer, Finding, first_sentence, signed
 from bayesreg.report.sections.effects import effect, subject
@@ -165,11 +164,16 @@ def agreement(view: ReportView) -> Answer | None:
 def mode(view: ReportView) -> Answer | None:
     if view.mode is None:
         return None
-    penalty = view.mode.penalty
-    terms = (f"{name} = {signed(value)}" for name, value in (("l1", penalty.l1), ("l2", penalty.l2)) if value)
+    penalties = view.mode._penalties
+    terms = [
+        f"{name} = {signed(value)}{f' for {block}' if len(penalties) > 1 else ''}"
+        for block, penalty in penalties.items()
+        for name, value in (("l1", penalty.l1), ("l2", penalty.l2))
+        if value
+    ]
     said = [
         f"It is the peak over the coefficients, with the other parameters held: {_held(view)}.",
-        f"That amounts to the {view.method} penalty {listing(terms)}.",
+        f"That amounts to the {view.method} penalty {listing(terms, len(terms))}.",
     ]
     if view.posterior.regression.has_clusters:
         said.append("The clusters' effects are at their peak too.")
@@ -196,7 +200,7 @@ def zeros(view: ReportView) -> Answer | None:
     zero, kept = view.ranked_columns(shrunk & (peak == 0)), view.ranked_columns(shrunk & (peak != 0))
     noun = "coefficient" if shrunk.all() else "penalised coefficient"
     if len(zero) == 0:
-        if view.mode.penalty.l1 == 0:
+        if not any(penalty.l1 for penalty in view.mode._penalties.values()):
             return Answer("Nothing.", "Ridge shrinks coefficients but does not remove them.")
         return Answer("Nothing.", f"At this penalty the {view.method} keeps every {noun}.")
     lead, said = f"The MAP zeroes {len(zero):,} of {counted(int(shrunk.sum()), noun)}", []
@@ -226,7 +230,8 @@ def data(view: ReportView) -> Answer | None:
         rows = f"{dropped:,} of {usage.rows_given:,} rows {'was' if dropped == 1 else 'were'}"
         said.append(f"{rows} dropped for missing values in {listing(usage.dropped_for)}.")
     if usage.zero_weight:
-        said.append(f"Left out for a weight of 0: {counted(usage.zero_weight, 'row')}.")
+        why = " or ".join(["a weight of 0", *(f"no {name}" for name in design.encoder.companions)])
+        said.append(f"Left out for {why}: {counted(usage.zero_weight, 'row')}.")
     if gaps := sum(usage.imputed.values()):
         said.append(
             f"{counted(gaps, 'missing value')} in {listing(usage.imputed)} "
@@ -277,7 +282,7 @@ def _held(view: ReportView) -> str:
     learned = points.held(posterior)
     fixed = {name: each for name, each in posterior.regression.nuisances.items() if isinstance(each, float)}
     values = posterior.medians | fixed | learned
-    sds = {scale_name(each.name): f"cluster_sd[{each.name}]" for each in view.design.encoder.clusterings}
+    sds = {block.scale_name: block.sd_name for block in posterior.regression.effect_blocks}
     for name, value in values.items():
         if name == "sigma" and not view.family.has_sigma:
             continue
@@ -285,7 +290,7 @@ def _held(view: ReportView) -> str:
             why = "where the cross-validated penalty was converted"
         elif name in learned:
             why = "posterior median"
-        elif rule and name == posterior.regression.block.strength_name:
+        elif rule and name == posterior.regression.only_block.strength_name:
             why = "by empirical Bayes" if rule == "eb" else "by cross-validation"
         else:
             why = "fixed"

@@ -7,6 +7,7 @@ import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
@@ -14,9 +15,13 @@ import numpy as np
 from bayesreg import plots
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
-from bayesreg.errors import BayesregError
+from bayesreg.plots._density import draws_obstacle
 from bayesreg.plots._figure import Figure
+from bayesreg.plots._predictive import predictive_obstacle
+from bayesreg.plots._strength import strength_obstacle
+from bayesreg.plots._view import NO_PLOT
 from bayesreg.report.view import ReportView
+from bayesreg.results.obstacles import optional
 
 WIDTH = 4.0  # inches
 # The browser sets the text, so that it is sharp at any size and has the reader's fonts for any script.
@@ -28,7 +33,13 @@ _OF_CHECKS = {
 }
 
 type Drawing = tuple[Figure, str]  # with its alternative text
-type Draw = Callable[[ReportView], Drawing]
+
+
+class _Kind(NamedTuple):
+    section: str
+    draw: Callable[[ReportView], Drawing]
+    obstacle: Callable[[ReportView], str | None]
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -50,17 +61,17 @@ class Exhibit:
 def gallery(views: list[ReportView]) -> dict[str, list[Exhibit]]:
     """By the section of the page: each kind of figure, for the fits that have it."""
     exhibits: dict[str, list[Exhibit]] = {}
-    for title, (section, draw, caption) in _KINDS.items():
-        if images := [image for view in views if (image := _image(view, draw))]:
-            exhibits.setdefault(section, []).append(Exhibit(title, caption, images))
+    for title, kind in _KINDS.items():
+        if images := [image for view in views if (image := _image(view, kind))]:
+            exhibits.setdefault(kind.section, []).append(Exhibit(title, kind.caption, images))
     return exhibits
 
 
-def _image(view: ReportView, draw: Draw) -> Image | None:
-    try:
-        figure, alt = draw(view)
-    except BayesregError:  # this fit has no such figure, and the findings or the settings say why
+def _image(view: ReportView, kind: _Kind) -> Image | None:
+    drawing, _ = optional(lambda: kind.draw(view), kind.obstacle(view))
+    if drawing is None:
         return None
+    figure, alt = drawing
     svg = io.BytesIO()
     with matplotlib.rc_context(_SVG), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -72,8 +83,11 @@ def _image(view: ReportView, draw: Draw) -> Image | None:
     return Image(view.name, source, width, height, f"{view.name}: {alt}")
 
 
+def _marginals_obstacle(view: ReportView) -> str | None:
+    return view.posterior.regression.predictors_obstacle(NO_PLOT) or draws_obstacle(view.posterior.count)
+
+
 def _marginals(view: ReportView) -> Drawing:
-    view.posterior.regression.require_predictors("it has no such figure")
     names = view.design.names_of(view.leading(6))
     alt = f"Posterior and prior densities of {listing(names)}."
     return plots.marginals(view.fit, coefs=names, width=WIDTH), alt
@@ -94,7 +108,7 @@ def _shrinkage(view: ReportView) -> Drawing:
 
 
 def _strength(view: ReportView) -> Drawing:
-    figure, name = plots.strength(view.fit, width=WIDTH), view.posterior.regression.block.shown_parameter
+    figure, name = plots.strength(view.fit, width=WIDTH), view.posterior.regression.only_block.shown_parameter
     median = number(np.median(view.posterior[name]), 3)
     return figure, f"The posterior density of {name}, whose median is {median}."
 
@@ -105,33 +119,45 @@ def _predictive(view: ReportView) -> Drawing:
 
 
 def _trace(view: ReportView) -> Drawing:
-    coefs = 3 if view.withheld else None  # left to itself, it adds the other parameters that mix worst
+    # Left to itself, it adds the other parameters that mix worst.
+    coefs = 3 if view.withheld else None
     figure = plots.trace(view.fit, coefs=coefs, width=WIDTH)
     return figure, "Each chain's draws in order, for several parameters."
 
 
-_KINDS: dict[str, tuple[str, Draw, str]] = {
-    "MAP against the penalised estimate": (
+_KINDS = {
+    "MAP against the penalised estimate": _Kind(
         "map",
         _agreement,
+        lambda view: view.point_obstacle("penalized"),
         "Two separate calculations. Where they agree, every coefficient lies on the diagonal.",
     ),
-    "Posterior mean against MAP": (
+    "Posterior mean against MAP": _Kind(
         "map",
         _shrinkage,
+        lambda view: view.point_obstacle("map"),
         "Off the diagonal, the posterior's peak is not its centre.",
     ),
-    "Predictive check": (
+    "Predictive check": _Kind(
         "prediction",
         _predictive,
+        predictive_obstacle,
         "A good model produces data like those that it was given. A residual is a row's observed value, less "
         "its fitted one.",
     ),
-    "Posteriors and the prior": (
+    "Posteriors and the prior": _Kind(
         "checks",
         _marginals,
+        _marginals_obstacle,
         "The leading coefficients. Where a posterior follows the prior, the data said little.",
     ),
-    "Strength of the prior": ("checks", _strength, "How much shrinkage the data ask for."),
-    "Chains": ("checks", _trace, "Chains that have converged overlap, and do not drift."),
+    "Strength of the prior": _Kind(
+        "checks", _strength, strength_obstacle, "How much shrinkage the data ask for."
+    ),
+    "Chains": _Kind(
+        "checks",
+        _trace,
+        lambda view: draws_obstacle(view.posterior.shape[1]),
+        "Chains that have converged overlap, and do not drift.",
+    ),
 }

@@ -9,7 +9,6 @@ from bayesreg._util.names import counted, listing
 from bayesreg._util.text import probability
 from bayesreg.report.parts import MOST_NAMED, MOST_ROWS, Answer, Table, first_sentence, fixed
 from bayesreg.report.view import ReportView
-from bayesreg.results.selection.indicators import groups_having
 
 _MOST_MODELS = 5
 _UNLIKELY = 0.1
@@ -70,7 +69,9 @@ def inclusion_tables(view: ReportView) -> dict[str, Table]:
             [f"{chance:.3f}", listing(members, MOST_ROWS) or "none"]
             for members, _, chance in found.models[:_MOST_MODELS].itertuples(index=False)
         ]
-        notes = ["Unpenalised columns are in every model."] * (len(view.design.unpenalized) > 0)
+        others = ~view.posterior.regression.selectable.has_column & ~view.design.constant
+        notes = [f"Every model also has {listing(view.design.names_of(np.flatnonzero(others)))}."]
+        notes *= bool(others.any())
         tables["The most probable models"] = Table(["probability", f"{found._noun}s"], rows, notes, False)
     return tables
 
@@ -97,10 +98,10 @@ def _probabilities(view: ReportView) -> Table:
 
 def _ranked(view: ReportView) -> pd.DataFrame:
     """The groups in the page's order, with whether any lasso `kept` each."""
-    groups = view.fit.inclusion().groups
+    groups, selectable = view.fit.inclusion().groups, view.posterior.regression.selectable
     if view.cross_validated is not None:
-        groups["kept"] = groups_having(view.design, view.cross_validated.coef.to_numpy() != 0)
-    return groups.iloc[pd.unique(view.design.column_groups[view.ranked_columns(view.design.is_shrunk)])]
+        groups["kept"] = selectable.having(view.cross_validated.coef.to_numpy() != 0)
+    return groups.iloc[pd.unique(selectable.of_columns[view.ranked_columns(selectable.has_column)])]
 
 
 def _named(groups: pd.DataFrame) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
+from bayesreg.design.design import Design
 from bayesreg.encoding.offsets import GIVEN
 from bayesreg.plots._view import FitView
 from bayesreg.report.parts import Table
@@ -37,7 +38,7 @@ def _settings(view: FitView) -> dict[str, str]:
         view.posterior.parameters["sigma"],
         view.design,
     )
-    factors, data = int(np.sum(design.factors != 1)), design.data
+    factors = int(np.sum(design.factors != 1))
     noise = f"fixed at {number(sigma)}" if isinstance(sigma, float) else str(sigma)
     terms, beliefs = listing(view.posterior.likelihood.terms), listing(view.posterior.likelihood.beliefs)
     return {
@@ -52,7 +53,7 @@ def _settings(view: FitView) -> dict[str, str]:
             if factors
             else ""
         ),
-        "rows": "kept as sums" if data is None else "unweighted" if data.weights is None else "weighted",
+        "rows": _rows_in_words(design),
         "intercept": f"flat prior{f', apart from {beliefs}' if beliefs else ''}"
         if design.intercept
         else "none",
@@ -70,6 +71,14 @@ def _settings(view: FitView) -> dict[str, str]:
             for key in ("inference_library", "inference_library_version")
         ),
     }
+
+
+def _rows_in_words(design: Design) -> str:
+    if design.data is None:
+        return "kept as sums"
+    if companions := listing(design.encoder.companions):
+        return f"with their {companions}" + ", and weighted" * (design.data.frequencies is not None)
+    return "unweighted" if design.data.weights is None else "weighted"
 
 
 def columns_in_words(view: FitView) -> str:

@@ -43,6 +43,8 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
     rows = counted(usage.rows_used, "row")
     if usage.rows_used < usage.rows_given:
         rows = f"{usage.rows_used:,} of the {usage.rows_given:,} rows"
+    if encoder.companions:
+        rows += f" ({counted(view.observations, view.family.response.unit)})"
     clusters = listing(f"{len(each.levels):,} clusters of {each.name}" for each in encoder.clusterings)
     counts = {len(each.design.encoder.columns) for each in views}
     predictors = f" from {'up to ' * (len(counts) > 1)}{counted(max(counts), 'variable')}" * any(counts)
@@ -100,7 +102,9 @@ def what_matters(view: ReportView) -> Answer:
         )
 
     def said(term: int) -> str:
-        chance = view.importance["inclusion"].iloc[term] if "inclusion" in view.importance else None
+        chance = None
+        if "inclusion" in view.importance and view.can_be_out[term]:
+            chance = view.importance["inclusion"].iloc[term]
         return effect(view, term).text + ("" if chance is None else f"; probability {probability(chance)}")
 
     return Answer(lead, detail, points=tuple((view.terms.names[k], said(k)) for k in shown))

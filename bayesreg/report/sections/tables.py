@@ -40,7 +40,7 @@ def estimates(view: ReportView) -> dict[str, Table]:
     columns["posterior mean"] = list(map(cell, values(view.fit.mean())))
     if view.cross_validated is not None:
         columns["CV"] = list(map(cell, values(view.cross_validated)))
-        kind = "lasso" if view.posterior.has_point_mass else "fit"
+        kind = view.cross_validated._method
         notes.append(
             f"CV is the {kind} at the penalty that cross-validation chooses{stopped(view.cross_validated)}."
         )
@@ -66,7 +66,10 @@ def terms(view: ReportView) -> dict[str, Table]:
         "97.5%": [cell(each, 2) for each in found["upper"]],
     }
     if "inclusion" in found:
-        columns["probability"] = [fixed(each, 3) for each in found["inclusion"]]
+        columns["probability"] = [
+            fixed(chance, 3) if can_be_out else "always in"
+            for chance, can_be_out in zip(found["inclusion"], view.can_be_out[shown], strict=True)
+        ]
     else:
         columns["clear"] = ["yes" if each else "no" for each in view.is_clear[shown]]
     columns["MAP"] = ["keeps" if each else "drops" for each in found.get("in_map", ())]

@@ -24,10 +24,11 @@ def under_hyperpriors(fit: Fit, hyperpriors: Any) -> dict[str, Fit]:
         raise BayesregError(f"{obstacle} Sample it under each, and pass the fits as a dict by name.")
     if len(posterior.design.penalized) == 0:
         raise BayesregError("No column is penalised, so the prior has no strength to vary.")
-    regression, name = posterior.regression, posterior.regression.block.shown_parameter
+    regression, name = posterior.regression, posterior.regression.only_block.shown_parameter
     if hyperpriors is None:
         strengths = (
-            posterior.medians[name] * each ** (1 / regression.prior.strength_power) for each in _WIDTHS
+            posterior.medians[name] * each ** (1 / regression.only_block.prior.strength_power)
+            for each in _WIDTHS
         )
         hyperpriors = [Gamma(_FIRMNESS, float(f"{_FIRMNESS / strength:.2g}")) for strength in strengths]
     hyperpriors = list(hyperpriors) if isinstance(hyperpriors, Iterable) else []
@@ -38,7 +39,7 @@ def under_hyperpriors(fit: Fit, hyperpriors: Any) -> dict[str, Fit]:
             f"hyperpriors must be a list of 1 to {MOST_HYPERPRIORS} hyperpriors or numbers for {name}, "
             "such as [br.Gamma(1, 1), 2.0]."
         )
-    priors = [regression.prior.with_values(**{name: each}) for each in hyperpriors]
+    priors = [regression.only_block.prior.with_values(**{name: each}) for each in hyperpriors]
     settings = replace(Settings.like(fit.sampling, fit.sampling.seed), thin=None)
     fits = {f"{_described(fit, name)} (this fit)": fit}
     for other in map(regression.with_prior, priors):
@@ -53,4 +54,4 @@ def _described(fit: Fit, name: str) -> str:
 
 
 def _width(posterior: Posterior, name: str) -> float:
-    return posterior.medians[name] ** posterior.regression.prior.strength_power
+    return posterior.medians[name] ** posterior.regression.only_block.prior.strength_power

@@ -10,7 +10,6 @@ import pandas as pd
 
 from bayesreg._util.names import counted
 from bayesreg._util.text import printable
-from bayesreg.design.group_names import group_names
 from bayesreg.results.diagnostics.convergence import FEWEST_DRAWS
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.summary.table import Summary
@@ -111,7 +110,7 @@ def _mixing(posterior: Posterior, *, screen: bool) -> tuple[pd.Series, pd.Series
         return r_hat, ess
     # An indicator that never moves shows nothing, but its conditional probability moves with the rest of the
     # model. Only the mean of that is used. Its spread depends on how many sweeps a draw averages over.
-    labels = [f"inclusion_probability[{name}]" for name in group_names(posterior.design)]
+    labels = [f"inclusion_probability[{name}]" for name in posterior.regression.selectable.names]
     more = pd.DataFrame(posterior.inclusion_mixing.T, labels)[
         ~is_settled(posterior.chains["inclusion_probability"])
     ]

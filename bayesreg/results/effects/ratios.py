@@ -44,12 +44,11 @@ class Ratios:
         family, encoder, as_percent = posterior.family, posterior.design.encoder, scale == "percent"
         if scale == "model":
             return None
-        is_formula_s = not family.response.is_discrete and posterior.response_name == encoder.response
         multiplied = family.link.multiplied(family.subject(encoder))
         found: Ratios | None
         if family.link.ratio:
             found = cls(family.link.ratio, multiplied, 1.0, as_percent)
-        elif family.is_additive or (not family.is_built_in and is_formula_s and logarithm(encoder.outcome)):
+        elif _is_of_outcome(posterior):
             found = cls.of_outcome(encoder.outcome, scale)
         elif not family.is_built_in and scale != "response":  # its author knows its link
             found = cls("ratio", multiplied, 1.0, as_percent)
@@ -57,6 +56,13 @@ class Ratios:
             raise _no_ratios(encoder.response)
         lacks_baseline = not all(map(encoder.omits_baseline, encoder.categories))
         return found and replace(found, lacks_baseline=lacks_baseline)
+
+    @classmethod
+    def natural(cls, posterior: Posterior) -> Ratios | None:
+        """Those of a link that has them, or of a logarithm on the left of the formula."""
+        family, encoder = posterior.family, posterior.design.encoder
+        has_ratios = family.link.ratio or (_is_of_outcome(posterior) and logarithm(encoder.outcome))
+        return cls.of(posterior, "response") if has_ratios else None
 
     @classmethod
     def of_outcome(cls, outcome: Expression, scale: str) -> Ratios | None:
@@ -119,6 +125,15 @@ class Ratios:
 
         parts = [columns[chunk] for chunk in chunks(len(columns), posterior.count)]
         return pd.concat(in_threads(of_chunk, parts or [columns]))
+
+
+def _is_of_outcome(posterior: Posterior) -> bool:
+    """Whether the linear predictor is in the units of the formula's left side, as far as is known."""
+    family, encoder = posterior.family, posterior.design.encoder
+    is_formula_s = not family.response.is_discrete and posterior.response_name == encoder.response
+    return family.is_additive or (
+        not family.is_built_in and is_formula_s and bool(logarithm(encoder.outcome))
+    )
 
 
 def _no_ratios(response: str) -> BayesregError:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._util.types import Floats, Indices
-from bayesreg.errors import BayesregError
+from bayesreg.errors import refuse
 from bayesreg.estimates.estimate import Mode
+from bayesreg.results import obstacles
 from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.display import without_predictors
 from bayesreg.results.effects.terms import Contribution, Terms, response_sd
@@ -30,10 +31,9 @@ def term_table(posterior: Posterior, mode: Callable[[], Mode]) -> pd.DataFrame:
     if posterior.has_point_mass:
         table["inclusion"] = term_inclusion(posterior, terms)
     notes = []
-    try:
-        found = mode()
-    except BayesregError as refusal:
-        notes.append(f"There is no in_map column. {refusal}")
+    found, reason = obstacles.optional(mode, obstacles.to_mode(posterior))
+    if found is None:
+        notes.append(f"There is no in_map column. {reason}")
     else:
         table["in_map"] = terms.having(found.coef.to_numpy() != 0)
         if not found.unique:
@@ -47,14 +47,19 @@ def says_more_than_columns(posterior: Posterior) -> bool:
     return posterior.has_point_mass or len(Terms.of(posterior.design.encoder).wide) > 0
 
 
+def importance_obstacle(posterior: Posterior) -> str | None:
+    if response_sd(posterior) or not posterior.design.names:
+        return None
+    return (
+        "Importance is relative to the sd of the response, and the response is constant. Read the "
+        "coefficients in summary()."
+    )
+
+
 def _importance(posterior: Posterior, terms: Terms) -> Floats:
     """For each term, the mean and 95% interval of its contribution's sd, relative to the response's."""
     design, beta, unit = posterior.design, posterior["beta"], response_sd(posterior)
-    if unit == 0 and terms.names:
-        raise BayesregError(
-            "Importance is relative to the sd of the response, and the response is constant. Read the "
-            "coefficients in summary()."
-        )
+    refuse(importance_obstacle(posterior))
     found = np.empty((len(terms.names), len(_IMPORTANCE)))
 
     def of_single_columns(some: Indices) -> None:

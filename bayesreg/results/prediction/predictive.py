@@ -183,7 +183,7 @@ def alike(posterior: Posterior, linear: Floats, clusters: Indices) -> Iterator[t
         some = np.flatnonzero((is_new == pattern).all(axis=1))
         if pattern.any():
             sd = np.hypot.reduce(posterior["cluster_sd"][:, pattern], axis=1)
-            learned = [k for k in posterior.regression.learned_cluster_scales.values() if pattern[k]]
+            learned = [k for _, k, _ in posterior.regression.learned_effect_blocks if pattern[k]]
             fewest = min(np.diff(posterior.regression.clusters.edges)[learned].tolist(), default=None)
             yield some, NewClusterPredictive(posterior, linear[some], sd, fewest)
         else:

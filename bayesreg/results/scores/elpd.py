@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import Dataset, or_one
-from bayesreg.errors import BayesregError, warn
+from bayesreg.errors import refuse, warn
 from bayesreg.results.diagnostics.convergence import FEWEST_DRAWS
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction.predictive import alike
@@ -29,15 +29,18 @@ FLATTERED = "Leave-one-out cannot allow for adaptive penalty factors, which have
 _FEWEST_FOR_SMOOTHING = 100
 
 
+def loo_obstacle(posterior: Posterior) -> str | None:
+    if posterior.count < _FEWEST_FOR_SMOOTHING:
+        count = posterior.count
+        return f"loo needs at least {_FEWEST_FOR_SMOOTHING} draws, and there are {count}. Fit with more."
+    return posterior.likelihood.group_obstacle("Leave-one-out cross-validation", "log_likelihood")
+
+
 def loo(posterior: Posterior) -> LooScore:
     from bayesreg.results.scores.arviz_types import LooScore
 
-    data = posterior.design.rows("Leave-one-out cross-validation")
-    if posterior.count < _FEWEST_FOR_SMOOTHING:
-        raise BayesregError(
-            f"loo needs at least {_FEWEST_FOR_SMOOTHING} draws, and there are {posterior.count}. "
-            "Fit with more."
-        )
+    refuse(loo_obstacle(posterior))
+    data = posterior.design.dataset
     efficiency, (single, repeats) = (
         _relative_efficiency(posterior),
         single_observations(data, data.repeats is not None),

@@ -10,27 +10,48 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._util.types import Floats, Indices
-from bayesreg.encoding.dataset import Dataset
-from bayesreg.errors import BayesregError
+from bayesreg.encoding.dataset import Dataset, or_one
+from bayesreg.errors import refuse
 from bayesreg.results.posterior import Posterior
 
 _ROUNDING = 1e-12  # of a column's largest value
+_UNPAIRED = (
+    "their rows cannot be paired, by label or by value. Fit both to one table whose rows have distinct "
+    "labels, and first drop the rows in which either has a missing value."
+)
+
+
+class Pairing(NamedTuple):
+    """For each fit, the positions of the first fit's rows among its own. Or else the obstacle to that."""
+
+    orders: list[Indices]
+    obstacle: str | None = None
+
+    @classmethod
+    def of(cls, posteriors: Mapping[str, Posterior]) -> Pairing:
+        for each in posteriors.values():
+            if obstacle := each.likelihood.observed_obstacle("compare_models"):
+                return cls([], obstacle)
+        rows = {name: _Rows.of(each) for name, each in posteriors.items()}
+        # A fit such as an intercept alone cannot tell rows apart, so it cannot pair two others.
+        widest = max(rows, key=lambda name: len(rows[name].columns))
+        orders = []
+        for name, own in rows.items():
+            if name == widest:
+                orders.append(np.arange(len(own.y)))
+            elif (cause := _mismatch(rows[widest], own)) or (order := _positions(rows[widest], own)) is None:
+                first, second = (each for each in rows if each in (name, widest))
+                return cls([], f"{first!r} and {second!r} are fits of different data: {cause or _UNPAIRED}")
+            else:
+                orders.append(order)
+        to_first = np.argsort(orders[0])
+        return cls([order[to_first] for order in orders])
 
 
 def pair_rows(posteriors: Mapping[str, Posterior]) -> list[Indices]:
-    """For each fit, the positions of the first fit's rows among its own. Fits of other data are refused."""
-    rows = {name: _Rows.of(each) for name, each in posteriors.items()}
-    # A fit such as an intercept alone cannot tell rows apart, so it cannot pair two others.
-    widest = max(rows, key=lambda name: len(rows[name].columns))
-    orders = []
-    for name, own in rows.items():
-        try:
-            orders.append(np.arange(len(own.y)) if name == widest else _positions(rows[widest], own))
-        except BayesregError as cause:
-            first, second = (each for each in rows if each in (name, widest))
-            raise BayesregError(f"{first!r} and {second!r} are fits of different data: {cause}") from None
-    to_first = np.argsort(orders[0])
-    return [order[to_first] for order in orders]
+    orders, obstacle = Pairing.of(posteriors)
+    refuse(obstacle)
+    return orders
 
 
 def in_order(posterior: Posterior, order: Indices) -> Posterior:
@@ -61,10 +82,12 @@ class _Rows(NamedTuple):
             columns["offset", ""] = data.offset
         if data.weights is not None:
             columns["weight", ""] = data.weights
+        if np.array_equal(y, data.y):  # a binomial's score is of its events, as another count's would be
+            y = posterior.family.response.observed(data.sorted_y, or_one(data.precisions))
         weights = posterior.frequencies
         return cls(
             data,
-            data.sorted_y if np.array_equal(y, data.y) else y,
+            y,
             not posterior.family.response.is_discrete,
             np.ones(len(y)) if weights is None else weights,
             columns,
@@ -85,7 +108,7 @@ class _Rows(NamedTuple):
         return all(np.array_equal(column, column[first[group]]) for column in self.columns.values())
 
 
-def _positions(reference: _Rows, other: _Rows) -> Indices:
+def _positions(reference: _Rows, other: _Rows) -> Indices | None:
     """Of the reference's rows among the other's. Each key here is a code, by fit and row."""
     outcomes = _outcomes(reference, other)
     values = _joined(outcomes, _shared_columns(reference, other))
@@ -105,31 +128,29 @@ def _positions(reference: _Rows, other: _Rows) -> Indices:
             if not _are_out_of_step(reference, other, order := second[np.argsort(first)]):
                 return order
         break
-    raise BayesregError(
-        "their rows cannot be paired, by label or by value. Fit both to one table whose rows have distinct "
-        "labels, and first drop the rows in which either has a missing value."
-    )
+    return None
 
 
 def _outcomes(first: _Rows, second: _Rows) -> Indices:
-    """Codes of what is scored, which must be the same in both fits."""
+    """Codes of what is scored."""
+    return _joined(_codes(first.y, second.y), _codes(first.multiples, second.multiples))
+
+
+def _mismatch(first: _Rows, second: _Rows) -> str | None:
+    """How what is scored differs between the fits, if it does."""
     if len(first.y) != len(second.y):
         fewer, more = sorted((len(first.y), len(second.y)))
-        raise BayesregError(f"they used {fewer:,} and {more:,} rows. Fit both to the same rows.")
+        return f"they used {fewer:,} and {more:,} rows. Fit both to the same rows."
     if first.is_density != second.is_density:
-        raise BayesregError(
+        return (
             "only one treats the response as classes or counts, and a probability cannot be compared "
             "with a density. Give both such a family, or neither."
         )
-    responses = _codes(first.y, second.y)
-    if not _are_rearranged(responses):
-        raise BayesregError("their responses differ. Fit both to the same rows, on the same scale.")
-    outcomes = _joined(responses, _codes(first.multiples, second.multiples))
-    if not _are_rearranged(outcomes):
-        raise BayesregError(
-            "their weights differ, and a weight multiplies its row's score. Give both the same weights."
-        )
-    return outcomes
+    if not _are_rearranged(_codes(first.y, second.y)):
+        return "their responses differ. Fit both to the same rows, on the same scale."
+    if not _are_rearranged(_outcomes(first, second)):
+        return "their weights differ, and a weight multiplies its row's score. Give both the same weights."
+    return None
 
 
 def _shared_columns(first: _Rows, second: _Rows) -> Indices:

@@ -17,7 +17,7 @@ from bayesreg.results.diagnostics.verdict import diagnose
 from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
 from bayesreg.validation.folds import Folds
-from bayesreg.validation.splits import Split
+from bayesreg.validation.splits import Split, in_folds
 
 
 def map_refits[T](
@@ -40,13 +40,9 @@ def map_refits[T](
     results, unconverged = [], []
     with progress_bar(progress, total=count, desc="Refitting", unit="fold") as bar:
         for fold, (split, seed) in enumerate(zip(folds.splits, seeds, strict=True)):
-            try:
+            with in_folds(f"Without fold {fold + 1} of {count}, the model cannot be fitted: "):
                 refit, fault = _refit(regression, split, Settings.like(sampling, seed), check)
                 held_out = data.take(split.held_out, refit.design.encoder, split.held_out_weights)
-            except BayesregError as error:
-                raise BayesregError(
-                    f"Without fold {fold + 1} of {count}, the model cannot be fitted. {error}"
-                ) from error
             results.append(task(refit, _with_new_clusters(held_out, refit)))
             unconverged += [fault] * bool(fault)
             bar.update()
@@ -70,7 +66,7 @@ def _refit(regression: Regression, split: Split, settings: Settings, check: bool
     if design.dof < 1:
         raise BayesregError("The other rows are too few.")
     settings, choice = replace(settings, progress=False), None
-    if any(isinstance(block.prior.strength, str) for block in regression.blocks):
+    if regression.has_rule:
         from bayesreg.estimates.tuning.rules import resolve
 
         regression, choice = resolve(regression, settings)

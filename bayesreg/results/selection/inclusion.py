@@ -10,7 +10,6 @@ import pandas as pd
 from bayesreg._util.names import counted, listing
 from bayesreg._util.text import html_table, html_text, printable, probability, text_table
 from bayesreg._util.types import Floats
-from bayesreg.design.group_names import group_names, group_noun
 from bayesreg.results.chunks import chunks
 from bayesreg.results.diagnostics.convergence import FEWEST_DRAWS
 from bayesreg.results.posterior import Posterior
@@ -99,7 +98,8 @@ class Inclusion:
 
 def inclusion(posterior: Posterior) -> Inclusion:
     require_indicators(posterior)
-    names, included = np.array(group_names(posterior.design), dtype=object), posterior["included"]
+    selectable = posterior.regression.selectable
+    names, included = np.array(selectable.names, dtype=object), posterior["included"]
     groups = pd.DataFrame(
         {"probability": posterior.group_inclusion, "mcse": _errors(posterior)}, pd.Index(names, name="group")
     )
@@ -111,7 +111,7 @@ def inclusion(posterior: Posterior) -> Inclusion:
         shared.astype({"probability": float}),
         _models(included, names),
         sizes.rename_axis("size"),
-        group_noun(posterior.design),
+        selectable.noun,
         posterior.count,
     )
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bayesreg._util.types import Floats, Indices, Mask
-from bayesreg.design.design import Design
+from bayesreg._util.types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.results.effects.terms import Terms
 from bayesreg.results.posterior import Posterior
@@ -22,15 +21,15 @@ def require_indicators(posterior: Posterior) -> None:
 
 def column_inclusion(posterior: Posterior) -> Floats:
     """The probability that each coefficient is not zero."""
-    return posterior.design.by_column(posterior.group_inclusion, unpenalized=1.0, constant=0.0)
+    return posterior.regression.selectable.column_probabilities(posterior.group_inclusion)
 
 
 def term_inclusion(posterior: Posterior, terms: Terms) -> Floats:
     """The probability that any of each term's coefficients is not zero."""
     found = np.maximum.reduceat(column_inclusion(posterior), terms.first_columns)
-    design = posterior.design
+    selectable = posterior.regression.selectable
     for term in terms.wide:
-        groups = np.unique(design.column_groups[terms.columns(term, design.is_shrunk)])
+        groups = np.unique(selectable.of_columns[terms.columns(term, selectable.has_column)])
         if len(groups) > 1:
             found[term] = max(found[term], any_inclusion(posterior, groups))
     return found
@@ -40,8 +39,3 @@ def any_inclusion(posterior: Posterior, groups: Indices) -> float:
     """The share of draws with any of these groups, within the bounds of their own, more exact, figures."""
     each = posterior.group_inclusion[groups]
     return float(np.clip(posterior["included"][:, groups].any(axis=1).mean(), each.max(), each.sum()))
-
-
-def groups_having(design: Design, columns: Mask) -> Mask:
-    """Whether each group has any of these columns."""
-    return np.isin(np.arange(len(design.groups.sizes)), design.column_groups[columns])

@@ -14,7 +14,6 @@ from bayesreg._util.checks import nonnegative, whole
 from bayesreg._util.names import listing
 from bayesreg._util.text import html_table, html_text, number, probability, text_table
 from bayesreg._util.types import Mask
-from bayesreg.design.group_names import group_names
 from bayesreg.errors import BayesregError, warn
 from bayesreg.estimates.estimate import Estimate, Mode
 from bayesreg.results import points
@@ -22,7 +21,6 @@ from bayesreg.results.effects.terms import Contribution, Terms, contribution_sds
 from bayesreg.results.posterior import Posterior, checked_prob, tails
 from bayesreg.results.selection.indicators import (
     any_inclusion,
-    groups_having,
     require_indicators,
     term_inclusion,
 )
@@ -155,8 +153,8 @@ def select(
 
 def _warn_of_lost_effects(posterior: Posterior, kept: Mask, least: float) -> None:
     """Columns that share an effect can each miss the threshold, though together they pass it."""
-    design = posterior.design
-    is_kept, names = groups_having(design, kept & design.is_shrunk), group_names(design)
+    selectable = posterior.regression.selectable
+    is_kept, names = selectable.having(kept), selectable.names
     for members in shared_effects(posterior):
         if not is_kept[members].any() and (chance := any_inclusion(posterior, members)) >= least:
             warn(

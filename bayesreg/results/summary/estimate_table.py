@@ -10,8 +10,8 @@ import pandas as pd
 
 from bayesreg._util.text import number
 from bayesreg.design.design import Design
-from bayesreg.errors import BayesregError
 from bayesreg.estimates.estimate import Estimate
+from bayesreg.results import obstacles
 from bayesreg.results.display import without_predictors
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.points import fitted_norm
@@ -38,19 +38,18 @@ def compare(fit: Fit, posterior: Posterior) -> pd.DataFrame:
         return table
     notes: list[str] = []
 
-    def attempt[T](column: str, estimate: Callable[[], T]) -> T | None:
-        try:
-            return estimate()
-        except BayesregError as refusal:
-            notes.append(f"There is no {column} column. {refusal}")
-            return None
+    def attempt[T](column: str, estimate: Callable[[], T], obstacle: str | None) -> T | None:
+        found, reason = obstacles.optional(estimate, obstacle)
+        if reason:
+            notes.append(f"There is no {column} column. {reason}")
+        return found
 
-    if mode := attempt("map, penalized or distance", fit.map):
+    if mode := attempt("map, penalized or distance", fit.map, obstacles.to_mode(posterior)):
         table["map"] = mode.coef
         table["distance"] = (table["mean"] - table["map"]) / table["sd"].where(table["sd"] > 0, float("inf"))
         if not mode.unique:
             notes.append("The mode is not unique: collinear columns can share their effect in other ways.")
-        if penalized := attempt("penalized", fit.penalized):
+        if penalized := attempt("penalized", fit.penalized, obstacles.to_penalized(posterior)):
             table["penalized"] = penalized.coef
             if not penalized.converged:
                 notes.append(
@@ -67,7 +66,7 @@ def compare(fit: Fit, posterior: Posterior) -> pd.DataFrame:
     if posterior.has_point_mass:
         table["inclusion"] = column_inclusion(posterior)
         notes += fit.inclusion()._shared_in_words()
-    if validated := attempt("cv", fit.cross_validated):
+    if validated := attempt("cv", fit.cross_validated, obstacles.to_cross_validated(posterior)):
         table["cv"] = validated.coef
         if not validated.converged:
             notes.append("The cross-validated fit did not converge, so cv is approximate.")

@@ -119,4 +119,8 @@ def sparse_start(kernel: Kernel, rng: np.random.Generator, rank: int) -> Floats:
     groups, approximation = kernel.regression.groups, kernel.approximation
     is_clear = groups.magnitudes(approximation.mean / approximation.sd) > 2
     share = rng.random() * min(1.0, rank / (2 * kernel.count))
-    return approximation.draw(rng) * (is_clear | (rng.random(len(groups.sizes)) < share)[groups.index])
+    b, is_in = approximation.draw(rng), is_clear | (rng.random(len(groups.sizes)) < share)[groups.index]
+    for block in kernel.regression.blocks:
+        if block.prior.has_point_mass:
+            b[block.span] *= is_in[block.span]
+    return b

@@ -15,20 +15,22 @@ def model_variables(regression: Regression, draws: Draws, rng: np.random.Generat
         values[block.strength_name] = np.exp(draws.logs[:, STRENGTH + k])
         if block.shape_name:
             values[block.shape_name] = draws.shapes[:, k]
-        if block.name:
+        if block.prefix:
             variables[f"{block.prefix}beta_scaled"] = draws.b[:, block.span]
         if block.prior.keeps_latent or block.prior.has_point_mass:
             u = draws.b[:, block.span] / block.spread(values)[:, None]
             precision, shape = draws.precision[:, block.span], draws.shapes[:, k, None]
             latent = block.unit_prior.latent_variables(rng, u, precision, block.factors, shape)
             variables |= {block.prefix + name: each for name, each in latent.items()}
-    nuisances, clusterings = np.exp(draws.nuisances), len(regression.cluster_scales)
+    nuisances, clusterings = np.exp(draws.nuisances), len(regression.effect_blocks)
     values |= zip(regression.family.parameters, nuisances[:, clusterings:].T, strict=True)
     variables |= {name: values[name] for name in regression.learned}
-    if clusterings:
-        variables |= {name: nuisances[:, k] for name, k in regression.learned_cluster_scales.items()}
+    variables |= {block.variable: nuisances[:, block.position] for block in regression.learned_effect_blocks}
     if regression.has_point_mass:
-        variables["inclusion_probability"] = draws.inclusion
+        groups = regression.selectable.groups
+        variables["inclusion_probability"] = draws.inclusion[:, groups]
+        if "included" not in variables:  # several blocks each have their own
+            variables["included"] = (draws.b[:, design.groups.firsts[groups]] != 0).astype(np.int8)
 
     # The Gaussian kernels integrate the flat coefficients out, so they are drawn here, given the rest.
     unpenalized = len(design.unpenalized)

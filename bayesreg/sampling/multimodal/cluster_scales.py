@@ -37,7 +37,7 @@ class Peak(NamedTuple):
 
 def rival_peaks(regression: Regression, normal: NormalApproximation) -> list[Peak]:
     """Along each learned scale and along all together: the peaks, unless there is just one near `normal`."""
-    learned = list(regression.learned_cluster_scales.values())
+    learned = [block.position for block in regression.learned_effect_blocks]
     if not learned:
         return []
     scan, found = _Scan(regression, normal), list[Floats]()
@@ -59,7 +59,7 @@ class _Scan:
     def __init__(self, regression: Regression, normal: NormalApproximation) -> None:
         self.regression, self.normal = regression, normal
         held, stacked = regression.holding(normal.nuisances), normal.stacked(regression)
-        self.scales = np.array(held.cluster_scales)
+        self.scales = held.cluster_scales
         self.weights, self.y = held.working(held.linear(stacked, normal.effects), normal.sigma)
         self.free = _by_importance(regression, stacked, self.y, self.weights)[:_MANY]
         used = np.append(np.arange(regression.flats), regression.flats + self.free)
@@ -105,7 +105,7 @@ class _Scan:
         return np.where(is_moving, np.exp(logs)[:, None], self.scales)
 
     def _log_prior(self, scales: Floats) -> float:
-        priors = zip(self.regression.cluster_scales, np.log(scales), strict=True)
+        priors = zip((block.scale for block in self.regression.effect_blocks), np.log(scales), strict=True)
         return sum(float(log_density(prior).value(x)) for prior, x in priors)
 
     def _evidence(self, scales: Floats) -> Floats:
@@ -145,7 +145,7 @@ def _by_importance(regression: Regression, stacked: Floats, y: Floats, weights: 
     columns, b = regression.columns[regression.flats :], stacked[regression.flats :]
     residual, squares = y - stacked @ regression.columns, np.einsum("ji,ji,i->j", columns, columns, weights)
     views = [(residual, squares)]
-    for k in range(len(regression.cluster_scales)):
+    for k in range(len(regression.effect_blocks)):
         clusters = regression.clusters.of_clustering(k)
         totals = np.maximum(clusters.sums(weights), 1e-300)
         between = (1 / totals) @ clusters.weighted_sums(columns.T, weights) ** 2

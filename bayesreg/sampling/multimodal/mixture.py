@@ -142,8 +142,7 @@ def _as_draws(regression: Regression, posterior: dict[str, Floats]) -> Draws:
     b = regression.design.scaling.to_scaled(posterior["beta"], regression.design.penalized)
     nothing = b[..., :0]
     values: dict[str, Any] = regression.parameters | regression.nuisances | posterior
-    for name, k in regression.learned_cluster_scales.items():
-        values[list(regression.nuisances)[k]] = posterior[name]
+    values |= {block.scale_name: posterior[block.variable] for block in regression.learned_effect_blocks}
 
     def logs_of(names: Iterable[str]) -> Floats:
         return np.log(np.dstack([nothing, *(np.broadcast_to(values[name], b.shape[:2]) for name in names)]))

@@ -119,7 +119,7 @@ class Proposal:
         return point._replace(logs=logs, shapes=shapes, nuisances=nuisances)
 
     def _is_out_of_reach(self, point: Position) -> bool:
-        rises = (point.nuisances - self._center.nuisances)[: len(self.regression.cluster_scales)]
+        rises = (point.nuisances - self._center.nuisances)[: len(self.regression.effect_blocks)]
         return bool(np.any(rises > _FARTHEST_SCALE))
 
     def _spreads(self, logs: Floats) -> Floats:

@@ -99,7 +99,7 @@ class Quadratic:
         return true + self._weights[:, None] * ((self._target[:, None] - linear) / sigma) ** 2 / 2
 
     def _scales(self, nuisances: Floats) -> Floats:
-        return np.exp(nuisances[: len(self.regression.cluster_scales)])
+        return np.exp(nuisances[: len(self.regression.effect_blocks)])
 
 
 def _held_at(regression: Regression, nuisances: Floats) -> Regression:

@@ -65,7 +65,7 @@ class Weighted(NamedTuple):
 
 
 def table_width(regression: Regression) -> int:
-    return len(regression.kernel_rows.y) + (len(regression.cluster_scales) > 1)
+    return len(regression.kernel_rows.y) + (len(regression.effect_blocks) > 1)
 
 
 @compiled

@@ -70,7 +70,7 @@ class Spectral(Kernel):
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        is_normal = len(regression.blocks) == 1 and regression.prior.is_normal
+        is_normal = len(regression.blocks) == 1 and regression.only_block.prior.is_normal
         return needs_least_squares(regression) if is_normal else "a single Normal prior"
 
     def workspace(self) -> SingularBasis:

@@ -21,7 +21,7 @@ from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.likelihood import Likelihood, add_column, evaluate_rows, log_likelihood
 from bayesreg.sampling.gibbs.linalg.blas import copy
 from bayesreg.sampling.gibbs.neighbors import correlated_pairs
-from bayesreg.sampling.gibbs.selection.indicators import draw_probability, prior_log_odds
+from bayesreg.sampling.gibbs.selection.odds import PriorOdds, count_in, draw_probabilities, selects, swappable
 from bayesreg.sampling.gibbs.state import State, Target, prior_precision
 
 _RAREST = 0.01  # the least chance that a jump is tried
@@ -30,11 +30,11 @@ _NEIGHBORS = 4
 
 
 class Jumps(NamedTuple):
-    """Empty unless the prior has a point mass."""
+    """Empty unless a prior has a point mass."""
 
     members: Indices  # the columns, one group after another
     starts: Indices  # of each group's members, and then their number
-    log_odds: Floats  # of a group's being in, by how many others are
+    odds: PriorOdds
     pairs: Indices  # of correlated columns that are each a group
     signs: Floats  # of their correlations
     pivots: Floats  # each column's centre
@@ -49,12 +49,12 @@ class Jumps(NamedTuple):
         columns = data.columns[len(data.columns) - len(groups.index) * has_jumps :]
         pairs = np.zeros((0, 2), np.intp)
         if has_jumps:
-            pairs = correlated_pairs(columns, _NEIGHBORS)
+            pairs = swappable(regression, correlated_pairs(columns, _NEIGHBORS))
             pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
         return cls(
             members=np.argsort(groups.index, kind="stable"),
             starts=np.append(0, np.cumsum(groups.sizes)),
-            log_odds=prior_log_odds(regression) if has_jumps else np.zeros(0),
+            odds=PriorOdds.of(regression),
             pairs=np.ascontiguousarray(pairs),
             signs=np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float),
             pivots=columns @ importance,
@@ -113,15 +113,15 @@ def _log_prior_over_proposal(state: State, work: Jumps, columns: Indices, b: Flo
 
 
 @compiled
-def _flip(rng: np.random.Generator, state: State, data: Likelihood, work: Jumps, current: float) -> float:
-    """Every group in turn. Returns the log-likelihood."""
-    reach, count = rng.random() if rng.random() < _SHARE_SHORT else 1.0, 0
-    for group in range(len(work.included)):
-        work.included[group] = state.b[work.members[work.starts[group]]] != 0
-        count += work.included[group]
-    for group in range(len(work.included)):
+def _flip(
+    rng: np.random.Generator, state: State, data: Likelihood, work: Jumps, k: int, current: float
+) -> float:
+    """Block k's groups in turn. Returns the log-likelihood."""
+    reach, first = rng.random() if rng.random() < _SHARE_SHORT else 1.0, work.odds.edges[k]
+    count = count_in(work.odds, work.included, k)
+    for group in range(first, work.odds.edges[k + 1]):
         columns, is_in = work.members[work.starts[group] : work.starts[group + 1]], work.included[group]
-        other, log_odds = current, work.log_odds[count - is_in]
+        other, log_odds = current, work.odds.logs[first + count - is_in]
         if is_in:
             for j in columns:
                 work.proposed[j] = 0.0
@@ -165,6 +165,11 @@ def _swap(rng: np.random.Generator, state: State, data: Likelihood, work: Jumps,
 
 @compiled
 def jump(rng: np.random.Generator, target: Target, state: State, data: Likelihood, work: Jumps) -> None:
-    current = _flip(rng, state, data, work, evaluate_rows(state, data, data.linear, data.terms))
+    for group in range(len(work.included)):
+        work.included[group] = state.b[work.members[work.starts[group]]] != 0
+    current = evaluate_rows(state, data, data.linear, data.terms)
+    for k in range(len(target.blocks)):
+        if selects(work.odds, k):
+            current = _flip(rng, state, data, work, k, current)
     _swap(rng, state, data, work, current)
-    draw_probability(rng, target, state, work.included)  # of which the swaps have kept the count
+    draw_probabilities(rng, target, state, work.odds, work.included)  # whose counts the swaps have kept

@@ -1,8 +1,8 @@
 """Draws of which groups are in the model, under a point mass at zero. A group is out when its b is 0.
 
 Given its latent precision, a group's slab is Normal, so its coefficients integrate out (linalg/factor.py). A
-group that is out has a precision too, drawn from the prior. The probability of inclusion integrates out as
-well: under Beta(a, b), with k of the other groups in and l out, the prior odds are (a + k)/(b + l).
+group that is out has a precision too, drawn from the prior. A block with no point mass has infinite prior
+odds (odds.py), so its flips are plain Gibbs draws.
 
 A *flip* draws one group's indicator. A *swap* trades a group that is in for a correlated one that is out.
 Either can hold the other groups' coefficients still, at a cost of r for a column. Or it can integrate out all
@@ -24,9 +24,6 @@ import numpy as np
 
 from bayesreg._numba.compiled import compiled
 from bayesreg._util.types import Floats, Indices, Mask
-from bayesreg.model import Regression
-from bayesreg.priors.hyperpriors import log_density
-from bayesreg.priors.log_density import from_row
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, copy, dot
 from bayesreg.sampling.gibbs.linalg.factor import (
     Factor,
@@ -37,8 +34,8 @@ from bayesreg.sampling.gibbs.linalg.factor import (
     size_of,
     truncate,
 )
-from bayesreg.sampling.gibbs.scales.conditional import gamma
-from bayesreg.sampling.gibbs.state import State, Target, sigma_of
+from bayesreg.sampling.gibbs.selection.odds import PriorOdds, count_in, selects
+from bayesreg.sampling.gibbs.state import State, sigma_of
 
 _SELDOM = 1 / 32  # q for an unpromising group
 _PROMISING = -3.0  # guessed log odds
@@ -59,7 +56,7 @@ class Indicators(NamedTuple):
     members: Indices  # the columns, one group after another
     starts: Indices  # of each group's members, and then their number
     pairs: Indices  # of groups, to swap
-    log_odds: Floats  # of a group's being in, by how many others are
+    odds: PriorOdds
     room: int  # the most columns whose coefficients may be integrated out together
     included: Mask
     attention: Floats  # each group's q, with the others' coefficients held
@@ -116,12 +113,13 @@ def _is_promising(state: State, work: Indicators, group: int, log_odds: float, s
 
 
 @compiled
-def _flip(rng: np.random.Generator, state: State, work: Indicators, sigma: float, together: bool) -> None:
-    """Each group in turn. The mean of the chances of ending up in is its probability (Rao–Blackwell)."""
-    count, changed = 0, True
-    for is_in in work.included:
-        count += is_in
-    for group in range(len(work.included)):
+def _flip(
+    rng: np.random.Generator, state: State, work: Indicators, k: int, sigma: float, together: bool
+) -> None:
+    """Block k's groups in turn. The mean chance of ending up in is a group's probability (Rao–Blackwell)."""
+    count, changed = count_in(work.odds, work.included, k), True
+    log_odds = work.odds.logs[work.odds.edges[k] :]
+    for group in range(work.odds.edges[k], work.odds.edges[k + 1]):
         was_in, q = work.included[group], work.attention[group]
         if was_in:
             _take_out(state, work, group, together)
@@ -130,11 +128,11 @@ def _flip(rng: np.random.Generator, state: State, work: Indicators, sigma: float
             if changed or was_in:
                 find_residual(work.factor, work.columns, work.y, work.ridge_residual)
                 changed = False
-            q = 1.0 if _is_promising(state, work, group, work.log_odds[count], sigma) else _SELDOM
+            q = 1.0 if _is_promising(state, work, group, log_odds[count], sigma) else _SELDOM
         if not was_in and q < 1 and rng.random() >= q:
             continue
         size = size_of(work.factor)
-        chance = 1.0 / (1.0 + q * math.exp(-_try(state, work, group, sigma) - work.log_odds[count]))
+        chance = 1.0 / (1.0 + q * math.exp(-_try(state, work, group, sigma) - log_odds[count]))
         if together or not work.room:
             state.inclusion[group] += chance
             work.typical[group] += _ADAPTATION_RATE * chance
@@ -210,27 +208,8 @@ def draw_indicators(rng: np.random.Generator, state: State, work: Indicators) ->
             for group in range(len(work.included) if work.room else 0):
                 state.inclusion[group] += work.included[group]
             break
-        _flip(rng, state, work, sigma, together)
+        for k in range(len(state.shapes)):
+            if selects(work.odds, k) or not together:
+                _flip(rng, state, work, k, sigma, together)
         _swap(rng, state, work, sigma, together)
         draw_members(rng, work.factor, work.columns, sigma, state.b, work.residual)
-
-
-@compiled
-def draw_probability(rng: np.random.Generator, target: Target, state: State, included: Mask) -> None:
-    """Of inclusion, given the indicators. On the log odds, Beta(a, b) has slope a and tail a + b."""
-    prior = from_row(target.shape_priors[0])
-    if prior.learned:
-        a = prior.slope
-        for is_in in included:
-            a += is_in
-        share = gamma(rng, a)
-        state.shapes[0] = share / (share + gamma(rng, prior.tail + len(included) - a))
-
-
-def prior_log_odds(regression: Regression) -> Floats:
-    """Of a group's being in, by how many others are."""
-    inclusion, others = regression.block.shape, np.arange(len(regression.groups.sizes))
-    if isinstance(inclusion, float):
-        return np.full(len(others), np.log(inclusion / (1 - inclusion)))
-    prior = log_density(inclusion)
-    return np.log((prior.slope + others) / (prior.tail - prior.slope + others[::-1]))

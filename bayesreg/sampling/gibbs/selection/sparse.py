@@ -122,7 +122,7 @@ def _step(
 
 
 def needs_local_scales(regression: Regression) -> str | None:
-    if len(regression.blocks) > 1 or not regression.prior.has_local_scales:
+    if len(regression.blocks) > 1 or not regression.only_block.prior.has_local_scales:
         return "a single horseshoe prior"
     return None if regression.design.reduced.rank else "a column that the unpenalised ones do not explain"
 
@@ -137,7 +137,7 @@ class Sparse(Collapsed):
         return needs_latent_weights(regression) or needs_local_scales(regression)
 
     def problem(self, columns: Floats, y: Floats, floor: float) -> SparseProblem:
-        has_slab = self.regression.prior.shape_name is not None
+        has_slab = self.regression.only_block.prior.shape_name is not None
         scales = LocalScales.of(self.count, self.rank, self._pairs, has_slab=has_slab)
         return SparseProblem.of(columns, y, floor, scales)
 

@@ -20,13 +20,8 @@ from bayesreg.sampling.gibbs.linalg.factor import Factor
 from bayesreg.sampling.gibbs.neighbors import correlated_pairs
 from bayesreg.sampling.gibbs.scales.conditional import move_noise, stretch_signal
 from bayesreg.sampling.gibbs.scales.directions import Move
-from bayesreg.sampling.gibbs.selection.indicators import (
-    Indicators,
-    adapt_attention,
-    draw_indicators,
-    draw_probability,
-    prior_log_odds,
-)
+from bayesreg.sampling.gibbs.selection.indicators import Indicators, adapt_attention, draw_indicators
+from bayesreg.sampling.gibbs.selection.odds import PriorOdds, draw_probabilities, swappable
 from bayesreg.sampling.gibbs.state import State, Target
 
 _MOST_WORK = 2e8  # the room for included columns, times the cells of Z
@@ -40,7 +35,7 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Indicato
     draw_indicators(rng, state, work)
     if adapt and not work.room:
         adapt_attention(work)
-    draw_probability(rng, target, state, work.included)
+    draw_probabilities(rng, target, state, work.odds, work.included)
     rss, cross, square = work.floor, 0.0, 0.0
     for i in range(len(work.y)):
         residual, fitted = work.residual[i], work.y[i] - work.residual[i]
@@ -110,7 +105,7 @@ class CoordinateSpikes(PairedKernel):
             members=np.argsort(groups.index, kind="stable"),
             starts=np.append(0, np.cumsum(groups.sizes)),
             pairs=self._pairs,
-            log_odds=prior_log_odds(self.regression),
+            odds=PriorOdds.of(self.regression),
             room=self.room,
             included=np.zeros(len(groups.sizes), dtype=bool),
             attention=np.ones(len(groups.sizes)),
@@ -137,7 +132,8 @@ class CoordinateSpikes(PairedKernel):
 
     @cached_property
     def _pairs(self) -> Indices:
-        pairs = self.regression.groups.index[correlated_pairs(self.approximation.reduced.Z.T, self.neighbors)]
+        columns = correlated_pairs(self.approximation.reduced.Z.T, self.neighbors)
+        pairs = self.regression.groups.index[swappable(self.regression, columns)]
         return np.ascontiguousarray(np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0))
 
 
@@ -168,4 +164,7 @@ class CollapsedSpikes(CoordinateSpikes):
 
 def _expected_count(regression: Regression) -> float:
     """Of the included columns, under the prior."""
-    return len(regression.factors) * expected_inclusion(regression.block.shape)
+    return sum(
+        len(block.columns) * (expected_inclusion(block.shape) if block.prior.has_point_mass else 1.0)
+        for block in regression.blocks
+    )

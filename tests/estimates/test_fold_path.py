@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bayesreg.estimates.tuning.large_paths import TallLassoPath, WidePath
 from numpy.testing import assert_allclose
 
 import bayesreg as br
@@ -12,7 +13,6 @@ from bayesreg.estimates.mode import columns
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.tuning import large_paths
 from bayesreg.estimates.tuning.cross_validation import Fold, cross_validate
-from bayesreg.estimates.tuning.large_paths import TallLassoPath, WidePath
 
 TALL, WIDE = (60, 12), (40, 90)
 
