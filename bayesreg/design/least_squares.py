@@ -62,6 +62,7 @@ class ReducedProblem:
     def of(
         cls, penalized: Floats, flat: Floats, y: Floats, flat_names: list[str], lengths: Floats | None = None
     ) -> ReducedProblem:
+        """Columns that have been projected already need their `lengths` from before, to show their rank."""
         lengths = column_norms(penalized) if lengths is None else lengths
         basis, factor = linalg.qr(flat, mode="economic")
         independent = np.zeros(flat.shape[1], dtype=bool)
@@ -83,13 +84,6 @@ class ReducedProblem:
         spans_rows = len(singular) + flat.shape[1] >= len(y)  # what is left is then rounding error alone
         floor = 0.0 if spans_rows else float(np.sum((y - left @ inside) ** 2))
         return cls(left.T @ Z, inside, floor, singular, lengths, factor, cross)
-
-    @classmethod
-    def projected(cls, Z: Floats, y: Floats, lengths: Floats, *, cut: bool) -> ReducedProblem:
-        """Of columns that had these lengths before their projection. Only a ridge needs its rows `cut`."""
-        if not cut:
-            return cls(Z, y, 0.0, np.zeros(0), lengths, np.zeros((0, 0)), np.zeros((0, len(lengths) + 1)))
-        return cls.of(Z, Z[:, :0], y, [], lengths)
 
     @property
     def rank(self) -> int:

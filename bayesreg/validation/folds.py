@@ -195,7 +195,7 @@ def _clusterings(regressions: Iterable[Regression]) -> dict[str, list[Indices]]:
 
 
 def known_clusterings(regressions: Iterable[Regression]) -> list[str]:
-    """Those in which a held-out row's cluster can have other rows, as it cannot with an effect for each row."""
+    """Those in which a held-out row's cluster can have other rows: not one with an effect for each row."""
     return [name for name, (rows, *_) in _clusterings(regressions).items() if np.bincount(rows).max() > 1]
 
 

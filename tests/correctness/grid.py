@@ -10,22 +10,14 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
+from bayesreg import priors
 from bayesreg.api import ModelOptions
 from bayesreg.sampling.gibbs.kernels import KERNELS
 from tests.correctness.verdict import SEED
 
 FAMILIES = {"gaussian": br.Gaussian(), "student-t": br.StudentT(4), "bernoulli": br.Bernoulli()}
 COUNTS = {"poisson": br.Poisson(), "negative-binomial": br.NegativeBinomial(br.Gamma(4, 2))}
-PRIORS = (
-    br.ParkCasella,
-    br.Laplace,
-    br.Normal,
-    br.ConjugateNormal,
-    br.ElasticNet,
-    br.Horseshoe,
-    br.GroupLasso,
-    br.SpikeAndSlab,
-)
+PRIORS = tuple(priors.PRIORS.values())
 SLABS = (br.GroupLasso, br.ParkCasella, br.ConjugateNormal)
 HYPERPRIORS = (
     br.Gamma(3, 2.5),

@@ -1,9 +1,11 @@
 """A regression with a prior of its own on each of two blocks of columns, which `fit` cannot yet ask for."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import special, stats
 
 import bayesreg as br
 from bayesreg.design.design import Design
@@ -34,8 +36,8 @@ SAMPLERS = [
 
 def regression_of(data, priors, split, family, intercept):
     blocks = [
-        BlockPrior(priors[0], "first", slice(split)),
-        BlockPrior(priors[1], "second", slice(split, None)),
+        BlockPrior(priors[0], "first", tuple(range(split))),
+        BlockPrior(priors[1], "second"),
     ]
     return Regression.of(
         Design.of(data, intercept=intercept), blocks, NOISE if family.has_sigma else None, family
@@ -170,3 +172,64 @@ def test_a_kernel_that_could_not_move_sigma_refuses():
     )
     with pytest.raises(br.BayesregError, match=r"ParkCasella and Normal.*scale with σ alike"):
         candidates(regression, "collapsed")
+
+
+@pytest.mark.parametrize("kernel", ["coordinate", "collapsed", "newton"])
+def test_point_masses_beside_a_normal_block_are_those_of_enumeration(kernel):
+    rng = np.random.default_rng(0)
+    X = reference.correlated_columns(rng, 20, 7)
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    y = Z @ [0.6, 0, 0.4, 0, -0.5, 0.3, 0] + rng.standard_normal(20)
+    priors = [
+        BlockPrior(br.SpikeAndSlab(br.ConjugateNormal(2.0), br.Beta(2, 3)), "learned", (0, 3, 6)),
+        BlockPrior(br.Normal(0.4), "always", (1, 4)),
+        BlockPrior(br.SpikeAndSlab(br.ConjugateNormal(0.5), 0.3), "fixed"),
+    ]
+    variances, selectable = np.array([0.5, 0.16, 2, 0.5, 0.16, 2, 0.5]), [0, 3, 6, 2, 5]
+    logs, values = [], []
+    for included in itertools.product([0, 1], repeat=5):
+        prior = variances.copy()
+        prior[selectable] *= included
+        first, second, covariance = sum(included[:3]), sum(included[3:]), Z * prior @ Z.T + np.eye(20)
+        log_prior = special.betaln(2 + first, 6 - first) + second * np.log(0.3 / 0.7)
+        logs.append(log_prior + stats.multivariate_normal.logpdf(y - y.mean(), cov=covariance))
+        mean = prior * (np.linalg.solve(covariance, y - y.mean()) @ Z)
+        values.append([*included, (2 + first) / 8, *mean])
+    inclusion, probability, b = np.split(special.softmax(logs) @ np.array(values), [5, 6])
+
+    regression = Regression.of(Design.of(make_dataset(X, y)), priors, 1.0, br.Gaussian())
+    posterior = sample(regression, Settings(draws=8000, seed=SEED, kernel=kernel))[0]["posterior"]
+    assert posterior["coef_group"].to_numpy().tolist() == [f"x{j}" for j in selectable]
+    expected = {
+        "included": inclusion,
+        "inclusion_probability": inclusion,
+        "fixed_included": inclusion[3:],
+        "learned_inclusion": probability[0],
+        "beta": b / X.std(axis=0),
+    }
+    differences = {name: batch_means(posterior[name].to_numpy()) - each for name, each in expected.items()}
+    require_zero_mean(differences, largest_error=0.01)
+
+
+@pytest.mark.parametrize("family", [br.Gaussian(), br.Bernoulli()], ids=str)
+def test_a_group_beside_another_block_is_that_of_importance_sampling(family):
+    rng, count = np.random.default_rng(0), 400_000
+    X = reference.correlated_columns(rng, 10, 3)
+    X -= X.mean(axis=0)
+    y = reference.draw_response(family, rng, X @ [0.5, -0.5, 0.0], 2.0)
+    priors = [BlockPrior(br.Laplace(0.4), "alone", (1,)), BlockPrior(br.GroupLasso(3.0, [0, 0, 0]), "pair")]
+    sigma = 2.0 if family.has_sigma else 1.0
+    # In the plane, a density of exp(−rate·‖b‖) has a Gamma(2) length. The pair's fit has that sd.
+    length, angle = rng.gamma(2, sigma / 3 / np.sqrt(2), count), rng.uniform(0, 2 * np.pi, count)
+    whitening = np.linalg.inv(np.linalg.cholesky(np.cov(X[:, [0, 2]].T, bias=True)))
+    beta = np.empty((count, 3))
+    beta[:, [0, 2]] = (length * [np.cos(angle), np.sin(angle)]).T @ whitening
+    beta[:, 1] = rng.laplace(0, 0.4, count) / X[:, 1].std()
+    weights = special.softmax(family.log_density(y, beta @ X.T, sigma, 1.0).sum(axis=1))
+    expected = weights @ bounded(beta)
+    error = np.sqrt(weights**2 @ (bounded(beta) - expected) ** 2).max()
+
+    design = Design.of(make_dataset(X, y, family=family, intercept=False), intercept=False)
+    regression = Regression.of(design, priors, sigma if family.has_sigma else None, family)
+    drawn = sample(regression, Settings(draws=8000, seed=SEED))[0]["posterior"]["beta"].to_numpy()
+    require_zero_mean({"beta": batch_means(bounded(drawn)) - expected}, slack=4 * error, largest_error=0.01)

@@ -34,7 +34,7 @@ def twin():
     """scikit-learn's fit at a mode's penalty, without the sampling that `fit.penalized()` needs."""
     from bayesreg.estimates.referees.linear import fit_penalized
 
-    return lambda mode, **options: fit_penalized(regression_of(mode), mode.penalty, mode.sigma, **options)
+    return lambda mode, **options: fit_penalized(regression_of(mode), mode._penalties, mode.sigma, **options)
 
 
 @pytest.fixture(scope="session")

@@ -170,7 +170,8 @@ def test_cross_validation_predicts_with_the_effects_of_the_other_rows(family):
         mean = find(kept, terms, family, br.ParkCasella(4 / sigma * kept.w.sum() / table.w.sum())).predict(
             out
         )
-        losses = (out.y - mean) ** 2 if family.has_sigma else -stats.poisson.logpmf(out.y, mean)
+        half_deviance = stats.poisson.logpmf(out.y, out.y) - stats.poisson.logpmf(out.y, mean)
+        losses = (out.y - mean) ** 2 if family.has_sigma else half_deviance
         loss = Fold(regression, "lasso", Split(training, held_out)).loss(br.Penalty(l1=4))
         assert loss == pytest.approx(np.average(losses, weights=out.w), rel=1e-6)
     found = cross_validate(regression)

@@ -13,6 +13,7 @@ from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, cross_validate
 from bayesreg.penalty import ColumnPenalty
+from tests.estimates.folds import dealt
 from tests.held_regressions import regression_of
 
 ROACHES = "y ~ roach1 + treatment + senior + offset(log(exposure2))"

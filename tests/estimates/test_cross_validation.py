@@ -67,6 +67,7 @@ def test_both_rules(simulate, describe, prior, shape, standardize):
 @pytest.mark.parametrize("prior", [br.ParkCasella(), br.ConjugateNormal(), br.ElasticNet()], ids=str)
 def test_factors_and_unpenalized_columns(simulate, describe, prior):
     data = simulate(60, 12)
+    data.y[:] += 2 * np.random.default_rng(0).standard_normal(60)  # so that some penalty helps every prior
     options = {"penalty_factor": data.factors, "sigma": 1}
     chosen = cross_validate(describe(data.X, data.y, prior, **options)).penalty
 

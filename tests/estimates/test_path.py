@@ -12,7 +12,7 @@ QUICK = {"draws": 300, "seed": 1, "progress": False}
 @pytest.mark.parametrize("prior", [br.Laplace, br.ParkCasella, br.Normal, br.ConjugateNormal, br.ElasticNet])
 def test_the_default_grid_runs_from_all_shrunk_to_least_squares(diabetes, describe, prior):
     path, regression = br.path(*diabetes, prior=prior(), values=6, **QUICK), describe(*diabetes, prior())
-    grid, default = path[regression.prior.strength_name], strengths(regression, None)
+    grid, default = path[regression.only_block.strength_name], strengths(regression, None)
     assert len(default) == 50
     assert_allclose(default[[0, -1]], grid[[0, -1]])
     share = np.sort(abs(path["map"]).sum("coef") / least_squares(regression).coef.abs().sum())

@@ -182,3 +182,75 @@ def test_the_command_line_fits_reports_and_predicts(tmp_path, capsys):
     capsys.readouterr()
     assert main(["predict", saved, data]) == 0
     assert "probabilities of dead" in capsys.readouterr().err
+
+
+def varied_trials(seed=1, rows=40):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["x", "z", "u"])
+    table["n"] = np.ceil(rng.lognormal(2, 1.2, rows)).astype(int)
+    return table.assign(e=rng.binomial(table.n, special.expit(0.6 * table.x - 1)))
+
+
+@pytest.mark.filterwarnings("ignore:.*Pareto k")
+def test_fits_are_paired_by_their_events():
+    table, options = varied_trials(), {"seed": SEED, "check": False}
+    fit = br.fit("e | trials(n) ~ x", table, **BINOMIAL, **options)
+    counts = br.fit("e ~ x + offset(log(n))", table, family=br.Poisson(), **options)
+    ranked = br.compare_models({"binomial": fit, "poisson": counts})
+    assert abs(ranked["elpd_diff"]).max() == pytest.approx(abs(fit.loo().elpd - counts.loo().elpd), abs=0.1)
+    tenfold = br.fit("e | trials(n) ~ x", table.assign(e=10 * table.e, n=10 * table.n), **BINOMIAL, **options)
+    with pytest.raises(br.BayesregError, match="their responses differ"):
+        br.compare_models({"once": fit, "tenfold": tenfold})
+
+
+def test_the_one_standard_error_rule_is_by_the_deviance():
+    table, formula = varied_trials(), "e | trials(n) ~ x + z + u"
+    folds = np.arange(40) % 5
+    fit = br.fit(formula, table, **BINOMIAL, seed=SEED, check=False)
+    shares = table.groupby(folds)["n"].sum() / table.n.sum()
+
+    def deviances(l1):
+        for k, share in enumerate(shares):
+            new = table[folds == k]
+            mode = br.find_map(formula, table[folds != k], prior=br.ParkCasella(l1 * (1 - share)), **BINOMIAL)
+            gap = stats.binom.logpmf(new.e, new.n, new.e / new.n) - stats.binom.logpmf(
+                new.e, new.n, mode.predict(new)
+            )
+            yield gap.sum() / new.n.sum()
+
+    best, sparse = (fit.cross_validated(rule=rule, folds=folds).penalty.l1 for rule in ("cv", "cv-1se"))
+    least = np.array(list(deviances(best)))
+    limit = shares @ least + np.sqrt(shares @ (least - shares @ least) ** 2 / 4)
+    assert shares @ list(deviances(sparse)) <= limit < shares @ list(deviances(sparse * 10**0.1))
+
+
+def test_a_few_rows_of_many_trials_are_not_said_to_predict_badly(fit, tmp_path):
+    page = fit.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
+    for text in (
+        "5 rows (142 trials)",
+        "5 rows are too few for a sure test",
+        "It ranks a trial",
+        "with their trials",
+    ):
+        assert text in page
+    assert "do not show that the model can predict" not in page
+
+
+def test_counts_may_come_from_rates():
+    table = pd.DataFrame({"x": [1, 2, 3], "n": [100, 100, 49], "p": [0.07, 0.29, 1 / 49]})
+    mode = br.find_map("cbind(p * n, n - p * n) ~ x", table, prior=br.Normal(1), **BINOMIAL)
+    expected = br.find_map("e | trials(n) ~ x", table.assign(e=[7, 29, 1]), prior=br.Normal(1), **BINOMIAL)
+    assert coefficients(mode) == coefficients(expected)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("cbind(dead, alive) ~ dose + alive", {}, "would predict itself: 'alive'"),
+        ("cbind(dead) ~ dose", {}, "too few columns. Write cbind"),
+        ("dead | trials(n) ~ dose", {"likelihood": False}, "The trials belong to the likelihood"),
+    ],
+)
+def test_formulas_that_cannot_be_meant(formula, options, message):
+    with pytest.raises(br.BayesregError, match=message):
+        br.build_model(formula, DOSES.assign(alive=DOSES.n - DOSES.dead), **BINOMIAL, **options)

@@ -9,7 +9,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesreg as br
+from bayesreg.api import ModelOptions
 from bayesreg.families import FAMILIES
+from bayesreg.model import BlockPrior, Regression
+from bayesreg.sampling import Settings, sample
 from tests.correctness.verdict import LEVEL, SEED, batch_means, require_zero_mean
 from tests.extensions.gamma import GammaResponse
 from tests.extensions.logistic_noise import LogisticNoise
@@ -20,7 +23,8 @@ LAYOUTS = {
     "offset": {"offset"},
     "weights": {"weights"},
     "clusters": {"clusters"},
-    "everything": {"offset", "weights", "clusters"},
+    "blocks": {"blocks"},
+    "everything": {"offset", "weights", "clusters", "blocks"},
 }
 SLOPES = pd.Series({"a": 0.6, "b": -0.4, "c": 0.0})
 INTERCEPT, SIGMA, CLUSTER_SD, PARAMETER = 0.3, 0.7, 0.5, 3.0
@@ -70,6 +74,16 @@ def arguments(label, terms):
     return formula, {"family": KINDS[label](), "weights": "w" if "weights" in terms else None}
 
 
+def fitted(label, terms, table, **settings):
+    formula, options = arguments(label, terms)
+    if "blocks" not in terms:
+        return br.fit(formula, table, **options, seed=SEED, progress=False, **settings)
+    one = ModelOptions(**options).regression(formula, table)
+    priors = [BlockPrior(br.ParkCasella(), "outer"), BlockPrior(br.Normal(), "middle", (1,))]
+    regression = Regression.of(one.design, priors, None, options["family"])
+    return br.Fit(regression, *sample(regression, Settings(seed=SEED, progress=False, **settings)))
+
+
 class Case(NamedTuple):
     fit: br.Fit
     table: pd.DataFrame
@@ -80,7 +94,7 @@ class Case(NamedTuple):
 def cases():
     for turn, label in enumerate(KINDS):
         for position, layout in enumerate(LAYOUTS):
-            marks = pytest.mark.slow if position == turn % 3 else pytest.mark.exhaustive
+            marks = pytest.mark.slow if position == turn % 4 else pytest.mark.exhaustive
             yield pytest.param(
                 (label, layout), id=f"{label}-{layout}", marks=() if layout == "everything" else marks
             )
@@ -91,8 +105,7 @@ def case(request):
     (label, layout), rng = request.param, np.random.default_rng(SEED)
     terms = LAYOUTS[layout]
     table, new = (simulate(label, terms, ROWS, rng) for _ in range(2))
-    formula, options = arguments(label, terms)
-    return Case(br.fit(formula, table, **options, seed=SEED, progress=False), table, new, terms)
+    return Case(fitted(label, terms, table), table, new, terms)
 
 
 def test_it_recovers_the_truth(case):
@@ -101,6 +114,7 @@ def test_it_recovers_the_truth(case):
     truth |= {"sigma": SIGMA} if fit.family.has_sigma else {}
     truth |= {"cluster_sd[site]": CLUSTER_SD} if "clusters" in case.terms else {}
     found = summary.loc[list(truth)]
+    assert fit.diagnostics().converged
     assert (np.abs(found["mean"] - pd.Series(truth)) < MOST_SDS * found["sd"]).all(), found
     assert (found.loc[[*SLOPES.index, "intercept"], "sd"] < 0.25).all()
 
@@ -115,7 +129,8 @@ def test_its_mode_is_exact_and_near_its_mean(case):
 def test_it_predicts_new_rows(case):
     fit, new = case.fit, case.new
     means = fit.predict(new, kind="mean")
-    assert means["mean"].mean() == pytest.approx(new.truth.mean(), rel=0.15)
+    average = fit.predict_draws(new, kind="mean", draws=100).mean("obs")
+    assert abs(means["mean"].mean() - new.truth.mean()) < MOST_SDS * average.std()
     assert new.truth.between(means["lower"], means["upper"]).mean() > 0.8
     drawn = fit.predict_draws(new[:20]).stack(sample=("chain", "draw")).to_numpy()
     assert_allclose(fit.predict_draws(new[:20], kind="mean").mean(("chain", "draw")), means["mean"][:20])
@@ -141,7 +156,8 @@ def test_its_two_scores_agree_and_beat_an_intercept(case):
 
 def test_it_is_saved_and_reported(case, tmp_path):
     fit, again = case.fit, br.load(case.fit.save(tmp_path / "fit.nc"))
-    assert again.family == fit.family
+    assert (again.family, again.prior) == (fit.family, fit.prior)
+    assert again.map().coef.equals(fit.map().coef)
     assert again.predict(case.new[:9]).equals(fit.predict(case.new[:9]))
     assert again.loo().elpd == fit.loo().elpd
     page = again.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
@@ -159,9 +175,7 @@ def test_its_log_density_is_that_of_its_pymc_model(label):
     import pymc as pm
 
     terms = LAYOUTS["everything"]
-    formula, options = arguments(label, terms)
-    table = simulate(label, terms, 60, np.random.default_rng(SEED))
-    fit = br.fit(formula, table, **options, draws=3, chains=1, seed=SEED, check=False)
+    fit = fitted(label, terms, simulate(label, terms, 60, np.random.default_rng(SEED)), draws=3, chains=1)
     ours = fit.add_log_likelihood()["log_likelihood"]["y"].to_numpy()
     theirs = pm.compute_log_likelihood(
         fit.idata,

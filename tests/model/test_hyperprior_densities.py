@@ -70,7 +70,7 @@ def described(prior, family, standardize):
 @pytest.mark.parametrize("prior", R2_PRIORS, ids=str)
 def test_the_density_that_r2_induces(prior, family):
     regression, problem = described(prior, family, "sd")
-    require_faces_agree(regression.strength, problem.scalars[1])
+    require_faces_agree(regression.only_block.strength, problem.scalars[1])
 
 
 @pytest.mark.parametrize("standardize", ["sd", "l2", None])
@@ -80,7 +80,7 @@ def test_r2_is_the_share_of_variance_whatever_the_scaling(prior, standardize):
     rng = np.random.default_rng(SEED)
     sd = {"sd": 1.0, "l2": 12**-0.5, None: problem.scale[problem.all_factors > 0]}[standardize]
     u, _ = reference.draw_unit(prior, rng, problem.factors, np.full((200_000, 1), 0.6))
-    odds = reference.spread(prior, 1.0, regression.strength._draw(rng, 5000)) ** 2 * np.sum(
+    odds = reference.spread(prior, 1.0, regression.only_block.strength._draw(rng, 5000)) ** 2 * np.sum(
         sd**2 * u.var(axis=0)
     )
     assert stats.kstest(odds / (1 + odds), stats.beta(prior.lam.a, prior.lam.b).cdf).pvalue > LEVEL

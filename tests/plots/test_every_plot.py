@@ -26,9 +26,10 @@ QUICK = {
     ("horseshoe", "forest"),
     *REFUSED,
 }
+LATER = (pytest.mark.slow, pytest.mark.exhaustive)
 CASES = [
-    pytest.param(*case, marks=[] if case in QUICK else pytest.mark.slow)
-    for case in itertools.product(KINDS, OF_A_FIT)
+    pytest.param(kind, plot, marks=[] if (kind, plot) in QUICK else [LATER[(i + j) % 3 > 0]])
+    for (i, kind), (j, plot) in itertools.product(enumerate(KINDS), enumerate(OF_A_FIT))
 ]
 
 

@@ -37,6 +37,7 @@ OPTIONS = {
 }
 OFFSETS = {"offset": {"offset": True}, "offset-together": {"offset": True, **OPTIONS["together"]}}
 FAMILIES = {"logistic": br.Bernoulli(), "poisson": br.Poisson(), "overdispersed": br.NegativeBinomial(2.5)}
+KINDS = ["gaussian", *FAMILIES]
 OPTIONS |= OFFSETS
 CASES = [
     *itertools.product(PRIORS, OPTIONS, ["gaussian", "logistic"]),
@@ -44,6 +45,12 @@ CASES = [
     ("lasso", "wide", "poisson"),  # with an L2 term, glmnet needs millions of passes
     *itertools.product(PRIORS, ["plain", "single", "together-no-intercept", *OFFSETS], ["overdispersed"]),
 ]
+
+
+def pairwise(case):
+    """A third of the product has every pair of a prior with an option or a family."""
+    turn = sum(list(names).index(each) for names, each in zip((PRIORS, OPTIONS, KINDS), case, strict=True))
+    return pytest.param(case, id="-".join(case), marks=pytest.mark.exhaustive if turn % 3 else ())
 
 
 def by_package(mode):
@@ -88,8 +95,14 @@ def make(prior, option, family):
 
 
 @pytest.fixture(scope="module")
-def made():
-    return {case: make(*case) for case in CASES}
+def made(request):
+    """Only the cases that were selected."""
+    own = (
+        item
+        for item in request.session.items
+        if item.module is request.module and "made" in item.fixturenames
+    )
+    return {case: make(*case) for case in {item.callspec.params["case"] for item in own}}
 
 
 def assert_is_mode(coef, intercept, mode):
@@ -100,7 +113,7 @@ def assert_is_mode(coef, intercept, mode):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("case", CASES, ids="-".join)
+@pytest.mark.parametrize("case", list(map(pairwise, CASES)))
 def test_scikit_learn_code_gives_the_map(made, case):
     inputs, found, mode = made[case]
     recipe = found["scikit-learn"]
@@ -145,7 +158,7 @@ def from_r(made, tmp_path_factory):
     return run_in_r(made, tmp_path_factory.mktemp("r"))
 
 
-@pytest.mark.parametrize("case", CASES, ids="-".join)
+@pytest.mark.parametrize("case", list(map(pairwise, CASES)))
 def test_glmnet_code_gives_the_map(made, from_r, case):
     assert_is_mode(from_r[case][1:], from_r[case][0], made[case][2])
 

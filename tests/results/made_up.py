@@ -33,8 +33,10 @@ def made_up(formula, table, sampling, *, draws=200, spread=0.1, sds=(0.8, 0.4), 
     free["intercept_centered"] = rng.normal(1, spread, shape)
     if regression.has_clusters:
         levels = regression.clusters.count
-        for name, k in regression.learned_cluster_scales.items():
-            free[name] = sds[k] * rng.lognormal(0, 2 * spread, shape) / free.get("sigma", 1.0)
+        for block in regression.learned_effect_blocks:
+            free[block.variable] = (
+                sds[block.position] * rng.lognormal(0, 2 * spread, shape) / free.get("sigma", 1.0)
+            )
         free["cluster_effect"] = rng.normal(rng.normal(0, 0.5, levels), spread, (*shape, levels))
     idata = build_tree(regression, free | derived_variables(regression, free))
     return br.Fit(regression, idata, replace(sampling, chains=2, draws=draws))

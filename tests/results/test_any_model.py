@@ -107,8 +107,8 @@ def probit(fit):
 @pytest.fixture(scope="module")
 def blocks(fit):
     priors = [
-        BlockPrior(br.ElasticNet(br.Gamma(2, 2), br.Gamma(2, 2)), "main", slice(0, 2)),
-        BlockPrior(br.Normal(br.HalfNormal(3.0)), "site", slice(2, 4)),
+        BlockPrior(br.ElasticNet(br.Gamma(2, 2), br.Gamma(2, 2)), "main", (0, 1)),
+        BlockPrior(br.Normal(br.HalfNormal(3.0)), "site", (2, 3)),
     ]
     design = ModelOptions().regression(X, Y).design
     return made_up(Regression.of(design, priors, br.HalfNormal(1.0), br.Gaussian()), fit.sampling)
@@ -150,7 +150,11 @@ def test_projection_uses_the_family_s_own_link(probit, flat):
     [
         ("skewed", ["width (prior)", "code for this likelihood"], ["several peaks", "½·RSS"]),
         ("probit", ["code for this likelihood", "linear predictor of"], ["log odds", "LogisticRegression("]),
-        ("blocks", ["main_ridge (prior)", "site_scale (prior)", "There is no MAP"], []),
+        (
+            "blocks",
+            ["main_ridge (prior)", "site_scale (prior)", "elastic net and ridge"],
+            ["There is no MAP"],
+        ),
     ],
 )
 def test_the_report_claims_only_what_is_true_of_the_model(request, tmp_path, model, said, unsaid):
@@ -187,6 +191,6 @@ def test_each_marginal_shows_the_prior_of_its_own_block(blocks, flat):
 
 
 def test_what_needs_one_strength_refuses_several(blocks):
-    for call in (blocks.map, blocks.cross_validated, lambda: br.plots.strength(blocks)):
+    for plot in (br.plots.strength, br.plots.sensitivity):
         with pytest.raises(br.BayesregError, match="one prior"):
-            call()
+            plot(blocks)

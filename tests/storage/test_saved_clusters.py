@@ -12,6 +12,8 @@ from tests.fixtures.write import cases
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "format-2"
 
+ONE_BLOCK = {"prior": {"kind": "normal", "scale": 1.0}, "name": "rest", "columns": None, "is_scaled": True}
+
 
 @pytest.mark.parametrize("name", ["clusters", "poisson", "negative-binomial", "weighted-classes"])
 def test_a_loaded_fit_has_the_same_model_and_rows(name, tmp_path):
@@ -20,7 +22,7 @@ def test_a_loaded_fit_has_the_same_model_and_rows(name, tmp_path):
     loaded = br.load(fit.save(tmp_path / "fit.nc"))
     assert loaded.idata.identical(fit.idata)
     assert (loaded.family, loaded.usage) == (fit.family, fit.usage)
-    assert loaded._regression.cluster_scales == fit._regression.cluster_scales
+    assert loaded._regression.effect_blocks == fit._regression.effect_blocks
     before, after = (each._regression.design.data for each in (fit, loaded))
     assert after.encoder == before.encoder
     for part in ("net_y", "link_offset", "clusters", "weights"):
@@ -60,10 +62,10 @@ def first_of(name, *, to):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (setting("cluster_scales", to=[]), "one scale for each"),
-        (setting("cluster_scales", to=[None]), "one scale for each"),
-        (setting("cluster_scales", to=[-1.0]), "cluster_scale must be"),
-        (setting("cluster_scales", to=[1.0]), "fixed, and yet has draws"),
+        (setting("blocks", to=[ONE_BLOCK]), "one scale for each"),
+        (setting("blocks", to=[ONE_BLOCK, {"scale": None}]), "one scale for each"),
+        (setting("blocks", to=[ONE_BLOCK, {"scale": -1.0}]), "cluster_scale must be"),
+        (setting("blocks", to=[ONE_BLOCK, {"scale": 1.0}]), "fixed, and yet has draws"),
         (setting("family", "dispersion", to=None), "neither a number nor a hyperprior"),
         (setting("family", "dispersion", to=2.0), "fixed, and yet has draws"),
         (setting("encoder", "offsets", to=[]), "offset or clusters are not the model's"),

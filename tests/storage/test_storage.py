@@ -29,6 +29,10 @@ NAMES = [
 ]
 
 
+def block(prior):
+    return {"prior": prior, "name": "rest", "columns": None, "is_scaled": True}
+
+
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "fit.nc"
@@ -109,7 +113,8 @@ def test_a_rule_cannot_stand_for_a_saved_strength(make, path):
     make(draws=5, prior=br.ParkCasella(1.0)).save(path)
     with h5py.File(path, "r+") as file:
         settings = json.loads(file.attrs["bayesreg_settings"])
-        file.attrs["bayesreg_settings"] = json.dumps(settings | {"prior": settings["prior"] | {"lam": "eb"}})
+        settings["blocks"][0]["prior"]["lam"] = "eb"
+        file.attrs["bayesreg_settings"] = json.dumps(settings)
     with pytest.raises(br.BayesregError, match="lam is neither a number"):
         br.load(path)
 
@@ -257,12 +262,15 @@ def test_a_newer_format_asks_for_an_upgrade(path):
 @pytest.mark.parametrize(
     "change",
     [
-        {"prior": {"kind": "os.system"}},
-        {"prior": {"kind": "laplace", "scale": {"kind": "eval"}}},
-        {"prior": {"kind": "laplace", "scale": -1}},
-        {"prior": {"kind": "laplace", "scale": {"kind": "HalfNormal", "scale": 1}}},
-        {"prior": {"kind": "park-casella", "lam": 1.0}, "sigma": 0},
-        {"prior": {"kind": "park-casella", "lam": [1.0]}},
+        {"blocks": [block({"kind": "os.system"})]},
+        {"blocks": []},
+        {"blocks": [block({"kind": "normal", "scale": 1.0}) | {"columns": [0, 99]}]},
+        {"blocks": [block({"kind": "normal", "scale": 1.0})] * 2},
+        {"blocks": [block({"kind": "laplace", "scale": {"kind": "eval"}})]},
+        {"blocks": [block({"kind": "laplace", "scale": -1})]},
+        {"blocks": [block({"kind": "laplace", "scale": {"kind": "HalfNormal", "scale": 1}})]},
+        {"blocks": [block({"kind": "park-casella", "lam": 1.0})], "sigma": 0},
+        {"blocks": [block({"kind": "park-casella", "lam": [1.0]})]},
         {"sigma": "1.0"},
         {"sigma": 1.0},
         {"family": {"kind": "bernoulli"}},

@@ -33,6 +33,13 @@ class ActiveSet:
     def restart(self, x: Floats) -> None:
         self.x, self._system = x.copy(), None
 
+    def extend(self, columns: Floats) -> None:
+        """Append columns to A. Their coefficients start from zero."""
+        self.A = np.vstack([self.A.T, columns.T]).T
+        self.x, self._sign = (np.append(each, np.zeros(columns.shape[1])) for each in (self.x, self._sign))
+        if self._system is not None:
+            self._system.A = self.A
+
     def solve(self, l1: Floats, l2: Floats) -> Floats:
         self._l1, self._l2 = l1, l2
         system = self._starting_system()

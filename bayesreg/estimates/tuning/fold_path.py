@@ -12,7 +12,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bayesreg._util.types import Floats, Indices, Mask
+from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import Coefficients
@@ -24,7 +24,7 @@ from bayesreg.estimates.whitening import unwhitened, whitened
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, Kind, Penalty
 
-_SMALLEST_SET = 64  # groups. It doubles whenever it must grow, so it is seldom factored.
+_NEAR = 0.9  # a column whose gradient is this share of its l1 joins early, which saves passes over the rows
 _LARGE = 300  # rows, and as many penalised columns
 _VERY_TALL = 10  # rows for each column
 _PATIENCE = 10  # steps, which are a factor of about 3 in l1
@@ -64,22 +64,23 @@ class FoldPath:
             regression = replace(regression, design=replace(design, statistics=design.moments, data=None))
         self._regression = regression
         is_cheap = design.dof > count or (regression.family.is_least_squares and design.dof < _LARGE)
-        self._is_working: Mask = np.full(count, is_cheap or kind == "ridge")
-        self._subproblem: Subproblem | None = None  # of least squares, until the working set changes
+        self._is_complete = is_cheap or kind == "ridge" or not regression.groups.are_single
+        self._working: Indices = np.arange(count if self._is_complete else 0)  # in the order of joining
+        self._subproblem: Subproblem | None = None  # of least squares
         self._gradient: Floats | None = None  # at `_found`
 
     def fit(self, penalty: Penalty) -> Coefficients:
         regression, self._penalty = self._regression, penalty
         by_column = ColumnPenalty.of(penalty, regression.factors, regression.groups)
-        self._admit_violators(by_column)
         while True:
+            self._admit_violators(by_column, _NEAR)
             if regression.family.is_least_squares:
                 self._found = self._least_squares(by_column)
             else:
                 step = partial(self._newton_step, by_column)
                 self._found = descend(regression, by_column, 1.0, self._found, _LAST_STEP, step).coefficients
             self._gradient = None
-            if not self._admit_violators(by_column):
+            if not self._admit_violators(by_column, 1.0):
                 return self._found
 
     def is_saturated(self, loss_per_row: float) -> bool:
@@ -93,32 +94,25 @@ class FoldPath:
     def _b(self) -> Floats:
         return self._found.scaled[self._regression.design.penalized]
 
-    @property
-    def _working(self) -> Indices:
-        return np.flatnonzero(self._is_working)
-
-    def _admit_violators(self, penalty: ColumnPenalty) -> bool:
-        """And the columns nearest to being so. Returns whether there were any."""
-        if self._is_working.all():
+    def _admit_violators(self, penalty: ColumnPenalty, share: float) -> bool:
+        """Those whose gradient is over this share of their l1. Returns whether there were any."""
+        if self._is_complete:
             return False
-        design, groups = self._regression.design, penalty.groups
+        regression, design = self._regression, self._regression.design
         if self._gradient is None:
-            self._gradient = column_products(design, score(self._regression, 1.0, self._found))[
-                design.penalized
-            ]
-        pressure = np.where(self._is_working, 0.0, groups.magnitudes(self._gradient) / penalty.l1)
-        if pressure.max() <= 1 and self._is_working.any():
-            return False
-        count = max(_SMALLEST_SET, np.count_nonzero(self._is_working[groups.firsts]))
-        self._is_working |= pressure >= min(1.0, np.sort(pressure[groups.firsts])[-count:][0])
-        self._subproblem = None
-        return True
+            self._gradient = column_products(design, score(regression, 1.0, self._found))[design.penalized]
+        new = np.setdiff1d(np.flatnonzero(np.abs(self._gradient) > share * penalty.l1), self._working)
+        self._working = np.append(self._working, new)
+        if len(new) and self._subproblem:
+            design = self._whitened.design
+            self._subproblem.extend(unweighted_rows(design, design.penalized[new])[0])
+        return len(new) > 0
 
     def _among_working(self, penalty: ColumnPenalty) -> ColumnPenalty:
+        if self._is_complete:
+            return penalty
         working = self._working
-        return ColumnPenalty(
-            penalty.l1[working], penalty.l2[working], Groups.of(penalty.groups.index[working])
-        )
+        return ColumnPenalty(penalty.l1[working], penalty.l2[working], Groups.singles(len(working)))
 
     @cached_property
     def _whitened(self) -> Regression:
@@ -129,7 +123,7 @@ class FoldPath:
         if self._subproblem is None:
             rows = unweighted_rows(design, np.append(design.unpenalized, design.penalized[working]))
             self._subproblem = Subproblem(
-                *rows, len(design.unpenalized), is_reused=True, is_complete=len(working) == len(b)
+                *rows, len(design.unpenalized), is_reused=True, is_complete=self._is_complete
             )
         flat, b[working] = self._subproblem.solve(self._among_working(penalty), b[working])
         return unwhitened(self._regression, Coefficients(design.assemble(b, flat), design.y_center))
@@ -140,7 +134,7 @@ class FoldPath:
             linear, 1.0, np.append(np.arange(regression.flats), regression.flats + working)
         )
         subproblem = Subproblem(
-            table[:, :-1], table[:, -1], regression.flats, is_reused=False, is_complete=len(working) == len(b)
+            table[:, :-1], table[:, -1], regression.flats, is_reused=False, is_complete=self._is_complete
         )
         flat, b[working] = subproblem.solve(self._among_working(penalty), start[working])
         return np.append(flat, b)

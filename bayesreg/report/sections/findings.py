@@ -131,7 +131,7 @@ def agreement(view: ReportView) -> Answer | None:
         reason = first_sentence(view.refusals["penalized"])
         return Answer("There is no penalised estimate to compare.", f"{reason} {certificate}")
     ours, theirs = (view.points[kind] * view.design.x_sd for kind in ("map", "penalized"))
-    gap, twin = _relative(ours, theirs), f"{view.penalized._package}'s {view.method}"
+    gap, referee = _relative(ours, theirs), f"{view.penalized._package}'s {view.method}"
     differ = f"by up to {signed(100 * gap, 2)}% of the largest coefficient"
     if not view.penalized.converged:
         return Answer(
@@ -144,11 +144,13 @@ def agreement(view: ReportView) -> Answer | None:
         return Answer(
             f"{'In their fitted values, yes' if fitted <= AGREEMENT else 'No'}; the solution is not unique.",
             "Some columns repeat what others say, so many sets of coefficients are equally good. The fitted "
-            f"values of the MAP and of {twin} agree {_closeness(fitted)}.",
+            f"values of the MAP and of {referee} agree {_closeness(fitted)}.",
             fitted > AGREEMENT,
         )
     if gap > AGREEMENT:
-        return Answer("No, although they should.", f"The MAP and {twin} differ {differ}. {certificate}", True)
+        return Answer(
+            "No, although they should.", f"The MAP and {referee} differ {differ}. {certificate}", True
+        )
     mismatched = int(np.sum((ours == 0) != (theirs == 0)))
     pattern = (
         f", though {counted(mismatched, 'coefficient')} came out exactly zero in only one"
@@ -157,7 +159,7 @@ def agreement(view: ReportView) -> Answer | None:
     )
     same = ", with the same zeros" if not mismatched and (ours == 0)[view.design.is_shrunk].any() else ""
     return Answer(
-        "Yes.", f"The MAP and {twin} at the equivalent penalty agree {_closeness(gap)}{same}{pattern}."
+        "Yes.", f"The MAP and {referee} at the equivalent penalty agree {_closeness(gap)}{same}{pattern}."
     )
 
 

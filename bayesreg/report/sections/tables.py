@@ -35,8 +35,8 @@ def estimates(view: ReportView) -> dict[str, Table]:
         columns["MAP"] = list(map(cell, values(view.mode)))
     if view.mode is not None and view.penalized is not None:
         columns["penalised"] = list(map(cell, values(view.penalized)))
-        twin = f"{view.penalized._package}'s {view.method}"
-        notes.append(f"Penalised is {twin} at the MAP's penalty{stopped(view.penalized)}.")
+        referee = f"{view.penalized._package}'s {view.method}"
+        notes.append(f"Penalised is {referee} at the MAP's penalty{stopped(view.penalized)}.")
     columns["posterior mean"] = list(map(cell, values(view.fit.mean())))
     if view.cross_validated is not None:
         columns["CV"] = list(map(cell, values(view.cross_validated)))
@@ -113,14 +113,16 @@ def parameters(view: ReportView) -> dict[str, Table]:
     ] * view.design.intercept
     if strengths := [name for name in posterior.learned if name != "sigma"]:
         found.loc[strengths, ["mean", "sd"]] = np.nan
-        what = ["the prior's parameters"] * (strengths != ["dispersion"])
-        what += ["the dispersion"] * ("dispersion" in strengths)
+        own = [name for name in strengths if name in view.family.parameters]
+        what = ["the prior's parameters"] * (strengths != own) + [f"the {name}" for name in own]
         notes.append(f"{listing(what).capitalize()} can have tails too heavy for a mean or an sd.")
     if len(others) > MOST_ROWS:
         notes.append(f"{len(others) - MOST_ROWS:,} more are left out.")
     if view.withheld:
         notes.append(f"The entries of {listing(dict.fromkeys(view.withheld.values()))} are not shown.")
-    columns = {"parameter": [_parameter_title(name) if name in posterior.learned else name for name in names]}
+    columns = {
+        "parameter": [_parameter_title(view, name) if name in posterior.learned else name for name in names]
+    }
     for heading, name in {
         "median": "median",
         "2.5%": "lower",
@@ -134,5 +136,5 @@ def parameters(view: ReportView) -> dict[str, Table]:
     return {"Other parameters": Table.of_columns(columns, notes)}
 
 
-def _parameter_title(name: str) -> str:
-    return f"{symbol(name)} ({'noise' if name in ('sigma', 'dispersion') else 'prior'})"
+def _parameter_title(view: ReportView, name: str) -> str:
+    return f"{symbol(name)} ({'noise' if name in ('sigma', *view.family.parameters) else 'prior'})"

@@ -7,7 +7,7 @@ from scipy import stats
 
 import bayesreg as br
 from bayesreg.results.fit import posterior_of
-from bayesreg.validation.folds import WholeClusters, fold_of_rows
+from bayesreg.validation.folds import Folds
 
 SD, FIXED = (
     100.0,
@@ -31,7 +31,9 @@ def clustered(sites):
 def test_the_score_for_new_clusters_is_the_exact_one(sites, clustered):
     x, y, site = (sites[name].to_numpy() for name in ("x", "y", "site"))
     posterior, expected = posterior_of(clustered), np.empty(60)
-    folds = fold_of_rows(posterior, 3, 0, WholeClusters.of([posterior], True))
+    folds = np.empty(60)
+    for k, split in enumerate(Folds.of([posterior.regression], 3, 0, True).splits):
+        folds[split.held_out] = k
     assert pd.Series(folds).groupby(site).nunique().eq(1).all()
     covariance = np.outer(x, x) + SD**2 * (site[:, None] == site) + np.eye(60)
     for out in folds == np.arange(3)[:, None]:
