@@ -17,7 +17,7 @@ from pytensor.compile import SharedVariable
 from pytensor.graph import ancestors, graph_replace
 
 from bayesreg._util.names import listing
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, ComputationError
 from bayesreg.model.pymc import built_part
 
 COEFFICIENTS = ("intercept_centered", "beta_unpenalized", "beta_scaled")
@@ -158,7 +158,7 @@ class UserModel:
         try:
             gradients = pt.grad(total, wanted, disconnected_inputs="ignore")
         except (NotImplementedError, TypeError) as error:
-            raise BayesregError("The mode needs the likelihood's gradient, and PyMC has none.") from error
+            raise ComputationError("The mode needs the likelihood's gradient, and PyMC has none.") from error
         function = Function([total, *gradients], self)
         return lambda coefficients: function({**held, **self.responses, **coefficients})
 

@@ -230,7 +230,7 @@ class Regression:
 
     @property
     def has_point_mass(self) -> bool:
-        return any(block.prior.has_point_mass for block in self.blocks)
+        return any(block.prior.has_point_mass and len(block.columns) for block in self.blocks)
 
     @property
     def favors_sparsity(self) -> bool:
@@ -249,7 +249,7 @@ class Regression:
         coords = {"coef": list(design.names), self.dims: design.names_of(design.penalized)}
         if len(design.unpenalized):
             coords["unpenalized_coef"] = design.names_of(design.unpenalized)
-        if self.has_point_mass:
+        if any(block.prior.has_point_mass for block in self.blocks):
             coords["coef_group"] = self.selectable.names
         if clusterings := design.encoder.clusterings:
             coords["clustering"] = [each.name for each in clusterings]

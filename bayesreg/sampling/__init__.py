@@ -23,7 +23,7 @@ __all__ = ["Sampling", "Settings", "note_unweighed_modes", "sample"]
 def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampling]:
     """The draws, and a record of how they were made. No prior's strength may be a rule."""
     whole, regression = regression, _for_kernels(regression)
-    if whole.has_point_mass and settings.engine == "nuts":
+    if settings.engine == "nuts" and any(block.prior.has_point_mass for block in whole.blocks):
         raise BayesregError(
             "NUTS cannot move a coefficient to or from the point mass of SpikeAndSlab. "
             'Use engine="gibbs" (--engine gibbs), or with NUTS Horseshoe() (--prior horseshoe).'

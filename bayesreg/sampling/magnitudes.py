@@ -20,8 +20,8 @@ def require_moderate(regression: Regression) -> None:
         noise = math.log10(sigma)
         if design.y_sd and abs(noise - response) > _MOST_DECADES:
             raise _too_far(f"sigma={sigma:g}", "the sd of y")
-    for block in regression.blocks if len(regression.factors) else ():
-        if not isinstance(block.strength, Hyperprior):
+    for block in regression.blocks:
+        if len(block.columns) and not isinstance(block.strength, Hyperprior):
             longest = design.reduced.lengths[block.span].max()
             width = block.prior.strength_power * math.log10(block.strength) + math.log10(longest)
             if abs(width + (block.prior.sigma_power - 1) * noise) > _MOST_DECADES:

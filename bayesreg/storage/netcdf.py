@@ -189,7 +189,7 @@ def _check_posterior(posterior: Dataset, regression: Regression, sampling: Sampl
         raise ValueError("the posterior's coefficients are not the model's")
     for name in ["intercept", "intercept_centered"] * design.intercept + regression.learned:
         numbers(posterior[name], shape)
-    if regression.has_point_mass and design.names:
+    if regression.has_point_mass:
         for name in ("included", "inclusion_probability"):
             if posterior[name].shape != (*shape, len(regression.selectable.groups)):
                 raise ValueError(f"{name} does not have the model's draws and groups")

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from bayesreg import priors
+from bayesreg import families, priors
 from bayesreg.api import ModelOptions
 from bayesreg.sampling.gibbs.kernels import KERNELS
 from tests.correctness.verdict import SEED
@@ -36,9 +36,11 @@ def kernels(family, prior, *, wide=False, clustered=False):
     """The names of those that the registry offers for such a model."""
     rows = np.arange(12)
     table = pd.DataFrame(np.random.default_rng(0).standard_normal((12, 20 if wide else 3))).add_prefix("x")
-    formula = "y ~ . + (1 | site)" if clustered else "y ~ . - site"
-    options = ModelOptions(prior=prior(), family=(FAMILIES | COUNTS)[family])
-    regression = options.regression(formula, table.assign(y=rows % 2, site=rows % 3))
+    family = families.FAMILIES[family]()
+    left = "y | trials(n)" if family.response.forms else "y"
+    formula = f"{left} ~ . - n + (1 | site)" if clustered else f"{left} ~ . - n - site"
+    options = ModelOptions(prior=prior(), family=family)
+    regression = options.regression(formula, table.assign(y=rows % 2, site=rows % 3, n=2))
     return list(dict.fromkeys(kind.name for kind in KERNELS if kind.unmet_need(regression) is None))
 
 

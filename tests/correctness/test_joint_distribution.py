@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import bayesreg as br
+from bayesreg import families
 from bayesreg.priors.base import Prior
 from bayesreg.sampling.settings import kernel_names
 from studies.reference import Problem, correlated_columns
 from tests.correctness import geweke, test_joint_distribution_of_layouts
-from tests.correctness.grid import CASES, COUNTS, FAMILIES, GENERAL, PRIORS, kernels, marked
+from tests.correctness.grid import CASES, FAMILIES, GENERAL, PRIORS, kernels, marked
 
 # Few rows, so that a slip of one degree of freedom is large. The coordinate kernel takes columns in fours.
 SHAPES = {"tall": (9, 6), "wide": (6, 10)}
@@ -64,7 +65,7 @@ def test_the_quick_cases_leave_out_no_prior_and_no_kernel():
     assert {kernel for _, kernel, _ in quick} | others == set(kernel_names())
 
 
-@pytest.mark.parametrize("family", FAMILIES | COUNTS)
+@pytest.mark.parametrize("family", families.FAMILIES)
 def test_the_general_kernels_refuse_nothing(family):
     for prior, wide, clustered in itertools.product(PRIORS, (False, True), (False, True)):
         assert set(GENERAL) <= set(kernels(family, prior, wide=wide, clustered=clustered))

@@ -64,3 +64,18 @@ def test_an_unpenalised_null_effect_is_not_said_to_matter(tmp_path):
     page = fit.report(tmp_path / "report.html", folds=False).read_text(encoding="utf-8")
     assert "2 of 3 variables probably matter" in page
     assert "always in" in page
+
+
+@pytest.mark.filterwarnings("ignore:Constant")
+@pytest.mark.parametrize("prior", [br.ParkCasella(), br.SpikeAndSlab()], ids=str)
+@pytest.mark.parametrize("marked", [0, 1], ids=["always", "in one fold"])
+def test_a_block_may_be_left_with_no_columns(prior, marked, tmp_path):
+    rows = table().assign(rare=1.0 * (np.arange(120) < marked))
+    design = ModelOptions().regression("y ~ a + rare + b", rows).design
+    priors = [BlockPrior(prior, "rare", (1,)), BlockPrior(br.Normal())]
+    regression = Regression.of(design, priors, None, br.Gaussian())
+    fit = br.Fit(regression, *sample(regression, Settings(seed=1, progress=False)))
+    assert_allclose(fit.compare().loc[["a", "b"], "mean"], [1, -0.7], atol=0.3)
+    assert repr(br.load(fit.save(tmp_path / "fit.nc"))) == repr(fit)
+    page = fit.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
+    assert "Clearly better than guessing" in page

@@ -18,7 +18,7 @@ from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.encoding.tables import as_column, has_names
-from bayesreg.errors import BayesregError, warn
+from bayesreg.errors import BayesregError, ComputationError, warn
 from bayesreg.results.chunks import chunks
 from bayesreg.results.posterior import Posterior, tails
 from bayesreg.results.prediction.predictive import Predictive, alike
@@ -115,7 +115,7 @@ class PredictionRows:
     def require_finite(self, is_finite: Mask, rows: slice = slice(None)) -> None:
         if not is_finite.all():
             label = self.index[rows][int(is_finite.argmin())]
-            raise BayesregError(f"The prediction for row {label} overflows. Check that row's values.")
+            raise ComputationError(f"The prediction for row {label} overflows. Check that row's values.")
 
     def precisions(self) -> Floats:
         """What divides the variance of each row's new observation."""

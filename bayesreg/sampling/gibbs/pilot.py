@@ -63,26 +63,22 @@ def most_thinning(kernel: Kernel) -> int:
     return int(np.clip(_DRAW_COST / kernel.cost, 4, 512))
 
 
-def exploring_kernel(regression: Regression, approximation: NormalApproximation) -> Kernel:
-    """The cheapest kernel that mixes wherever the chain goes, unless every such kernel is out of reach."""
-    return min(
-        candidates(regression, "auto", approximation),
-        key=lambda kernel: (kernel.is_local or kernel.cost > _SLOWEST_EXPLORER, kernel.cost),
-    )
+def exploring_kernel(regression: Regression, approximation: NormalApproximation) -> Kernel | None:
+    """The cheapest kernel that mixes wherever the chain goes, unless every such kernel is out of reach.
+
+    There is none if this part of the posterior is too ill-conditioned for any to be accurate.
+    """
+    kernels = _suitable(regression, "auto", approximation)
+    if kernels[0].condition > _WORST_CONDITION:
+        return None
+    return min(kernels, key=lambda kernel: (kernel.is_local or kernel.cost > _SLOWEST_EXPLORER, kernel.cost))
 
 
 def candidates(
     regression: Regression, name: str, approximation: NormalApproximation | None = None
 ) -> list[Kernel]:
     """The kernel with this name or, for "auto", those that suit the shape and conditioning of the data."""
-    kinds = _applicable(regression, name)
-    approximation = approximation or NormalApproximation.of(regression)
-    kernels = [kind(regression, approximation) for kind in kinds]
-    if name == "auto":
-        kernels = [kernel for kernel in kernels if kernel.is_independent] or kernels
-        kernels = [kernel for kernel in kernels if kernel.is_promising] or kernels
-        limit = max(_SAFE_CONDITION, min(kernel.condition for kernel in kernels))
-        kernels = [kernel for kernel in kernels if kernel.condition <= limit]
+    kernels = _suitable(regression, name, approximation)
     if (first := kernels[0]).condition > _WORST_CONDITION:
         way_out = (
             'kernel="auto" (--kernel auto)'
@@ -94,6 +90,18 @@ def candidates(
             f"accurate with so little noise (condition number {first.condition:.0e}). Use {way_out}."
         )
     return kernels
+
+
+def _suitable(regression: Regression, name: str, approximation: NormalApproximation | None) -> list[Kernel]:
+    kinds = _applicable(regression, name)
+    approximation = approximation or NormalApproximation.of(regression)
+    kernels = [kind(regression, approximation) for kind in kinds]
+    if name != "auto":
+        return kernels
+    kernels = [kernel for kernel in kernels if kernel.is_independent] or kernels
+    kernels = [kernel for kernel in kernels if kernel.is_promising] or kernels
+    limit = max(_SAFE_CONDITION, min(kernel.condition for kernel in kernels))
+    return [kernel for kernel in kernels if kernel.condition <= limit]
 
 
 def _applicable(regression: Regression, name: str) -> list[type[Kernel]]:

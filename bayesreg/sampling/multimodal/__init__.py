@@ -10,7 +10,6 @@ import numpy as np
 
 from bayesreg._util.text import printable
 from bayesreg._util.types import Floats
-from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.sampling.multimodal.starts import find_starts
@@ -70,9 +69,7 @@ def _explore(
 
     partition, unexplored = Partition(regression), None
     for start in starts:
-        try:
-            kernel = exploring_kernel(regression, start)
-        except BayesregError:
+        if (kernel := exploring_kernel(regression, start)) is None:
             unexplored = unexplored if start is starts[0] else _describe(regression, start)
             continue
         for _ in range(_ATTEMPTS):
