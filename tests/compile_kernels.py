@@ -49,6 +49,7 @@ def latent_weights():
 def general():
     for family in (*COUNTS.values(), *FAMILIES.values()):
         fit(TALL, family, "newton")
+    fit(TALL, br.Poisson(), "newton", br.SpikeAndSlab())
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def test_odds_of_inclusion_that_are_a_fifth_too_high_are_caught(monkeypatch):
 
     def wrong(*given):
         made = right(*given)
-        return made._replace(log_odds=made.log_odds + np.log(1.2))
+        return made._replace(odds=made.odds._replace(logs=made.odds.logs + np.log(1.2)))
 
     monkeypatch.setattr(Jumps, "of", wrong)
     with pytest.raises(Disagreement):

@@ -36,10 +36,11 @@ class RareColumns(NamedTuple):
     is_intercept_alone: bool
 
     @classmethod
-    def of(cls, regression: Regression) -> RareColumns:
+    def of(cls, regression: Regression) -> RareColumns | None:
+        """None if there is nothing to move, which spares Numba from compiling the moves."""
         design, usual = regression.design, np.zeros(len(regression.factors))
         if regression.family.is_log_concave:  # there is then only one reading
-            return cls(usual, np.zeros(len(usual) + 1, np.intp), np.zeros(0, np.intp), np.zeros(0), False)
+            return None
         columns = regression.columns[regression.flats :]
         if design.intercept:
             usual = np.median(columns[:, : 2 * _MOST_ROWS + 1], axis=1)
@@ -48,6 +49,8 @@ class RareColumns(NamedTuple):
         owners, rows = np.nonzero(differs)
         starts = np.searchsorted(owners, np.arange(len(columns) + 1))
         is_alone = bool(design.intercept) and len(columns) == 0
+        if not (is_alone or len(rows)):
+            return None
         return cls(usual, starts, rows.copy(), columns[owners, rows] - usual[owners], is_alone)
 
 
@@ -77,12 +80,14 @@ def _jump_intercept(rng: np.random.Generator, state: State, likelihood: Likeliho
 
 @compiled
 def reflect_rare_columns(
-    rng: np.random.Generator, target: Target, state: State, likelihood: Likelihood, rare: RareColumns
+    rng: np.random.Generator, target: Target, state: State, likelihood: Likelihood, rare: RareColumns | None
 ) -> None:
+    if rare is None:
+        return
     latent = state.latent
     if rare.is_intercept_alone:
         _jump_intercept(rng, state, likelihood)
-    for k in range(len(target.blocks) if len(rare.rows) else 0):
+    for k in range(len(target.blocks)):
         inverse = math.exp(-log_spread(target, state, k))
         for j in range(target.blocks[k].start, target.blocks[k].stop):
             count = rare.starts[j + 1] - rare.starts[j]

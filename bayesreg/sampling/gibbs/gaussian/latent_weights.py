@@ -37,7 +37,7 @@ class Weighted(NamedTuple):
     """The least-squares problem that the current latent weights make of the data."""
 
     likelihood: Likelihood
-    rare: RareColumns
+    rare: RareColumns | None
     weights: Floats
     root_weights: Floats
     working_y: Floats

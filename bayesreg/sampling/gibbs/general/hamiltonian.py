@@ -41,15 +41,13 @@ _POWER_STEPS = 12
 
 class Dynamics(NamedTuple):
     likelihood: Likelihood
-    importance: (
-        Floats  # each row's share of the curvature near the posterior. Zeros with no intercept to move.
-    )
+    importance: Floats  # each row's share of the curvature, or zeros if there is no intercept to move
     trajectory: Trajectory
-    jumps: Jumps
+    jumps: Jumps | None
     one_sided: OneSided
     effect_steps: EffectSteps
     parameters: Parameters
-    rare: RareColumns
+    rare: RareColumns | None
     age: Floats  # one number: sweeps since the last refresh
 
 
@@ -60,8 +58,7 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Dynamics
         predict(state, data)
         work.age[0] = 0.0
     work.age[0] += 1
-    if len(state.inclusion):
-        jump(rng, target, state, data, work.jumps)
+    jump(rng, target, state, data, work.jumps)
     drawn = follow_trajectory(rng, state, data, work.trajectory, adapt)
     redraw_one_sided(rng, state, data, work.one_sided)
     step_effects(rng, target, state, data, work.effect_steps, adapt)
@@ -99,7 +96,7 @@ class Newton(Kernel):
             likelihood=data,
             importance=importance,
             trajectory=Trajectory.of(self._curvature, *self._length_and_angle),
-            jumps=Jumps.of(regression, data, importance),
+            jumps=Jumps.of(regression, data, importance) if regression.has_point_mass else None,
             one_sided=OneSided.of(regression),
             effect_steps=EffectSteps.of(regression.clusters.count),
             parameters=Parameters.of(regression, data),

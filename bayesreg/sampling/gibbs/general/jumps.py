@@ -30,8 +30,6 @@ _NEIGHBORS = 4
 
 
 class Jumps(NamedTuple):
-    """Empty unless a prior has a point mass."""
-
     members: Indices  # the columns, one group after another
     starts: Indices  # of each group's members, and then their number
     odds: PriorOdds
@@ -45,12 +43,10 @@ class Jumps(NamedTuple):
 
     @classmethod
     def of(cls, regression: Regression, data: Likelihood, importance: Floats) -> Jumps:
-        groups, has_jumps = regression.groups, regression.has_point_mass
-        columns = data.columns[len(data.columns) - len(groups.index) * has_jumps :]
-        pairs = np.zeros((0, 2), np.intp)
-        if has_jumps:
-            pairs = swappable(regression, correlated_pairs(columns, _NEIGHBORS))
-            pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
+        groups = regression.groups
+        columns = data.columns[len(data.columns) - len(groups.index) :]
+        pairs = swappable(regression, correlated_pairs(columns, _NEIGHBORS))
+        pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
         return cls(
             members=np.argsort(groups.index, kind="stable"),
             starts=np.append(0, np.cumsum(groups.sizes)),
@@ -58,7 +54,7 @@ class Jumps(NamedTuple):
             pairs=np.ascontiguousarray(pairs),
             signs=np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float),
             pivots=columns @ importance,
-            included=np.zeros(len(groups.sizes) * has_jumps, dtype=bool),
+            included=np.zeros(len(groups.sizes), dtype=bool),
             means=np.zeros(len(columns)),
             precisions=np.zeros(len(columns)),
             proposed=np.zeros(len(columns)),
@@ -164,7 +160,12 @@ def _swap(rng: np.random.Generator, state: State, data: Likelihood, work: Jumps,
 
 
 @compiled
-def jump(rng: np.random.Generator, target: Target, state: State, data: Likelihood, work: Jumps) -> None:
+def jump(
+    rng: np.random.Generator, target: Target, state: State, data: Likelihood, work: Jumps | None
+) -> None:
+    """Numba compiles nothing that a None rules out, so priors with no point mass do not wait for this."""
+    if work is None:
+        return
     for group in range(len(work.included)):
         work.included[group] = state.b[work.members[work.starts[group]]] != 0
     current = evaluate_rows(state, data, data.linear, data.terms)
