@@ -46,7 +46,7 @@ _FEWEST_COLUMNS = 40  # with fewer, the latent weights cost more than a Gram mat
 
 class WeightedResiduals(NamedTuple):
     likelihood: Likelihood
-    rare: RareColumns
+    rare: RareColumns | None
     null_directions: Floats
     cluster_columns: ClusterColumns
     weights: Floats
