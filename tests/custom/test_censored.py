@@ -8,6 +8,8 @@ import xarray as xr
 from scipy import optimize, special, stats
 
 import bayesreg as br
+from bayesreg.results.fit import posterior_of
+from bayesreg.results.scores.elpd import _relative_efficiency
 from tests.custom.writing import NUTS, QUICK, SITES, TABLE, as_draws_of, censored, flat, written
 
 pytestmark = pytest.mark.filterwarnings("ignore:Pareto k")
@@ -107,7 +109,8 @@ def test_loo_is_arviz_s_of_the_censored_density(sampled):
     fit = br.from_idata(*sampled, check=False)
     found = fit.add_log_likelihood()["log_likelihood"]["seen"].to_numpy().reshape(-1, 80)
     np.testing.assert_allclose(found, tobit(SEEN, latent_means(fit), flat(fit, "sigma")[:, None]), atol=1e-9)
-    assert fit.loo().elpd == pytest.approx(az.loo(fit.idata, reff=1).elpd, abs=0.05)
+    efficiency = _relative_efficiency(posterior_of(fit))  # which sets how many weights are smoothed
+    assert fit.loo().elpd == pytest.approx(az.loo(fit.idata, reff=efficiency).elpd, abs=1e-6)
     assert "log_likelihood" not in sampled[0].children
 
 
