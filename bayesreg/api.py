@@ -19,7 +19,7 @@ from bayesreg.encoding.dask.statistics import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
 from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.tables import as_table
-from bayesreg.errors import BayesregError, ConvergenceWarning, refuse, warn
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.tuning.adaptive import adapted
 from bayesreg.families import FAMILIES, Family
@@ -32,8 +32,8 @@ from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.priors.laplace import ParkCasella
-from bayesreg.results.diagnostics.overdispersion import warn_if_overdispersed
-from bayesreg.results.fit import Fit, posterior_of
+from bayesreg.results.checks import warn_of_failures
+from bayesreg.results.fit import Fit
 from bayesreg.results.points import NO_MODE
 from bayesreg.sampling import Settings, sample
 from bayesreg.storage import netcdf
@@ -127,8 +127,7 @@ def fit(
     seed
         Fixes the draws. If it is None, the one drawn is in `fit.sampling.seed`.
     check
-        Whether to give a `ConvergenceWarning` if the chains cannot be trusted, and to warn if counts vary
-        more than `Poisson()` or `Binomial()` allows.
+        Whether to warn of each of `Fit.checks` that fails. That of the chains is a `ConvergenceWarning`.
     progress
         Whether a long run shows a progress bar on standard error.
     """
@@ -164,10 +163,8 @@ def fit(
         regression, choice = resolve(regression, settings)
     result = Fit(regression, *sample(regression, settings), choice)
     warn_if_no_mean(regression)
-    if check and not (diagnostics := result.diagnostics(screen=True)).converged:
-        warn(diagnostics.message, ConvergenceWarning)
     if check:
-        warn_if_overdispersed(posterior_of(result))
+        warn_of_failures(result._checks(screen=True))
     return result
 
 
@@ -250,8 +247,8 @@ def from_idata(idata: xr.DataTree, model: pm.Model, *, check: bool = True) -> Fi
     from bayesreg.custom.from_idata import adopt
 
     result = adopt(idata, model)
-    if check and not (diagnostics := result.diagnostics(screen=True)).converged:
-        warn(diagnostics.message, ConvergenceWarning)
+    if check:
+        warn_of_failures(result._checks(screen=True))
     return result
 
 

@@ -23,10 +23,10 @@ from bayesreg.cli.model import choose_priors, fit_options
 from bayesreg.cli.parser import given
 from bayesreg.encoding.columns.categories import are_words
 from bayesreg.encoding.formula.expressions import Expression, all_columns_of
-from bayesreg.errors import BayesregError, ConvergenceWarning, warn
+from bayesreg.errors import BayesregError
 from bayesreg.families import Family
 from bayesreg.files.write import to_csv
-from bayesreg.results.diagnostics.overdispersion import overdispersion
+from bayesreg.results.checks import warn_of_failures
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.prediction.response_scale import inverse_of
@@ -193,7 +193,4 @@ def _say_notes(fits: dict[str, bayesreg.Fit], scale: Any) -> None:
         prefix = f"{name}: " if name else ""
         for sentence in result.compare(scale=scale).attrs["notes"]:
             note(prefix + sentence)
-        if not (diagnostics := result.diagnostics()).converged:
-            warn(prefix + diagnostics.message, ConvergenceWarning)
-        if message := overdispersion(posterior_of(result)):
-            warn(prefix + message)
+        warn_of_failures(result._checks(), prefix)

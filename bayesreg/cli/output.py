@@ -135,6 +135,7 @@ def _fit_record(fit: Fit, scale: Any) -> dict[str, Any]:
         "parameters": _parameters(fit).to_dict("index"),
         "sampling": asdict(fit.sampling),
         "diagnostics": asdict(fit.diagnostics()),
+        "checks": fit.checks().to_dict("index"),
         "data": asdict(fit.usage),
         "notes": compared.attrs["notes"],
     }

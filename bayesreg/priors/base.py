@@ -152,6 +152,11 @@ class Prior(ABC):
         """The field, if any, that changes the density of u. It can be fixed or learned."""
         return None
 
+    @property
+    def has_fixed_slab(self) -> bool:
+        """Whether the largest coefficients are held to a fixed multiple of σ, which may then have to grow."""
+        return False
+
     def group_labels(self, encoder: Encoder) -> Indices | None:
         """Equal numbers for the columns that it takes together, or None if it takes each alone."""
         return None

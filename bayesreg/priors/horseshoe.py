@@ -80,6 +80,10 @@ class Horseshoe(Prior):
         return "scale" if self.slab else None
 
     @property
+    def has_fixed_slab(self) -> bool:
+        return bool(self.slab)
+
+    @property
     def tail_index(self) -> float:
         return math.inf if self.slab else 1.0
 

@@ -71,6 +71,10 @@ class SpikeAndSlab(Prior):
         return self.slab.strength_power
 
     @property
+    def has_fixed_slab(self) -> bool:
+        return isinstance(self.strength, float)
+
+    @property
     def update(self) -> Any:
         return self.slab.slab_update
 

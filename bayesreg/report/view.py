@@ -15,7 +15,7 @@ from bayesreg.encoding.columns.categories import Category
 from bayesreg.encoding.usage import Usage
 from bayesreg.plots._view import FitView
 from bayesreg.report import anonymity
-from bayesreg.results.diagnostics.overdispersion import overdispersion
+from bayesreg.results.checks import Check
 from bayesreg.results.diagnostics.verdict import Diagnostics
 from bayesreg.results.effects.columns import increments, tally_rows
 from bayesreg.results.effects.ratios import Ratios
@@ -100,8 +100,9 @@ class ReportView(FitView):
         return replace(found, message=anonymity.without_entries(found.message, self.posterior))
 
     @cached_property
-    def overdispersion(self) -> str | None:
-        return overdispersion(self.posterior)
+    def checks(self) -> list[Check]:
+        """Those of the model. `diagnostics` is the check of its chains."""
+        return self.fit._checks_of_model()
 
     # The ranking.
 

@@ -53,7 +53,8 @@ def _parts(fit: Fit, posterior: Posterior) -> tuple[list[str], list[list[str]], 
         cells = ["inclusion", *chances, *[""] * len(scalars)]
         rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
 
-    below = [fit.diagnostics(screen=True).message]
+    of_chains, *of_model = fit._checks(screen=True)
+    below = [of_chains.message, *(each.message for each in of_model if not each.passed)]
     if len(scalars) < len(posterior.scalars):
         below.insert(0, f"summary() has {len(posterior.scalars) - len(scalars):,} more parameters.")
     if len(shown) < len(design.names):

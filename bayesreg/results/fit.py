@@ -23,7 +23,7 @@ from bayesreg.model import Regression
 from bayesreg.model.block import one_or_each
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.results import arviz_groups, display, obstacles, points
+from bayesreg.results import arviz_groups, checks, display, obstacles, points
 from bayesreg.results.diagnostics.verdict import Diagnostics, diagnose
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.effects.term_table import term_table
@@ -223,6 +223,20 @@ class Fit:
             does. That is quick with thousands of coefficients.
         """
         return diagnose(self._posterior, self._sampling, screen=screen)
+
+    def checks(self) -> pd.DataFrame:
+        """Whether the fit can be trusted: every check that applies to it.
+
+        A check fails only if its fault is beyond chance, and large enough to matter. `fit` warns of each that
+        does. A model that you wrote yourself gets only the check of convergence.
+
+        Returns
+        -------
+        DataFrame
+            By check: its `figure`; its `verdict`, which is "passed" or "failed"; the `finding`, which is a
+            sentence that says what the figure is; and the `cure` of a failure.
+        """
+        return checks.as_table(self._checks())
 
     def r2(self) -> pd.Series:
         """The mean, median, sd, lower and upper (95%) of Bayesian R² (Gelman et al. 2019).
@@ -619,6 +633,13 @@ class Fit:
     @property
     def _likelihood(self) -> Likelihood:
         return self._posterior.likelihood
+
+    def _checks(self, *, screen: bool = False) -> list[checks.Check]:
+        """`screen` is as in `diagnostics`."""
+        return [checks.convergence(self.diagnostics(screen=screen)), *self._checks_of_model()]
+
+    def _checks_of_model(self) -> list[checks.Check]:
+        return self._once("checks", lambda: checks.of_model(self._posterior))
 
     def _as_group(self, of_rows: Dataset) -> Dataset:
         return self._likelihood.named(_aligned(of_rows, self._idata))

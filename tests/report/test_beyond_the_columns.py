@@ -52,7 +52,7 @@ def test_the_report_says_that_counts_are_overdispersed(sampling, tmp_path):
     page = text(
         read(made_up("count ~ a + b + offset(log(t))", table, sampling, family=br.Poisson()), tmp_path)
     )
-    assert "Does the family suit the counts? No. The counts are overdispersed" in page
+    assert "Does the model suit the data? No. overdispersion: The counts are overdispersed" in page
 
 
 def test_the_check_of_counts_shows_weighted_frequencies(sampling):

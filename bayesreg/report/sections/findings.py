@@ -38,7 +38,7 @@ def findings(views: list[ReportView]) -> dict[str, list[Finding]]:
         },
         "checks": {
             "Can the chains be trusted?": chains,
-            "Does the family suit the counts?": spread_of_counts,
+            "Does the model suit the data?": model,
             "Is there anything to know about the data?": data,
         },
     }
@@ -57,12 +57,12 @@ def chains(view: ReportView) -> Answer:
     return Answer("Yes.", diagnostics.message)
 
 
-def spread_of_counts(view: ReportView) -> Answer | None:
-    message, cure = view.overdispersion, view.family.cure_for_overdispersion
-    if message is None or cure is None:
+def model(view: ReportView) -> Answer | None:
+    if not view.checks:
         return None
-    fault = first_sentence(message).replace(str(view.family), f"a {type(view.family).__name__} model")
-    return Answer("No.", f"{fault} {cure.model} would allow for that.", True)
+    failed = [each for each in view.checks if not each.passed]
+    points = tuple((each.name, each.message) for each in failed or view.checks)
+    return Answer("No." if failed else "Yes, by every check.", "", bool(failed), points)
 
 
 def clusters(view: ReportView) -> Answer | None:

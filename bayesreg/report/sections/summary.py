@@ -118,10 +118,8 @@ def trust(view: ReportView, accuracy: PredictiveAccuracy) -> Answer:
             "rough, and some may be wrong. It needs to be run again, as the checks below explain.",
             True,
         )
-    faults = []
-    if view.overdispersion:
-        faults.append("The counts vary more than this model allows, so its effects look surer than they are.")
-    elif (share := accuracy.poor_coverage(view)) is not None:
+    faults = [each.in_plain_words for each in view.checks if not each.passed]
+    if (share := accuracy.poor_coverage(view)) is not None:
         faults.append(f"Only {share:.0%} of held-out rows fell inside their 95% prediction intervals.")
     if view.design.names and accuracy.beats_the_mean(view) is False:
         faults.append("The data do not show that the model can predict new rows.")

@@ -37,6 +37,8 @@ class Diagnostics:
         How many NUTS draws diverged. Always 0 for Gibbs.
     message
         The verdict in words, naming the parameter at fault and the cure.
+    cure
+        The last sentence of that, if another run would mend the fault.
 
     Notes
     -----
@@ -50,6 +52,7 @@ class Diagnostics:
     min_ess: float
     divergences: int
     message: str
+    cure: str = ""
 
     def __str__(self) -> str:
         return self.message
@@ -81,23 +84,23 @@ def diagnose(posterior: Posterior, sampling: Sampling, *, screen: bool) -> Diagn
     if divergences:
         faults.append(f"{divergences:,} of {sampling.chains * sampling.draws:,} draws diverged")
 
-    sentences = _beyond_mixing(posterior, sampling)
+    sentences, cure = _beyond_mixing(posterior, sampling), ""
     if faults:
         cure = " and ".join(cures)
         if sampling.engine == "pymc":
             cures = [each.partition(" (--")[0] for each in cures] + ["target_accept=0.99"] * bool(divergences)
             cure = f"{' and '.join(cures)} in pm.sample"
         elif divergences:
-            gibbs = 'engine="gibbs" (--engine gibbs), which cannot diverge'
-            cure = gibbs
+            cure = 'engine="gibbs" (--engine gibbs), which cannot diverge'
         elif sampling.engine == "nuts":
             cure += ', or with engine="gibbs" (--engine gibbs)'
-        sentences.append(f"The chains cannot be trusted yet: {'; '.join(faults)}. Fit again with {cure}.")
+        cure = f"Fit again with {cure}."
+        sentences.append(f"The chains cannot be trusted yet: {'; '.join(faults)}. {cure}")
     all_clear = (
         f"The chains have converged: R-hat is at most {_round_up(max_r_hat)}, and the effective sample "
         f"size at least {min_ess // 1:,.0f}."
     )
-    return Diagnostics(not sentences, max_r_hat, min_ess, divergences, " ".join(sentences) or all_clear)
+    return Diagnostics(not sentences, max_r_hat, min_ess, divergences, " ".join(sentences) or all_clear, cure)
 
 
 def _mixing(posterior: Posterior, *, screen: bool) -> tuple[pd.Series, pd.Series]:

@@ -2,10 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import bayesreg as br
-from bayesreg.results.diagnostics.overdispersion import overdispersion
-from bayesreg.results.fit import posterior_of
-
 KINDS = ["plain", "few", "large", "wide", "sparse", "weighted", "light", "tabulated", "clustered"]
 
 
@@ -39,7 +35,7 @@ def counts(kind, seed, dispersion=None):
 def test_poisson_counts_raise_no_alarm(kind):
     for seed in range(3):
         formula, table, options = counts(kind, seed)
-        assert overdispersion(posterior_of(br.fit(formula, table, **options))) is None
+        assert br.fit(formula, table, **options).checks().loc["overdispersion", "verdict"] == "passed"
 
 
 @pytest.mark.parametrize("kind", ["plain", "large", "tabulated", "clustered"])
@@ -47,7 +43,5 @@ def test_overdispersed_counts_are_sent_to_the_negative_binomial(kind):
     formula, table, options = counts(kind, 0, dispersion=2.0)
     with pytest.warns(br.BayesregWarning, match=r"br.NegativeBinomial\(\) \(--family negative-binomial\)"):
         br.fit(formula, table, **options | {"check": True, "chains": 4, "draws": 1000})
-    assert (
-        overdispersion(posterior_of(br.fit(formula, table, **options | {"family": br.NegativeBinomial()})))
-        is None
-    )
+    cured = br.fit(formula, table, **options | {"family": br.NegativeBinomial()})
+    assert "failed" not in cured.checks()["verdict"].iloc[1:].tolist()
