@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesreg._util.names import find_column
 from bayesreg._util.resources import explains_memory_errors
-from bayesreg.design.by_column import penalty_factors
+from bayesreg.design.by_column import penalty_factors, treatment_columns
 from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.columns.baselines import with_baselines
 from bayesreg.encoding.columns.suspicious import warn_of_single_rows
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
+type Treatment = str | Sequence[str] | None
 type ClusterScale = Parameter | Mapping[str, Parameter] | None
 
 
@@ -60,6 +61,7 @@ def fit(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    treatment: Treatment = None,
     missing: str = "raise",
     folds: Any = None,
     engine: str = "auto",
@@ -107,6 +109,10 @@ def fit(
         A multiplier of each column's penalty, in order or as a dict by name. 0 leaves a column unpenalised.
         An unpenalised category takes its first level as the baseline. "adaptive" learns
         the factors from a first, ridge fit, as the adaptive lasso does; judge that fit by `kfold`, not `loo`.
+    treatment
+        The name of a term whose own effect is wanted, or a list of names. It is left unpenalised, and the
+        model adjusts for its fitted values from a ridge regression on the penalised columns. Otherwise,
+        shrinking those would leave part of their effect in it.
     missing : {"raise", "drop", "impute"}
         What to do about missing values.
     folds
@@ -152,6 +158,7 @@ def fit(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        treatment=treatment,
         missing=missing,
         folds=folds,
     )
@@ -182,6 +189,7 @@ def build_model(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    treatment: Treatment = None,
     missing: str = "raise",
     form: str = "marginal",
     likelihood: bool = True,
@@ -210,6 +218,7 @@ def build_model(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        treatment=treatment,
         missing=missing,
     )
     regression = options.regression(X, y)
@@ -267,6 +276,7 @@ def find_map(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    treatment: Treatment = None,
     missing: str = "raise",
 ) -> Mode:
     """The exact posterior mode, with no sampling.
@@ -290,6 +300,7 @@ def find_map(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        treatment=treatment,
         missing=missing,
     )
     regression = options.regression(X, y)
@@ -321,6 +332,7 @@ def path(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    treatment: Treatment = None,
     missing: str = "raise",
     draws: int = 1000,
     chains: int = 4,
@@ -356,6 +368,7 @@ def path(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        treatment=treatment,
         missing=missing,
     )
     regression = options.regression(X, y)
@@ -379,6 +392,7 @@ def penalty_for_bound(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    treatment: Treatment = None,
     missing: str = "raise",
 ) -> Penalty:
     """The penalty whose minimiser is the best fit under a constraint. `Mode.bound` goes the other way.
@@ -398,6 +412,7 @@ def penalty_for_bound(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        treatment=treatment,
         missing=missing,
     )
     regression = options.regression(X, y)
@@ -429,6 +444,7 @@ class ModelOptions:
     offset: Any = None
     cluster_scale: ClusterScale = None
     penalty_factor: Any = None
+    treatment: Treatment = None
     missing: str = "raise"
     folds: Any = None
 
@@ -447,8 +463,9 @@ class ModelOptions:
         adaptive = isinstance(self.penalty_factor, str) and self.penalty_factor == "adaptive"
         design_of = self._design_of_partitions if is_partitioned(X, y) else self._design_of_rows
         design = design_of(X, y, family, None if adaptive else self.penalty_factor)
-        unpenalized = set(design.names_of(np.flatnonzero(design.factors == 0)))
-        design = design.narrowed(with_baselines(design.encoder, unpenalized))
+        design = (
+            _with_baselines(design) if self.treatment is None else _with_treatment(design, self.treatment)
+        )
         if adaptive:
             design = adapted(arranged(design, [BlockPrior(prior)]), family)
         regression = Regression.of(design, prior, self.sigma, family, self.cluster_scale)
@@ -509,3 +526,25 @@ class ModelOptions:
             intercept=encoder.intercept,
             factors=penalty_factors(penalty_factor, encoder),
         )
+
+
+def _with_baselines(design: Design) -> Design:
+    unpenalized = set(design.names_of(np.flatnonzero(design.factors == 0)))
+    return design.narrowed(with_baselines(design.encoder, unpenalized))
+
+
+def _with_treatment(design: Design, treatment: Any) -> Design:
+    """If the treatment's fitted values would span all the controls, none of them is left to shrink."""
+
+    def unpenalized(given: Design, columns: Sequence[int]) -> Design:
+        is_flat = np.isin(np.arange(len(given.names)), columns)
+        return _with_baselines(replace(given, factors=given.factors * ~is_flat, treatment=()))
+
+    def treated(given: Design) -> Design:
+        return replace(given, treatment=treatment_columns(treatment, given.encoder))
+
+    design = treated(unpenalized(design, treatment_columns(treatment, design.encoder)))
+    controls = design.controls
+    if len(controls.penalized) and controls.reduced.rank <= len(design.treatment):
+        return treated(unpenalized(design, controls.penalized.tolist()))
+    return design

@@ -69,7 +69,7 @@ def fit_options(arguments: Namespace) -> dict[str, Any]:
     """Everything but the data and the prior. The seed is settled here, so that several fits share it."""
     options = given(arguments, *SAMPLING)
     options |= {"seed": Settings(**options).seed, "progress": not arguments.no_progress}
-    options |= given(arguments, "missing", "weights", "offset", "folds")
+    options |= given(arguments, "missing", "weights", "offset", "folds", "treatment")
     options |= {"family": _family(arguments), "intercept": not arguments.no_intercept}
     if arguments.sigma is not None:
         options["sigma"] = _parameter(arguments.sigma)

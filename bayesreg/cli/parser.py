@@ -228,6 +228,13 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
         help="multiply a column's penalty; 0 leaves it unpenalised. Or the word adaptive",
         **pairs,
     )
+    add(
+        "--treatment",
+        metavar="NAME",
+        nargs="+",
+        action="extend",
+        help="a term whose own effect is wanted: it is unpenalised, and adjusted for its fitted values",
+    )
 
     add = parser.add_argument_group("sampling").add_argument
     add("--seed", type=int, metavar="N", help="fixes the draws")

@@ -44,6 +44,16 @@ def penalty_factors(given: Any, encoder: Encoder) -> Floats:
     return factors
 
 
+def treatment_columns(given: Any, encoder: Encoder) -> tuple[int, ...]:
+    """From the name of a term, of a table's column or of a coefficient, or from a list of them."""
+    names = [given] if isinstance(given, str) else given
+    if not (isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names)):
+        raise BayesregError(f"treatment must be the name of a predictor, or a list of names, not {given!r}.")
+    is_named = np.zeros(len(encoder.names), dtype=bool)
+    _fill_by_name(is_named, dict.fromkeys(names, True), encoder, "treatment= (--treatment)")
+    return tuple(np.flatnonzero(is_named).tolist())
+
+
 def group_labels(given: Sequence[Hashable] | Mapping[str, Hashable] | None, encoder: Encoder) -> Indices:
     """A number for each column's group. A column that is given no label has the name of its term for one."""
     labels = np.empty(len(encoder.names), dtype=object)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -16,6 +17,7 @@ from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem, dependent_columns, in_range
 from bayesreg.design.moments import ColumnSums, Moments
 from bayesreg.design.scaling import Basis, Scaling
+from bayesreg.design.treatment import TreatmentRidge
 from bayesreg.encoding.dask.statistics import encode_partitions
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage
 from bayesreg.errors import BayesregError, refuse
@@ -32,6 +34,7 @@ class Design:
     The *scaled* coefficients b, of the columns Z that `scaling` makes, have one entry for each column of X.
     Entries are `penalized`, `unpenalized` (factor 0) or left out, and 0. Those left out are of `constant`
     columns, and of columns that the rest of their group spans, whose coefficients in X need not be 0.
+    A `treatment` adds unpenalised entries after those, for its fitted values.
 
     Without groups, nothing is factorised until `moments`, `root` or `reduced` is first read.
     """
@@ -48,6 +51,7 @@ class Design:
     labels: Indices | None = None  # of each column's group, if a prior takes columns together
     blocks: Indices | None = None  # each column's, if there are several
     unscaled: tuple[int, ...] = ()  # columns whose block leaves them in the data's units
+    treatment: tuple[int, ...] = ()  # unpenalised columns whose effects are to be told from the others'
 
     @classmethod
     def of(
@@ -101,11 +105,11 @@ class Design:
             usage=data.usage,
             redundant=(),
         )
-        if len(part.unpenalized) == 0:
+        if len(part._flat_columns) == 0:
             return part
         # Without the rows of its baseline, a category's other levels add up to the intercept. Searching from
         # the last column makes the next level the baseline, as it would be in a fit of these rows alone.
-        columns = part.unpenalized[::-1]
+        columns = part._flat_columns[::-1]
         redundant = columns[dependent_columns(part._unscaled_root()[:, columns])]
         return replace(part, redundant=tuple(redundant.tolist())) if len(redundant) else part
 
@@ -138,7 +142,14 @@ class Design:
         return self.encoder.names
 
     def names_of(self, columns: Indices) -> list[str]:
-        return [self.names[j] for j in columns]
+        """Of scaled columns. Those past the columns of X are a treatment's fitted values."""
+        width = len(self.names)
+        return [self.names[j] if j < width else f"(fitted treatment {j - width + 1})" for j in columns]
+
+    @property
+    def width(self) -> int:
+        """How many scaled columns there are."""
+        return len(self.names) + len(self.scaling.combinations)
 
     @property
     def n(self) -> int:
@@ -206,7 +217,25 @@ class Design:
 
     @cached_property
     def unpenalized(self) -> Indices:
-        return np.flatnonzero(~self.constant & (self.factors == 0))
+        return np.append(self._flat_columns, np.arange(len(self.names), self.width))
+
+    @cached_property
+    def varies(self) -> Mask:
+        """By scaled column."""
+        return np.append(~self.constant, np.ones(self.width - len(self.names), dtype=bool))
+
+    @cached_property
+    def unadjusted(self) -> Design:
+        """Without the fitted values of any treatment, which stays unpenalised."""
+        return replace(self, treatment=()) if self.treatment else self
+
+    @cached_property
+    def controls(self) -> Design:
+        """As `unadjusted`, and without the penalised columns that are made from the treatment."""
+        sources = self.encoder.sources
+        treated = {name for j in self.treatment for name in sources[j]}
+        made = [j for j in np.flatnonzero(self.is_shrunk).tolist() if not treated.isdisjoint(sources[j])]
+        return replace(self, treatment=(), redundant=(*self.redundant, *made)) if made else self.unadjusted
 
     @cached_property
     def center(self) -> Floats:
@@ -228,10 +257,12 @@ class Design:
     @property
     def z_sd(self) -> Floats:
         """As `x_sd`, of the scaled columns."""
-        return self.x_sd / self.scaling.scale
+        return np.append(self.x_sd / self.scaling.scale, np.ones(self.width - len(self.names)))
 
     @cached_property
     def scaling(self) -> Scaling:
+        if self.treatment:
+            return replace(self.unadjusted.scaling, combinations=self._fitted_treatment())
         if self.standardize is None:
             return Scaling(np.ones(len(self.names)))
         length = np.sqrt(self.total_weight) if self.standardize == "l2" else 1.0
@@ -251,7 +282,7 @@ class Design:
         """Z and the centred y in few rows: least squares on these is weighted least squares on the data."""
         root = self._unscaled_root()
         Z = self.scaling.apply(root[:, :-1])
-        Z[:, self.constant] = 0.0
+        Z[:, ~self.varies] = 0.0
         return Z, root[:, -1] * (self.y_sd > 0)
 
     @cached_property
@@ -273,7 +304,7 @@ class Design:
         return bool(noise <= 1e-13 * self.y_sd + _ROUNDING * abs(self.y_center))
 
     def scaled(self, X: Floats) -> Floats:
-        return self.scaling.apply(X - self.center) * ~self.constant
+        return self.scaling.apply(X - self.center) * self.varies
 
     def scaled_columns(self, columns: Indices) -> Floats:
         """These columns of Z, none of them left out, in the order that coordinate descent reads them."""
@@ -283,7 +314,7 @@ class Design:
         """Scaled coefficients of every column, along the last axis."""
         if self.penalizes_all_in_order:
             return penalized
-        scaled = np.zeros((*penalized.shape[:-1], len(self.names)))
+        scaled = np.zeros((*penalized.shape[:-1], self.width))
         scaled[..., self.penalized], scaled[..., self.unpenalized] = penalized, unpenalized
         return scaled
 
@@ -291,6 +322,29 @@ class Design:
         """Coefficients and intercept for X, from those for Z."""
         beta = self.scaling.to_data(scaled)
         return beta, centered_intercept - beta @ self.center
+
+    def penalized_draws(self, posterior: Mapping[str, Floats], columns: Indices) -> Floats:
+        """These columns' part of b, from draws of `beta` and of any `beta_unpenalized`."""
+        beta, combinations = posterior["beta"], self.scaling.combinations
+        if len(combinations):
+            beta = beta - posterior["beta_unpenalized"][..., -len(combinations) :] @ combinations
+        return self.scaling.to_scaled(beta, columns)
+
+    @cached_property
+    def _flat_columns(self) -> Indices:
+        """The `unpenalized` that are columns of X."""
+        return np.flatnonzero(~self.constant & (self.factors == 0))
+
+    def _fitted_treatment(self) -> Floats:
+        """By row, the coefficients in X of fitted values with an sd of 1."""
+        controls = self.controls
+        places = np.flatnonzero(np.isin(controls.unpenalized, self.treatment))
+        if not (len(places) and len(controls.penalized)):
+            return np.zeros((0, len(self.names)))
+        with single_blas_thread():
+            b = TreatmentRidge(controls.reduced, controls.dof, places).fitted_columns()
+        scaled = controls.assemble(b, np.zeros(len(controls.unpenalized)))
+        return controls.scaling.to_data(scaled) * np.sqrt(self.total_weight)
 
     def _bases(self) -> tuple[Basis, ...]:
         if self.labels is None:

@@ -29,8 +29,8 @@ class Spectrum:
     response: Floats  # U'y
 
     def coordinates(self, vector: Floats) -> Floats:
-        """V'·vector."""
-        return self.rotated @ (self.column_scale * vector) / self.singular
+        """V'·vector, along the last axis."""
+        return (self.column_scale * vector) @ self.rotated.T / self.singular
 
     def combine(self, coordinates: Floats) -> Floats:
         """V·coordinates."""

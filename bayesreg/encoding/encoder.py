@@ -133,6 +133,11 @@ class Encoder:
         """Where a term's columns are among `names`."""
         return self._term_columns[term]
 
+    def term_of(self, column: int) -> str:
+        """The name of the term that one of `names` belongs to."""
+        spans = zip(self.term_names, map(self.term_columns, self.terms), strict=True)
+        return next(name for name, span in spans if column < span.stop)
+
     def positions_of(self, narrower: Encoder) -> Indices:
         """Where another encoder's columns, and then the response, are among these in [X y]."""
         position = {name: j for j, name in enumerate(self.names)}

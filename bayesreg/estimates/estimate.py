@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -80,7 +80,8 @@ class Estimate:
         **details: Any,
     ) -> Self:
         beta = regression.design.scaling.to_data(scaled)
-        return cls._in_data_units(regression, beta, centered_intercept, label, effects, **details)
+        found = cls._in_data_units(regression, beta, centered_intercept, label, effects, **details)
+        return replace(found, _scaled=scaled)  # beta does not show a fitted treatment's own coefficient
 
     @classmethod
     def _in_data_units(

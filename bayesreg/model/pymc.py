@@ -63,7 +63,7 @@ def build(
 
         scaled = penalized
         if dims != "coef":
-            scaled = pt.zeros(len(design.names))[design.penalized].set(penalized)
+            scaled = pt.zeros(design.width)[design.penalized].set(penalized)
         if len(design.unpenalized):
             scaled = scaled[design.unpenalized].set(Flat("beta_unpenalized", dims="unpenalized_coef"))
         beta = pm.Deterministic("beta", _in_data_units(design.scaling, scaled), dims="coef")
@@ -157,10 +157,12 @@ def _linear_predictor(regression: Regression, beta: Any, centered: Any, effects:
 
 
 def _in_data_units(scaling: Scaling, scaled: Any) -> Any:
-    if not scaling.bases:
+    width = len(scaling.scale)
+    if not (scaling.bases or len(scaling.combinations)):
         return scaled / scaling.scale
     rows, columns, values = scaling.entries()
-    return pt.zeros(len(scaling.scale))[rows].inc(values * scaled[columns])
+    beta = pt.zeros(width)[rows].inc(values * scaled[columns])
+    return beta + pt.dot(scaled[width:], scaling.combinations) if len(scaling.combinations) else beta
 
 
 def _coefficients(block: Block, values: dict[str, Any], form: str, dims: str) -> Any:

@@ -431,7 +431,9 @@ def _require_columns(design: Design, *, may_all_be_flat: bool) -> None:
     constant = listing(map(repr, design.names_of(np.flatnonzero(design.constant))))
     if design.constant.all():
         raise BayesregError(f"Every predictor is constant ({constant}), so there is nothing to regress on.")
-    if len(design.penalized) == 0 and not (design.encoder.clusterings and may_all_be_flat):
+    if len(design.penalized) == 0 and not (
+        (design.encoder.clusterings or design.treatment) and may_all_be_flat
+    ):
         raise BayesregError(
             "Every penalty_factor= (--penalty-factor) is 0, so the prior has nothing to act on. Penalise a "
             "column."

@@ -156,6 +156,11 @@ def _least_squares(regression: Regression, mode: Mode, two: Indices) -> tuple[Fl
 
 def _two(view: FitView, coefs: Coefs) -> Indices:
     design = view.design
+    if design.treatment:
+        raise BayesregError(
+            "With a treatment, each coefficient has a part that is not penalised, so the constraint is not "
+            "centred on zero. Use br.plots.marginals."
+        )
     penalized = np.flatnonzero(design.is_shrunk)
     if design.labels is not None:  # with the rest of a group held, the constraint would have another shape
         groups = Groups.of(design.labels[penalized])

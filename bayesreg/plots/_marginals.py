@@ -49,6 +49,8 @@ def marginals(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
         panel.set_title(name, fontsize=9)
     held = [label(symbol(name)) for name in _learned_in_priors(view.posterior, chosen)]
     flat = "An unpenalised coefficient's prior is flat." if np.any(view.design.factors[chosen] == 0) else ""
+    if view.design.treatment:
+        held, flat = [], "The prior is flat along the treatment and its fitted values, so none is drawn."
     beliefs = listing(map(label, view.posterior.likelihood.beliefs))
     return finish(
         figure,
@@ -116,7 +118,7 @@ def _draw(axes: Axes, view: FitView, j: int) -> bool:
     margin = 0.05 * np.ptp(shown)
     low, high = min(shown) - margin, max(shown) + margin
     top = height.max(initial=0)
-    if view.design.factors[j] > 0:
+    if view.design.factors[j] > 0 and not view.design.treatment:
         grid = np.linspace(low, high, 200)
         prior = prior_density(view.posterior, j, grid)
         axes.plot(grid, prior, color=GRAY, ls="--", lw=1.1, label="prior", gid="prior")

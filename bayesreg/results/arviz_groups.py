@@ -91,7 +91,8 @@ def prior_predictive(
     values = {name: hyperpriors.draw(each, rng, count) for name, each in parameters.items()}
     penalized = np.hstack([_coefficient_draws(block, values, rng) for block in regression.blocks])
     centered = float(posterior.centered_intercept.mean())
-    scaled = design.assemble(penalized, design.scaling.to_scaled(posterior.mean, design.unpenalized))
+    flat = posterior["beta_unpenalized"].mean(axis=0) if len(design.unpenalized) else np.zeros(0)
+    scaled = design.assemble(penalized, flat)
     beta, intercept = design.to_data_units(scaled, centered)
     linear = linear_predictor(design, data.X, beta, centered).T
     if data.offset is not None:
@@ -167,7 +168,8 @@ def prior_note(posterior: Posterior, sigma: hyperpriors.Parameter) -> str:
     flat = [
         f"the prediction at the mean of X at {number(posterior.centered_intercept.mean())}"
     ] * design.intercept
-    flat += [f"{design.names[j]} at {number(posterior.mean[j])}" for j in design.unpenalized]
+    flat += [f"{design.names[j]} at {number(posterior.mean[j])}" for j in design.unadjusted.unpenalized]
+    flat += ["the coefficient of the fitted treatment"] * (design.width > len(design.names))
     sentences = [f"sigma is {sigma}."] * posterior.family.has_sigma
     if flat:
         sentences.append(f"The flat terms are held at their posterior means: {'; '.join(flat)}.")

@@ -37,7 +37,8 @@ def html(fit: Fit, posterior: Posterior) -> str:
 
 def _parts(fit: Fit, posterior: Posterior) -> tuple[list[str], list[list[str]], list[str]]:
     design = posterior.design
-    shown = np.sort(np.argsort(-np.abs(posterior.mean) * design.x_sd, kind="stable")[:_MOST_SHOWN])
+    is_control = ~np.isin(np.arange(len(design.names)), design.treatment)
+    shown = np.sort(np.lexsort([-np.abs(posterior.mean) * design.x_sd, is_control])[:_MOST_SHOWN])
     scalars = dict(islice(posterior.scalars.items(), _MOST_SHOWN))
     table = describe(np.dstack([posterior.chains["beta"][..., shown], *scalars.values()]))
     names = design.names_of(shown)
@@ -58,9 +59,9 @@ def _parts(fit: Fit, posterior: Posterior) -> tuple[list[str], list[list[str]], 
     if len(scalars) < len(posterior.scalars):
         below.insert(0, f"summary() has {len(posterior.scalars) - len(scalars):,} more parameters.")
     if len(shown) < len(design.names):
-        below.insert(
-            0, f"The {len(shown)} largest of {len(design.names):,} coefficients, by |mean|·sd(x), are shown."
-        )
+        treated = len(design.treatment[:_MOST_SHOWN])
+        largest = f"{len(shown) - treated} largest of {len(design.names):,} coefficients, by |mean|·sd(x),"
+        below.insert(0, f"The {'treatment and the ' * bool(treated)}{largest} are shown.")
     return heading(fit, posterior), rows, below
 
 
@@ -79,11 +80,17 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
     return [
         f"Fit of {response}: {rows}, {counted(len(design.names), 'coefficient')}",
         f"Prior: {prior if len(design.penalized) else flat_in_words(design)}",
+        *[f"Treatment: {treatment_in_words(design)}"] * bool(design.treatment),
         f"Family: {fit.family}{noise if fit.family.has_sigma else ''}{offset}",
         *[f"Clusters: {'; '.join(clusters_in_words(posterior))}"] * posterior.regression.has_clusters,
         *[f"Added by hand: {listing(added)}"] * bool(added),
         f"Sampler: {fit.sampling}",
     ]
+
+
+def treatment_in_words(design: Design) -> str:
+    adjusted = " and adjusted for its fitted values" * (design.width > len(design.names))
+    return f"{listing(dict.fromkeys(map(design.encoder.term_of, design.treatment)))}, unpenalised{adjusted}"
 
 
 def clusters_in_words(posterior: Posterior) -> list[str]:

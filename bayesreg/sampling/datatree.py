@@ -63,7 +63,7 @@ def build_tree(regression: Regression, posterior: dict[str, Floats], statistics:
         name: (("chain", "draw", _dimension(regression, name))[: values.ndim], values)
         for name, values in posterior.items()
     }
-    if is_large(posterior["beta"]):
+    if is_large(posterior["beta"]) and not regression.design.treatment:  # else beta does not settle b
         variables["beta_scaled"] = scaled_draws(regression, posterior["beta"])
     variables = {name: variables[name] for name in _in_order(regression, list(variables))}
     chains, draws, _ = posterior["beta"].shape

@@ -60,7 +60,7 @@ def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
     blocks = [{"prior": settings["prior"], "name": "rest", "columns": None, "is_scaled": True}]
     blocks += [{"scale": each} for each in settings.get("cluster_scales", [])]
     return (
-        {"blocks": blocks, "additive": True}
+        {"blocks": blocks, "additive": True, "treatment": []}
         | settings
         | {
             "encoder": {"clusterings": [], "offsets": [], "weights_column": None, "companions": {}}

@@ -44,6 +44,7 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
         "sigma": value_to_json(regression.sigma),
         "family": description_to_dict(regression.family, _FAMILIES),
         "adaptive": design.adaptive,
+        "treatment": list(design.treatment),
         "standardize": design.standardize,
         "intercept": bool(design.intercept),
         "rows": int(design.n),
@@ -126,6 +127,10 @@ def _design(settings: dict[str, Any], arrays: xr.Dataset, family: Family) -> Des
         raise ValueError("the family needs the rows, which are missing")
     if data is None and (encoder.clusterings or encoder.has_offset):
         raise ValueError("clusters and offsets need the rows, which are missing")
+    factors = penalty_factors(arrays["penalty_factor"].to_numpy(), encoder)
+    treatment = tuple(map(operator.index, settings["treatment"]))
+    if not np.isin(treatment, np.flatnonzero(factors == 0)).all():
+        raise ValueError("the treatment is not among the unpenalised columns")
     return Design(
         # Scaling comes from the rows where there are any, as it did in the fit, so that every digit agrees.
         statistics=_moments(settings, arrays, len(encoder.names) + 1) if data is None else column_sums(data),
@@ -134,7 +139,8 @@ def _design(settings: dict[str, Any], arrays: xr.Dataset, family: Family) -> Des
         data=data,
         standardize=settings["standardize"],
         intercept=settings["intercept"],
-        factors=penalty_factors(arrays["penalty_factor"].to_numpy(), encoder),
+        factors=factors,
+        treatment=treatment,
         adaptive=bool(settings["adaptive"]),
     )
 

@@ -39,7 +39,7 @@ def column_products(design: Design, values: Floats) -> Floats:
     products = np.zeros((*values.shape[:-1], len(design.names)))
     for rows, columns, centered in _centered_chunks(design):
         products[..., columns] += values[..., rows] @ centered
-    return design.scaling.apply(products) * ~design.constant
+    return design.scaling.apply(products) * design.varies
 
 
 def unweighted_rows(design: Design, used: Indices) -> tuple[Floats, Floats]:

@@ -50,7 +50,7 @@ def irls(regression: Regression, penalty: ColumnPenalty, sigma: float) -> Minimu
 
 
 def intercept_only(regression: Regression) -> Coefficients:
-    scaled, effects = np.zeros(len(regression.design.names)), np.zeros(regression.clusters.count)
+    scaled, effects = np.zeros(regression.design.width), np.zeros(regression.clusters.count)
     return Coefficients(scaled, regression.null_intercept(), effects)
 
 

@@ -26,9 +26,10 @@ class Glm:
         referee = referee_of(regression)
         assert isinstance(referee, GlmReferee)
         design = self._design = regression.design
-        self._used = np.flatnonzero(~design.constant)
+        self._used = np.flatnonzero(design.varies)
         self._unit = float(regression.factors.min())
-        factors = np.maximum(design.factors[self._used] / self._unit, _NEGLIGIBLE_FACTOR)
+        factors = design.assemble(regression.factors, np.zeros(len(design.unpenalized)))[self._used]
+        factors = np.maximum(factors / self._unit, _NEGLIGIBLE_FACTOR)
         self._divisors = np.sqrt(factors) if kind == "ridge" else factors
         rows, self._y, self._weights, self._baseline, divisor = referee.rows(regression)
         self._columns = design.scaled(design.dataset.X)[rows][:, self._used] / self._divisors
@@ -54,7 +55,7 @@ class Glm:
                 if not self._advance(1):
                     break
             self.estimator.set_params(max_iter=self._steps)
-        scaled = np.zeros(len(self._design.names))
+        scaled = np.zeros(self._design.width)
         scaled[self._used] = self.estimator.coef_.ravel() / self._divisors
         return Coefficients(scaled, self._baseline + float(np.ravel(self.estimator.intercept_)[0]))
 

@@ -61,6 +61,6 @@ def fit_group_lasso(regression: Regression, penalty: Penalty, work: float) -> tu
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NumbaPerformanceWarning)
         estimator.fit(Z, y)
-    scaled = np.zeros(len(design.names))
+    scaled = np.zeros(design.width)
     scaled[used] = estimator.coef_.ravel()
     return estimator, Coefficients(scaled, float(estimator.intercept_) if logistic else design.y_center)

@@ -38,6 +38,9 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
     packages = ("skglm", "grpreg") if penalty.grouped else ("scikit-learn", "glmnet")
     if regression.has_clusters:
         return [Recipe(" or ".join(packages), "", _why_not_clusters(regression, penalty))]
+    if design.treatment:
+        note = "Neither adjusts for a fitted treatment, so no call on the data's columns gives this MAP."
+        return [Recipe(" or ".join(packages), "", note)]
     facts = _facts(regression, penalty)
     coded = " as a proportion" if facts["proportions"] else " as 0 and 1" * facts["binary"]
     inputs = f"X is the matrix with a column for each coefficient, and y the response{coded}."

@@ -201,6 +201,10 @@ def zeros(view: ReportView) -> Answer | None:
     peak, shrunk, names = view.points["map"], view.design.is_shrunk, view.design.names_of
     zero, kept = view.ranked_columns(shrunk & (peak == 0)), view.ranked_columns(shrunk & (peak != 0))
     noun = "coefficient" if shrunk.all() else "penalised coefficient"
+    if view.design.width > len(view.design.names):
+        return Answer(
+            "Nothing.", "Each variable also acts through the fitted treatment, which is not shrunk."
+        )
     if len(zero) == 0:
         if not any(penalty.l1 for penalty in view.mode._penalties.values()):
             return Answer("Nothing.", "Ridge shrinks coefficients but does not remove them.")

@@ -12,7 +12,7 @@ from bayesreg.design.design import Design
 from bayesreg.encoding.offsets import GIVEN
 from bayesreg.plots._view import FitView
 from bayesreg.report.parts import Table
-from bayesreg.results.display import clusters_in_words, scaling_in_words
+from bayesreg.results.display import clusters_in_words, scaling_in_words, treatment_in_words
 
 
 def run(views: Sequence[FitView]) -> Table:
@@ -44,7 +44,8 @@ def _settings(view: FitView) -> dict[str, str]:
     return {
         "prior": view.prior
         + (f", chosen by {fit.rule!r}" if fit.rule else "")
-        + (f"; also {beliefs}" if beliefs else ""),
+        + (f"; also {beliefs}" if beliefs else "")
+        + (f"; {treatment_in_words(design)}" if design.treatment else ""),
         "family": str(fit.family) + (f"; it also uses {terms}" if terms else ""),
         "σ": noise if view.family.has_sigma else "none",
         "columns": columns_in_words(view)

@@ -30,6 +30,7 @@ def summary(views: list[ReportView], accuracy: PredictiveAccuracy, source: str |
     predicts = [(who, accuracy.answer(lead))] + ([("", ranking)] if ranking else [])
     return [
         Finding("The data", [("", _data(lead, views, source))]),
+        *[Finding("What does the treatment do?", [(who, _treatment(lead))])] * bool(lead.design.treatment),
         Finding("What matters?", [(who, what_matters(lead))]),
         Finding("How well does it predict?", predicts),
         Finding.of("Can it be trusted?", lambda view: trust(view, accuracy), views),
@@ -65,6 +66,13 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         model += f" The analyst added {beliefs} to its prior."
     verb = "is" if usage.rows_used == 1 else "are"
     return Answer("", f"{said} {verb} used to predict {target}{predictors}. {model}")
+
+
+def _treatment(view: ReportView) -> Answer:
+    terms = np.unique(view.term_of[list(view.design.treatment)])
+    lead = "It has a clear effect." if view.is_clear[terms].any() else "Its effect is not clear."
+    detail = f"This is the change in {subject(view)}. It allows for the other variables, and is not shrunk."
+    return Answer(lead, detail, points=tuple((view.terms.names[k], effect(view, k).text) for k in terms))
 
 
 def what_matters(view: ReportView) -> Answer:

@@ -15,6 +15,7 @@ from bayesreg._util.resources import single_blas_thread
 from bayesreg.errors import BayesregWarning, ConvergenceWarning, warn
 from bayesreg.results.checks.check import Check, Fitted
 from bayesreg.results.checks.cluster_slopes import cluster_slopes
+from bayesreg.results.checks.confounding import confounding
 from bayesreg.results.checks.misfit import predictive_misfit, two_values
 from bayesreg.results.checks.overdispersion import overdispersion
 from bayesreg.results.checks.slab import slab_width
@@ -26,7 +27,7 @@ __all__ = ["CONVERGENCE", "Check", "as_table", "convergence", "of_model", "warn_
 CONVERGENCE = "convergence"
 
 _CAUSES_OF_MISFIT = (two_values, overdispersion, slab_width)
-_OTHERS = (cluster_slopes,)
+_OTHERS = (confounding, cluster_slopes)
 
 
 def convergence(diagnostics: Diagnostics) -> Check:

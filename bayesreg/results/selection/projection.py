@@ -39,7 +39,7 @@ def project(posterior: Posterior, terms: Terms, size: int | None) -> Projection:
             "Projection refits the model's columns, and cannot allow for your own likelihood and terms. "
             'Select by "interval", "threshold" or "map".'
         )
-    design = posterior.design.arranged()  # a submodel may take part of a group
+    design = posterior.design.unadjusted.arranged()  # a submodel may take part of a group
     reference = reference_of(posterior, design)
     varying = ~design.constant
     kept = terms.having(varying & (design.factors == 0))

@@ -118,9 +118,10 @@ def describe(regression: Regression, basins: list[Draws]) -> list[str]:
     """Where each basin is, by the two coefficients that differ most among them, σ and the clusters' sds."""
     design = regression.design
     unpenalized = design.unpenalized[: basins[0].flat.shape[1]]  # least squares has no draws of them
-    columns, betas = np.concatenate([unpenalized, np.flatnonzero(design.is_shrunk)]), []
+    columns, betas = np.flatnonzero(design.is_shrunk), []
+    columns = np.append(unpenalized[unpenalized < len(design.names)], columns)
     for each in basins:
-        scaled = np.zeros((len(each.b), len(design.names)))
+        scaled = np.zeros((len(each.b), design.width))
         scaled[:, unpenalized], scaled[:, design.penalized] = each.flat[:, design.intercept :], each.b
         betas.append(design.scaling.to_data(scaled)[:, columns])
     medians = np.array([np.median(beta, axis=0) for beta in betas])
@@ -139,7 +140,7 @@ def describe(regression: Regression, basins: list[Draws]) -> list[str]:
 
 def _as_draws(regression: Regression, posterior: dict[str, Floats]) -> Draws:
     """The part of either engine's draws that `Features` reads."""
-    b = regression.design.scaling.to_scaled(posterior["beta"], regression.design.penalized)
+    b = regression.design.penalized_draws(posterior, regression.design.penalized)
     nothing = b[..., :0]
     values: dict[str, Any] = regression.parameters | regression.nuisances | posterior
     values |= {block.scale_name: posterior[block.variable] for block in regression.learned_effect_blocks}

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bayesreg as br
+
 KINDS = ["plain", "few", "large", "wide", "sparse", "weighted", "light", "tabulated", "clustered"]
 
 
