@@ -34,8 +34,9 @@ from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.checks import warn_of_failures
 from bayesreg.results.fit import Fit
+from bayesreg.results.fitting import first_run
 from bayesreg.results.points import NO_MODE
-from bayesreg.sampling import Settings, sample
+from bayesreg.sampling import Settings
 from bayesreg.storage import netcdf
 from bayesreg.validation.argument import read_folds
 
@@ -162,14 +163,8 @@ def fit(
         missing=missing,
         folds=folds,
     )
-    regression = options.regression(X, y)
-    choice = None
-    if regression.has_rule:
-        from bayesreg.estimates.tuning.rules import resolve
-
-        regression, choice = resolve(regression, settings)
-    result = Fit(regression, *sample(regression, settings), choice)
-    warn_if_no_mean(regression)
+    result = Fit(*first_run(options.regression(X, y), settings))
+    warn_if_no_mean(posterior_of(result).regression)
     if check:
         warn_of_failures(result._checks(screen=True))
     return result

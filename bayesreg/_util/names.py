@@ -18,6 +18,8 @@ _ID_OWNERS = (
     "customer|hh|fam|obs|object|row"
 )
 _ID_NAME = re.compile(rf"(?i:(?:.*[\W_])?(?:{_ID_OWNERS})?id|unnamed: \d+|row[\W_]?names?|)|.*[a-z]I[dD]")
+_ROW_LABEL = re.compile(r"(?i)unnamed: \d+|row[\W_]?(?:names?|id)|")
+_PERSON = re.compile(r"(?i)(?:subject|patient|participant|respondent)[\W_]?(?:#|n[or]\.?|num|number)?")
 _COUNTER_NAME = re.compile(
     r"(?i)#|idx|index|key|level_0|(?:s[rl]?\W*)?n[or]\.?|num(?:ber)?|"
     r"(?:row|obs|observation|case|record|sample|serial|subject|patient|participant|respondent|user|id)"
@@ -80,6 +82,11 @@ def require_distinct(names: Collection[str], what: str = "column") -> None:
 
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
+
+
+def names_a_unit(name: str) -> bool:
+    """Whether the name is that of an id of something, such as a patient, that can have several rows."""
+    return bool(_PERSON.fullmatch(name)) or (is_id_name(name) and not _ROW_LABEL.fullmatch(name))
 
 
 def suggests_id(name: str) -> bool:

@@ -8,6 +8,7 @@ from bayesreg._util.names import counted, listing, quoted
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.suspicious import category_warnings, cluster_warnings, counter_warning
 from bayesreg.encoding.columns.types import ColumnType
+from bayesreg.encoding.dependence import repeating_id_warning
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.usable_rows import Tallies
@@ -58,6 +59,7 @@ def _suspicions(schema: Schema, tallies: Tallies, encoder: Encoder) -> list[str]
     sentences = [
         counter_warning(name) for name in tallies.counters.names() if name in plan.implicit - schema.dates
     ]
+    sentences += map(repeating_id_warning, sorted(plan.repeating_ids))
     for name, category in encoder.categories.items():
         sentences += category_warnings(category, tallies.missing.used, declared=name in plan.declared)
     return sentences

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,7 @@ from bayesreg.encoding.columns.cells import Cells, is_numeric, label
 from bayesreg.encoding.columns.cluster_levels import refuse_measurements
 from bayesreg.encoding.columns.suspicious import RowCounters
 from bayesreg.encoding.columns.types import Profile, evident_types, settle_types
+from bayesreg.encoding.dependence import date_ranks, with_repeating_ids
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.encoding.formula.expressions import Expression, values_of
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
@@ -58,6 +60,8 @@ class Dataset:
     is_additive: bool = True  # whether y is the linear predictor plus noise, so that an offset can leave y
     folds: int | Roles | None = None  # the user's choice, for every cross-validation
     kept: Mask | None = None  # which of the table's rows these are, if some were dropped and that is known
+    dates: Mapping[str, Indices] = field(default_factory=dict)  # by column, each row's rank, or −1 for none
+    forwards_by: str | None = None  # the date in whose order a count of folds goes, if rows depend on it
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -115,6 +119,7 @@ class Dataset:
             usage=usage,
             folds=among(self.folds, positions),
             kept=None,
+            dates={name: ranks[positions] for name, ranks in self.dates.items()},
             **taken,
         )
         if self.unfilled is None:
@@ -181,6 +186,7 @@ def _of_table(
     if len(table) == 0:
         raise BayesregError("The data has no rows.")
     plan = make_plan(arguments, table.columns.tolist(), weights, offset, intercept=intercept, reader=reader)
+    plan = with_repeating_ids(plan, table)
     inputs.check_response(plan.response, may_be_labels=reader.reads_labels)
     for name in plan.cluster_columns():
         if name not in plan.declared_labels:
@@ -219,6 +225,9 @@ def _of_table(
         offset=known,
         clusters=clusters,
         kept=rows.kept,
+        dates={
+            name: each if rows.kept is None else each[rows.kept] for name, each in date_ranks(table).items()
+        },
     )
 
 
@@ -261,4 +270,5 @@ def _of_numbers(X: Any, y: Any, intercept: bool) -> Dataset | None:
         if counters.names() or any(suggests_id(names[j]) for j in whole):
             return None
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=intercept)
-    return Dataset(matrix, values, indexes[0].copy(), encoder, Usage(len(y), len(y), encoder.columns))
+    usage, dates = Usage(len(y), len(y), encoder.columns), date_ranks(pd.DataFrame(index=indexes[0]))
+    return Dataset(matrix, values, indexes[0].copy(), encoder, usage, dates=dates)

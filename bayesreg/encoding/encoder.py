@@ -59,6 +59,7 @@ class Encoder:
     dates: frozenset[str] = frozenset()
     fills: Mapping[str, float] | None = None
     clusterings: tuple[Clustering, ...] = ()
+    repeating_ids: frozenset[str] = frozenset()  # clusters that no formula named, so new rows may lack them
     offsets: tuple[Expression, ...] = ()
     weights_column: str | None = None  # if the weights were given by name
     companions: Mapping[str, Expression] = field(default_factory=dict)  # of the response, as in `LeftSide`
@@ -189,6 +190,7 @@ class Encoder:
             offset = self.new_offset(None, table, table.index, labeled=True)
         clusters = None
         if self.clusterings:
+            table = table.assign(**dict.fromkeys(self.repeating_ids.difference(table.columns), np.nan))
             _require_columns(self.cluster_columns, table, "For new clusters, give it new or missing labels.")
             clusters = np.column_stack([each.positions(table) for each in self.clusterings])
         for start, X in self.transform_in_pieces(table, unseen=unseen):

@@ -87,6 +87,7 @@ def learn_encoder(
         dates=schema.dates,
         fills=fills,
         clusterings=clusterings,
+        repeating_ids=schema.plan.repeating_ids,
         offsets=schema.plan.offsets,
         weights_column=schema.plan.weights_column,
         companions=schema.plan.companions,

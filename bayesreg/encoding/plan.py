@@ -25,7 +25,8 @@ class Plan:
     `declared` holds each C(...). `implicit` holds the columns that came along
     without being named, and so may be left out as ids or free text. `intercept_only` says that a formula
     asked for no predictors, as against there being none to be had. `clusterings` has the columns of each
-    random intercept, and `declared_labels` those of them that were written as C(...).
+    random intercept, and `declared_labels` those of them that were written as C(...). `repeating_ids` are
+    those that no formula asked for.
     """
 
     response: Expression
@@ -37,6 +38,7 @@ class Plan:
     intercept_only: bool = False
     clusterings: tuple[tuple[str, ...], ...] = ()
     declared_labels: frozenset[str] = frozenset()
+    repeating_ids: frozenset[str] = frozenset()
     offsets: tuple[Expression, ...] = ()
     weights_column: str | None = None
     companions: Mapping[str, Expression] = field(default_factory=dict)  # as in `LeftSide`

@@ -22,7 +22,12 @@ from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import new_rows
 from bayesreg.results.prediction.cross_prediction import note_of_medians, scores
 from bayesreg.results.prediction.new_rows import PredictionRows, Predictions
-from bayesreg.results.scores.elpd import FLATTERED, log_predictive_density, loo_obstacle, single_observations
+from bayesreg.results.scores.elpd import (
+    log_predictive_density,
+    loo_flattery,
+    loo_obstacle,
+    single_observations,
+)
 from bayesreg.results.scores.refits import map_refits
 from bayesreg.sampling import Sampling
 from bayesreg.validation.folds import Folds, Units, holds_out_once, own_folds
@@ -143,7 +148,7 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         not folds.clusters and folds.units.total < _FEWEST_ROWS and bool(posterior.design.encoder.companions)
     )
     return HeldOut(
-        method=f"{len(folds.splits):,}-fold cross-validation",
+        method=f"{len(folds.splits):,}-fold {'forward ' * bool(folds.forwards_by)}cross-validation",
         units=folds.units,
         elpd=folds.by_row(elpd),
         model=scores(family, y, center, weights, (lower, upper)),
@@ -205,7 +210,7 @@ def _are_slow_to_refit(views: list[ReportView]) -> bool:
         return sampling.chains * sampling.draws * sampling.thin * p * min(n, p)
 
     def can_weigh(view: ReportView) -> bool:
-        if not view.family.is_least_squares or view.design.adaptive:
+        if not view.family.is_least_squares or loo_flattery(view.posterior):
             return False
         return not _importance_obstacle(view) and not _unreliable(view)
 
@@ -222,7 +227,7 @@ def _unreliable(view: ReportView) -> int:
 def _by_importance(view: ReportView) -> HeldOut:
     """Leave-one-out from the fit's own draws. The rival's error is the one that chose its penalty."""
     posterior, data = view.posterior, view.design.dataset
-    doubts = [f"{FLATTERED}."] * view.design.adaptive
+    doubts = [f"{flattery}."] if (flattery := loo_flattery(posterior)) else []
     if high := _unreliable(view):
         doubts.append(f"The approximation fails for {high:,} of the {len(data.y):,} rows (Pareto k is high).")
     found = HeldOut(

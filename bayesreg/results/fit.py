@@ -18,6 +18,7 @@ from bayesreg._util.types import Indices
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Estimate, Mode, ModeKind, PenalizedEstimate
+from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.block import one_or_each
@@ -47,7 +48,6 @@ if TYPE_CHECKING:
     import pymc as pm
     from xarray import DataArray, Dataset, DataTree
 
-    from bayesreg.estimates.tuning.rules import Choice
     from bayesreg.results.scores.arviz_types import KFoldScore, LooScore
 
 type Kind = Literal["observation", "mean"]
@@ -96,8 +96,7 @@ class Fit:
     @property
     def rule(self) -> str | None:
         """The rule that chose the prior's strength: "eb", "cv", "cv-1se" or None."""
-        choice = self._posterior.choice
-        return choice.rule if choice else None
+        return self._posterior.choice.rule
 
     @property
     def family(self) -> Family:

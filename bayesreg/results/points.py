@@ -50,7 +50,7 @@ def held(posterior: Posterior) -> dict[str, float]:
 
 def converted_sigma(posterior: Posterior) -> float | None:
     """If σ is learned, any value of it at which a cross-validated penalty was converted to the prior."""
-    return posterior.choice.sigma if posterior.choice and "sigma" in posterior.learned else None
+    return posterior.choice.sigma if "sigma" in posterior.learned else None
 
 
 def mode(posterior: Posterior, kind: Any) -> Mode:

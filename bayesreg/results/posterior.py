@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import batched, pairwise
 from numbers import Real
@@ -15,6 +15,7 @@ from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.errors import BayesregError
+from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import Hyperprior, Parameter
@@ -28,7 +29,6 @@ from bayesreg.sampling.mixing import is_rare, worst_columns
 if TYPE_CHECKING:
     from xarray import DataTree
 
-    from bayesreg.estimates.tuning.rules import Choice
 
 type MakeLikelihood = Callable[[Posterior], Likelihood]
 
@@ -48,7 +48,7 @@ class Posterior:
     chains
         Each sampled variable, by chain and draw. `beta` is in the data's units.
     choice
-        The rule that chose the prior's strength before sampling, if one did.
+        What the rows decided about the prior.
     diverging
         Whether each draw diverged, by chain and draw. None if the sampler cannot diverge.
     failed_factorizations, unweighed_modes
@@ -59,7 +59,7 @@ class Posterior:
 
     chains: Mapping[str, Floats]
     regression: Regression
-    choice: Choice | None = None
+    choice: Choice = field(default_factory=Choice)
     diverging: Mask | None = None
     failed_factorizations: int = 0
     unweighed_modes: str | None = None
@@ -84,7 +84,7 @@ class Posterior:
                 if name != "beta_scaled"
             },
             regression=regression,
-            choice=choice,
+            choice=choice or Choice(),
             diverging=diverging,
             failed_factorizations=int(np.sum(statistics.get("failed_factorizations", 0))),
             unweighed_modes=unweighed_modes(idata),

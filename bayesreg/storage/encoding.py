@@ -33,6 +33,7 @@ def encoder_to_dict(encoder: Encoder) -> dict[str, Any]:
         "dates": sorted(encoder.dates),
         "fills": None if encoder.fills is None else dict(encoder.fills),
         "clusterings": [_clustering_to_list(each) for each in encoder.clusterings],
+        "repeating_ids": sorted(encoder.repeating_ids),
         "offsets": [_expression_to_list(each) for each in encoder.offsets],
         "weights_column": encoder.weights_column,
         "companions": {role: _expression_to_list(each) for role, each in encoder.companions.items()},
@@ -53,6 +54,7 @@ def encoder_from_dict(saved: Any) -> Encoder:
             dates=frozenset(_texts(saved["dates"])),
             fills=None if fills is None else {name: _finite(value) for name, value in fills.items()},
             clusterings=tuple(_clustering(*fields) for fields in saved["clusterings"]),
+            repeating_ids=frozenset(_texts(saved["repeating_ids"])),
             offsets=tuple(_expression(*fields) for fields in saved["offsets"]),
             weights_column=None if saved["weights_column"] is None else str(saved["weights_column"]),
             companions={

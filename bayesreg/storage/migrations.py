@@ -60,11 +60,13 @@ def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
     blocks = [{"prior": settings["prior"], "name": "rest", "columns": None, "is_scaled": True}]
     blocks += [{"scale": each} for each in settings.get("cluster_scales", [])]
     return (
-        {"blocks": blocks, "additive": True, "treatment": []}
+        {"blocks": blocks, "additive": True, "treatment": [], "dates": [], "forwards_by": None}
         | settings
         | {
             "encoder": {"clusterings": [], "offsets": [], "weights_column": None, "companions": {}}
+            | {"repeating_ids": []}
             | settings["encoder"],
+            "choice": {"rule": None, "sigma": None} | (settings["choice"] or {}),
             "usage": {"clusters": {}, "offset": None} | settings["usage"],
         }
     )

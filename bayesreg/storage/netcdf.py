@@ -16,6 +16,7 @@ from bayesreg._util.checks import positive
 from bayesreg._util.files import as_path, require_writable, write_whole
 from bayesreg._util.resources import require_memory
 from bayesreg.errors import BayesregError
+from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import Regression
 from bayesreg.priors.base import RULES
@@ -26,16 +27,13 @@ from bayesreg.storage.migrations import FORMAT, migrate, migrate_group
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
 
-    from bayesreg.estimates.tuning.rules import Choice
 
 _FORMAT, _VERSION, _SETTINGS = "bayesreg_format", "bayesreg_version", "bayesreg_settings"
 _GROUP = "bayesreg_data"
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError, OSError)
 
 
-def save(
-    path: Any, regression: Regression, idata: DataTree, sampling: Sampling, choice: Choice | None
-) -> Path:
+def save(path: Any, regression: Regression, idata: DataTree, sampling: Sampling, choice: Choice) -> Path:
     import xarray as xr
 
     from bayesreg.storage.draws import without_scaled_draws
@@ -47,7 +45,7 @@ def save(
     _require_loadable(idata, regression, sampling)
     try:
         settings, arrays = to_record(regression)
-        settings |= {"sampling": asdict(sampling), "choice": choice and asdict(choice)}
+        settings |= {"sampling": asdict(sampling), "choice": asdict(choice)}
         groups = {node.path: _storable(node.to_dataset(inherit=False)) for node in idata.subtree}
         groups["/posterior"] = without_scaled_draws(groups["/posterior"], regression)
         groups[f"/{_GROUP}"] = _storable(arrays)
@@ -65,7 +63,7 @@ def save(
     return path
 
 
-def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice | None]:
+def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice]:
     from bayesreg.storage.draws import with_scaled_draws
     from bayesreg.storage.record import from_record
 
@@ -91,7 +89,7 @@ def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice | None]:
             node.dataset = migrate_group(_restored(node.to_dataset(inherit=False)), settings, int(found))
         regression = from_record(settings, tree[_GROUP].to_dataset())
         sampling = Sampling(**settings["sampling"])
-        choice = None if settings["choice"] is None else _choice(settings["choice"])
+        choice = _choice(settings["choice"])
         posterior = tree.children["posterior"]
         posterior.dataset = with_scaled_draws(posterior.to_dataset(inherit=False), regression)
         _check_posterior(posterior.to_dataset(), regression, sampling)
@@ -155,9 +153,8 @@ def _cause(error: Exception) -> str:
 
 
 def _choice(saved: dict[str, Any]) -> Choice:
-    from bayesreg.estimates.tuning.rules import Choice
 
-    if saved["rule"] not in RULES:
+    if saved["rule"] not in (None, *RULES):
         raise ValueError(f"there is no rule {saved['rule']!r}")
     return Choice(saved["rule"], None if saved["sigma"] is None else positive("sigma", saved["sigma"]))
 

@@ -71,6 +71,9 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
             arrays["row_offset"] = ("obs", data.offset)
         if data.clusters is not None:
             arrays["clusters"] = (("obs", "clustering"), data.clusters)
+        settings |= {"dates": list(data.dates), "forwards_by": data.forwards_by}
+        if data.dates:
+            arrays["date_rank"] = (("date", "obs"), np.array(list(data.dates.values())))
         if data.kept is not None:
             arrays["kept"] = ("table_row", data.kept.astype(np.int8))
         if isinstance(data.folds, np.ndarray):
@@ -189,6 +192,8 @@ def _dataset(
         is_additive=is_additive,
         folds=folds,
         kept=kept,
+        dates=_dates(settings, arrays, n),
+        forwards_by=settings["forwards_by"],
     )
 
 
@@ -212,6 +217,19 @@ def _folds(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> int | Roles 
     if not (fits and are_usable(roles).all()):
         raise ValueError("a fold has no rows to train on, or none to hold out")
     return roles
+
+
+def _dates(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> dict[str, Indices]:
+    names = list(map(str, settings["dates"]))
+    ranks = arrays["date_rank"].to_numpy() if names else np.zeros((0, n), np.intp)
+    fits = (
+        ranks.shape == (len(names), n)
+        and ranks.dtype.kind == "i"
+        and settings["forwards_by"] in (None, *names)
+    )
+    if not (fits and np.all((ranks >= -1) & (ranks < settings["usage"]["rows_given"]))):
+        raise ValueError("the dates are not those of the rows")
+    return dict(zip(names, ranks.astype(np.intp), strict=True))
 
 
 def _clusters(positions: np.ndarray, n: int, encoder: Encoder) -> Indices:

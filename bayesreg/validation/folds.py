@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -98,6 +98,7 @@ class Folds:
     data: Dataset
     splits: list[Split]
     clusters: WholeClusters | None
+    forwards_by: str | None = None
 
     @classmethod
     def of(cls, regressions: Sequence[Regression], folds: Any, seed: Any = 0, clusters: Any = None) -> Folds:
@@ -113,7 +114,9 @@ class Folds:
                 raise BayesregError(
                     f"folds can be at most the number of clusters of {asked.name!r}, {most:,}, not {folds:,}."
                 )
-            return cls(data, deal(regressions[0], folds, seed, asked and asked.of_rows), asked)
+            dealt = next((each for each in regressions if each.design.dataset.forwards_by), regressions[0])
+            date = None if asked else dealt.design.dataset.forwards_by
+            return cls(data, deal(dealt, folds, seed, asked and asked.of_rows), asked, date)
 
         splits = split_roles(folds)
         if not holds_out_once(folds):
@@ -157,11 +160,14 @@ class Folds:
             Split(training, held_out[::step], weights, None if counts is None else counts[::step])
             for training, held_out, weights, counts in self.splits
         ]
-        return Folds(self.data, splits, self.clusters)
+        return replace(self, splits=splits)
 
     def note(self) -> str:
         """A sentence, if some rows are never held out."""
         kept, total = int(np.sum(self.units.counts == 0)), len(self.data.y)
+        if self.forwards_by:
+            how = f"Each fold is predicted from the rows that are earlier by {self.forwards_by}"
+            return f"{how}, so the first {kept:,} of the {total:,} rows are not scored."
         return f"No fold holds out {kept:,} of the {total:,} rows, so they are not scored." if kept else ""
 
 

@@ -15,6 +15,7 @@ from bayesreg.encoding.roles import HELD_OUT, TRAINING, Roles
 from bayesreg.errors import BayesregError, ComputationError
 from bayesreg.model import Regression
 
+_FIRST_TRAINING = 1 / 3  # of the dates. A fit of fewer would say little about a fit of all.
 _MOST_DEALT = 10**9  # NumPy's limit for hypergeometric draws
 
 
@@ -41,8 +42,13 @@ def split_roles(roles: Roles) -> list[Split]:
 
 
 def deal(regression: Regression, folds: int, seed: int, clusters: Indices | None = None) -> list[Split]:
-    """A count of folds: of the observations, with each stratum shared out evenly, or of whole `clusters`."""
+    """A count of folds: of the observations, with each stratum shared out evenly, or of whole `clusters`.
+
+    Rows that depend on their dates are not dealt out, but predicted forwards.
+    """
     data = regression.design.dataset
+    if data.forwards_by and clusters is None:
+        return split_forwards(data.dates[data.forwards_by], folds)
     strata = regression.family.response.strata(data.sorted_y)
     if clusters is not None:
         fold_of = assign_folds(np.zeros(clusters.max() + 1), folds, seed)[clusters]
@@ -53,6 +59,16 @@ def deal(regression: Regression, folds: int, seed: int, clusters: Indices | None
     return [
         Split(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(fold_of.max() + 1)
     ]
+
+
+def split_forwards(ranks: Indices, folds: int) -> list[Split]:
+    """Each span of dates is predicted from all before it. A row with no date counts as the earliest."""
+    dates = np.unique(ranks[ranks >= 0])
+    starts = np.unique(
+        dates[(len(dates) * np.linspace(_FIRST_TRAINING, 1, folds, endpoint=False)).astype(int)]
+    )
+    span = np.searchsorted(starts, ranks, side="right")
+    return [Split(np.flatnonzero(span <= k), np.flatnonzero(span == k + 1)) for k in range(len(starts))]
 
 
 def assign_folds(strata: Floats, folds: int, seed: int) -> Indices:

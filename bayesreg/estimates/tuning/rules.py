@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,17 @@ import numpy as np
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.held import learned_nuisances, median_nuisances
 from bayesreg.estimates.penalty_curve import PenaltyCurve
+from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.estimates.tuning.cross_validation import choose_penalty, loss_obstacle, splits_of, unit_penalty
 from bayesreg.estimates.tuning.empirical_bayes import likeliest_strength
 from bayesreg.model import Regression
 from bayesreg.sampling import Settings, sample
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The rule that chose the strength, and any σ at which a cross-validated penalty was converted."""
-
-    rule: str
-    sigma: float | None = None
-
-
-def resolve(regression: Regression, settings: Settings) -> tuple[Regression, Choice | None]:
+def resolve(regression: Regression, settings: Settings) -> tuple[Regression, Choice]:
     """The regression with a number in place of "eb", "cv" or "cv-1se". Only the seed affects that number."""
     if not regression.has_rule:
-        return regression, None
+        return regression, Choice()
     prior = regression.only_block.prior
     rule = prior.strength
     if rule == "eb":

@@ -196,6 +196,8 @@ class PredictiveAccuracy:
 def _unseen(view: ReportView, found: HeldOut) -> str:
     if whole := found.units.clusters:
         return f"each {whole.name} held out from fitting"
+    if "forward" in found.method:
+        return "rows that come later than those it was fitted to"
     known = listing(known_clusterings([view.posterior.regression]))
     return f"held-out rows of a known {known}" if known else "rows held out from fitting"
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from bayesreg._util.resources import single_blas_thread
 from bayesreg.errors import BayesregWarning, ConvergenceWarning, warn
+from bayesreg.results.checks.autocorrelation import autocorrelation
 from bayesreg.results.checks.check import Check, Fitted
 from bayesreg.results.checks.cluster_slopes import cluster_slopes
 from bayesreg.results.checks.confounding import confounding
@@ -27,7 +28,7 @@ __all__ = ["CONVERGENCE", "Check", "as_table", "convergence", "of_model", "warn_
 CONVERGENCE = "convergence"
 
 _CAUSES_OF_MISFIT = (two_values, overdispersion, slab_width)
-_OTHERS = (confounding, cluster_slopes)
+_OTHERS = (autocorrelation, confounding, cluster_slopes)
 
 
 def convergence(diagnostics: Diagnostics) -> Check:

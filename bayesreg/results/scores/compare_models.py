@@ -14,7 +14,7 @@ from bayesreg._util.names import listing
 from bayesreg._util.text import number
 from bayesreg.errors import BayesregError, warn
 from bayesreg.results.fit import Fit, posterior_of
-from bayesreg.results.scores.elpd import FLATTERED
+from bayesreg.results.scores.elpd import loo_flattery
 from bayesreg.results.scores.pairing import pair_rows
 from bayesreg.validation.folds import Folds, Units, WholeClusters, purpose
 
@@ -42,9 +42,8 @@ def compare_models(
         The rows may be in any order. They are paired by their labels or, where those were lost, by their
         responses and the columns that the fits share. If neither settles it, the fits are refused.
     method
-        `Fit.loo`, `Fit.kfold`, or the first unless a Pareto k is too high for it or a fit has adaptive
-        penalty factors, which it would flatter. By default "loo", or "kfold" with `clusters`, or with
-        `folds` that are not a count.
+        `Fit.loo`, `Fit.kfold`, or the first unless a Pareto k is too high for it. By default "loo", or
+        "kfold" with `clusters`, with `folds` that are not a count, or if the residuals are autocorrelated.
     folds, seed, clusters
         As in `Fit.kfold`. A fit that lacks that random intercept gets the folds of those that have it.
         By default all share the folds of the first that was fitted with any. Labels and pairs are for
@@ -63,7 +62,7 @@ def compare_models(
     _require_fits(fits)
     orders = dict(zip(fits, pair_rows({name: posterior_of(fit) for name, fit in fits.items()}), strict=True))
     ordered = {name: fit._in_order(orders[name]) for name, fit in fits.items()}
-    adaptive = [name for name, fit in fits.items() if posterior_of(fit).design.adaptive]
+    flattered = {name: why for name, fit in fits.items() if (why := loo_flattery(posterior_of(fit)))}
     posteriors = [posterior_of(fit) for fit in ordered.values()]
     regressions = [each.regression for each in posteriors]
     whole = WholeClusters.of(regressions, clusters)
@@ -71,11 +70,11 @@ def compare_models(
     if (whole or are_given) and method == "loo":
         what = "whole clusters" if whole else "your folds"
         raise BayesregError(f'Leave-one-out cannot leave out {what}. Use method="kfold".')
-    if whole or are_given or (method == "auto" and adaptive):
+    can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
+    if whole or are_given or (method != "loo" and flattered and can_refit):
         method = "kfold"
     results: dict[str, ELPDData] = {name: fit._loo() for name, fit in fits.items() if method != "kfold"}
     unreliable = [name for name, result in results.items() if result.warning]
-    can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
     if refit := method == "kfold" or (method == "auto" and bool(unreliable) and can_refit):
         shared = Folds.of(regressions, folds, seed, clusters)
         results, unreliable = {name: fit._kfold(shared) for name, fit in ordered.items()}, []
@@ -91,9 +90,11 @@ def compare_models(
     verdict = _in_words(table, f"{len(shared.splits)}-fold" if refit else "leave-one-out")
     predicts, note = purpose(regressions, units.clusters).values()
     verdict += f" {note}" * bool(note)
+    verdict += f" {shared.note()}" if refit and shared.forwards_by else ""
     cautions = []
-    if adaptive and not refit:
-        cautions.append(f"{FLATTERED}, so this ranking unduly favours {listing(map(repr, adaptive))}.")
+    if flattered and not refit:
+        why = next(iter(flattered.values()))
+        cautions.append(f"{why}, so this ranking unduly favours {listing(map(repr, flattered))}.")
     if unreliable:
         cautions.append(
             f"Pareto k is too high for {listing(map(repr, unreliable))}, so this ranking is unreliable."

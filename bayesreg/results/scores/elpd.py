@@ -24,8 +24,6 @@ from bayesreg.validation.folds import Folds, Units, purpose
 if TYPE_CHECKING:
     from bayesreg.results.scores.arviz_types import KFoldScore, LooScore
 
-FLATTERED = "Leave-one-out cannot allow for adaptive penalty factors, which have seen every row's response"
-
 _FEWEST_FOR_SMOOTHING = 100
 
 
@@ -34,6 +32,16 @@ def loo_obstacle(posterior: Posterior) -> str | None:
         count = posterior.count
         return f"loo needs at least {_FEWEST_FOR_SMOOTHING} draws, and there are {count}. Fit with more."
     return posterior.likelihood.group_obstacle("Leave-one-out cross-validation", "log_likelihood")
+
+
+def loo_flattery(posterior: Posterior) -> str | None:
+    """Why leave-one-out is too hopeful for this fit, if it is. It is a clause."""
+    data = posterior.design.data
+    if data is not None and data.forwards_by:
+        return f"Leave-one-out predicts each row from its neighbours in {data.forwards_by}, which err alike"
+    if posterior.design.adaptive:
+        return "Leave-one-out cannot allow for adaptive penalty factors, which have seen every row's response"
+    return None
 
 
 def loo(posterior: Posterior) -> LooScore:
@@ -63,8 +71,8 @@ def warn_if_unreliable(result: LooScore, posterior: Posterior) -> None:
         if posterior.likelihood.refit_obstacle("K-fold")
         else " Use fit.kfold(), which fits the model again."
     )
-    if posterior.design.adaptive:
-        warn(f"{FLATTERED}, so this estimate is too hopeful.{cure}")
+    if flattery := loo_flattery(posterior):
+        warn(f"{flattery}, so this estimate is too hopeful.{cure}")
     if result.warning:
         warn(
             f"Pareto k is above {result.good_k:.2f} for {int((result.pareto_k > result.good_k).sum()):,} of "

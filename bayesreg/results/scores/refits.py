@@ -14,8 +14,9 @@ from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.estimates.tuning.adaptive import relearned
 from bayesreg.model import Regression
 from bayesreg.results.diagnostics.verdict import diagnose
+from bayesreg.results.fitting import run, undecided
 from bayesreg.results.posterior import Posterior
-from bayesreg.sampling import Sampling, Settings, sample
+from bayesreg.sampling import Sampling, Settings
 from bayesreg.validation.folds import Folds
 from bayesreg.validation.splits import Split, in_folds
 
@@ -33,9 +34,7 @@ def map_refits[T](
 
     Each fold learns its own scaling, imputed values, adaptive penalty factors and any rule's strength.
     """
-    regression, data, count = posterior.regression, posterior.design.dataset, len(folds.splits)
-    if posterior.choice:
-        regression = regression.with_strength(posterior.choice.rule)
+    regression, data, count = undecided(posterior), posterior.design.dataset, len(folds.splits)
     seeds = generator(sampling.seed).integers(2**31, size=count).tolist()
     results, unconverged = [], []
     with progress_bar(progress, total=count, desc="Refitting", unit="fold") as bar:
@@ -65,16 +64,11 @@ def _refit(regression: Regression, split: Split, settings: Settings, check: bool
         raise BayesregError(f"The other rows must hold {lack}.")
     if design.dof < 1:
         raise BayesregError("The other rows are too few.")
-    settings, choice = replace(settings, progress=False), None
-    if regression.has_rule:
-        from bayesreg.estimates.tuning.rules import resolve
-
-        regression, choice = resolve(regression, settings)
 
     # The fit's thinning suits its own kernel, and a fold may get a dearer one that needs far less.
     for thin in (None, settings.thin):
-        idata, record = sample(regression, replace(settings, thin=thin))
-        refit = Posterior.of(regression, idata, choice)
+        found = run(regression, replace(settings, thin=thin, progress=False))
+        refit, record = found.posterior(), found.sampling
         if not check or (verdict := diagnose(refit, record, screen=True)).converged:
             return refit, ""
         if record.thin >= (settings.thin or 1):

@@ -1,0 +1,72 @@
+"""The columns which show that rows may not be independent: ids that repeat, and dates."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from bayesreg._util.names import is_id_name, names_a_unit, quoted
+from bayesreg._util.types import Indices
+from bayesreg.encoding.columns.cells import ISO_DATE, as_labels, as_numbers, is_numeric, label
+from bayesreg.encoding.plan import Plan
+
+_LEAST_REPEATED = 0.1  # of the rows. Fewer are slips, which a random intercept could not tell from noise.
+_FEWEST_UNITS = 8  # fewer labels than this are the levels of a category
+_MOST_DATES = 4
+
+
+def with_repeating_ids(plan: Plan, table: pd.DataFrame) -> Plan:
+    """Each id that repeats, and that came along without being named, becomes a random intercept."""
+    optional = plan.optional_columns().difference(plan.cluster_columns())
+    ids = [name for name in plan.bare_columns() if name in optional and names_a_unit(name)]
+    ids = [name for name in ids if _repeats(table[name])]
+    if not ids:
+        return plan
+    terms = tuple(term for term in plan.terms if set(ids).isdisjoint(term))
+    return replace(
+        plan,
+        terms=terms,
+        intercept_only=not terms,
+        clusterings=(*plan.clusterings, *zip(ids)),
+        repeating_ids=frozenset(ids),
+    )
+
+
+def repeating_id_warning(name: str) -> str:
+    return (
+        f"Column {name!r} is an id that repeats, so it has a random intercept. Write (1 | {quoted(name)}) in "
+        f"a formula to confirm that or, if rows that share it are independent, ~ . - {quoted(name)}"
+    )
+
+
+def date_ranks(table: pd.DataFrame) -> dict[str, Indices]:
+    """For the first few date columns, in the model or not: each row's place among the dates, or −1."""
+    others = (name for name, dtype in table.dtypes.items() if not is_numeric(dtype))
+    columns = ((str(name), _moments(table[name])) for name in others)
+    found = dict(islice(((name, each) for name, each in columns if each is not None), _MOST_DATES))
+    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
+        found.setdefault(str(table.index.name or "the index"), table.index.to_series())
+    return {name: pd.factorize(each, sort=True)[0] for name, each in found.items()}
+
+
+def _repeats(column: pd.Series) -> bool:
+    has_numbers = is_numeric(column.dtype)
+    if has_numbers and (column.dtype.kind == "b" or np.any(np.nan_to_num(as_numbers(column)) % 1)):
+        return False
+    codes = as_labels(column).codes
+    present, distinct = int(np.sum(codes >= 0)), int(codes.max(initial=-1)) + 1
+    fewest = 2 if has_numbers and is_id_name(str(column.name)) else _FEWEST_UNITS
+    return distinct >= fewest and present - distinct >= max(2, _LEAST_REPEATED * present)
+
+
+def _moments(column: pd.Series) -> pd.Series | None:
+    """The column need not be in the model, so a cell that is no date is only missing."""
+    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return column
+    present = column.dropna()
+    if present.empty or not ISO_DATE.fullmatch(label(present.iloc[0])):
+        return None
+    return pd.to_datetime(column.astype("str"), format="ISO8601", utc=True, errors="coerce")
