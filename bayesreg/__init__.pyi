@@ -25,6 +25,7 @@ from .families.gaussian import Gaussian as Gaussian
 from .families.student_t import StudentT as StudentT
 from .files.read import read_table as read_table
 from .penalty import Penalty as Penalty
+from .priors.adaptive_lasso import AdaptiveLasso as AdaptiveLasso
 from .priors.elastic_net import ElasticNet as ElasticNet
 from .priors.group_lasso import GroupLasso as GroupLasso
 from .priors.horseshoe import Horseshoe as Horseshoe
@@ -36,6 +37,7 @@ from .priors.hyperpriors import HalfCauchy as HalfCauchy
 from .priors.hyperpriors import HalfNormal as HalfNormal
 from .priors.hyperpriors import InverseGammaOnSquare as InverseGammaOnSquare
 from .priors.hyperpriors import Jeffreys as Jeffreys
+from .priors.hyperpriors import Pareto as Pareto
 from .priors.laplace import Laplace as Laplace
 from .priors.laplace import ParkCasella as ParkCasella
 from .priors.normal import ConjugateNormal as ConjugateNormal

@@ -21,11 +21,9 @@ from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Mode
-from bayesreg.estimates.tuning.adaptive import adapted
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.model import Regression
-from bayesreg.model.block import BlockPrior, arranged
 from bayesreg.model.propriety import require_extensible, require_proper
 from bayesreg.model.separation import warn_if_no_mean
 from bayesreg.penalty import Penalty
@@ -33,7 +31,7 @@ from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.checks import warn_of_failures
-from bayesreg.results.fit import Fit
+from bayesreg.results.fit import Fit, posterior_of
 from bayesreg.results.fitting import first_run
 from bayesreg.results.points import NO_MODE
 from bayesreg.sampling import Settings
@@ -84,7 +82,8 @@ def fit(
         Predictors and a response; or a table and the name of its response; or a formula and a table. The
         table may be a Dask data frame. A formula can have random intercepts, such as `(1 | site)`.
     prior
-        The prior on the scaled coefficients. `ParkCasella()` by default.
+        The prior on the scaled coefficients. By default `ParkCasella()`, unless a few effects are so much
+        larger than the rest that it fails its check. The default is then `AdaptiveLasso()`.
     sigma
         The noise sd: a number or a hyperprior. By default `Jeffreys()` if the prior scales with σ, and
         otherwise `HalfCauchy(sd(y))`, times the root of the mean weight.
@@ -108,8 +107,7 @@ def fit(
         and counts, which have no σ.
     penalty_factor
         A multiplier of each column's penalty, in order or as a dict by name. 0 leaves a column unpenalised.
-        An unpenalised category takes its first level as the baseline. "adaptive" learns
-        the factors from a first, ridge fit, as the adaptive lasso does; judge that fit by `kfold`, not `loo`.
+        An unpenalised category takes its first level as the baseline.
     treatment
         The name of a term whose own effect is wanted, or a list of names. It is left unpenalised, and the
         model adjusts for its fitted values from a ridge regression on the penalised columns. Otherwise,
@@ -163,7 +161,7 @@ def fit(
         missing=missing,
         folds=folds,
     )
-    result = Fit(*first_run(options.regression(X, y), settings))
+    result = Fit(*first_run(options.regression(X, y), settings, is_default=prior is None))
     warn_if_no_mean(posterior_of(result).regression)
     if check:
         warn_of_failures(result._checks(screen=True))
@@ -301,6 +299,11 @@ def find_map(
     regression = options.regression(X, y)
     regression.require_predictors(NO_MODE)
     refuse(regression.mode_obstacle)
+    if regression.only_block.prior.has_local_rates:
+        raise BayesregError(
+            f"The mode of {type(prior).__name__} holds each column's rate at its posterior median, so it "
+            "needs sampling. Use fit(...).map()."
+        )
     parameters = (each for block in regression.blocks for each in block.parameters.items())
     if unfixed := [name for name, value in parameters if not isinstance(value, float)]:
         raise BayesregError(f"A penalty needs a number for {unfixed[0]}. For a learned one, use fit.map().")
@@ -455,14 +458,11 @@ class ModelOptions:
     def regression(self, X: Any, y: Any) -> Regression:
         """The model of these data, with every default filled in."""
         prior, family = self.prior or ParkCasella(), self.family or Gaussian()
-        adaptive = isinstance(self.penalty_factor, str) and self.penalty_factor == "adaptive"
         design_of = self._design_of_partitions if is_partitioned(X, y) else self._design_of_rows
-        design = design_of(X, y, family, None if adaptive else self.penalty_factor)
+        design = design_of(X, y, family, self.penalty_factor)
         design = (
             _with_baselines(design) if self.treatment is None else _with_treatment(design, self.treatment)
         )
-        if adaptive:
-            design = adapted(arranged(design, [BlockPrior(prior)]), family)
         regression = Regression.of(design, prior, self.sigma, family, self.cluster_scale)
         if "sigma" in regression.learned:
             warn_of_single_rows(design.encoder, design.n)

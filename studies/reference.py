@@ -48,6 +48,8 @@ def hyperprior(given) -> Power:
             return Power(stats.halfcauchy(scale=scale))
         case br.Beta(a, b):
             return Power(stats.beta(a, b))
+        case br.Pareto(index, minimum):
+            return Power(stats.pareto(index, scale=minimum))
     raise TypeError(f"{given} is no proper density.")
 
 
@@ -56,7 +58,7 @@ def spread(prior, sigma, strength):
     match prior:
         case br.Laplace() | br.Normal():
             return strength + 0 * sigma
-        case br.ParkCasella() | br.ElasticNet() | br.GroupLasso():
+        case br.ParkCasella() | br.ElasticNet() | br.GroupLasso() | br.AdaptiveLasso():
             return sigma / strength
         case br.ConjugateNormal():
             return sigma / np.sqrt(strength)
@@ -83,6 +85,8 @@ def unit_density(prior, u, factor, shape):
             return factor / 2 * np.exp(-factor * np.abs(u))
         case br.Normal() | br.ConjugateNormal():
             return np.sqrt(factor / (2 * np.pi)) * np.exp(-factor * u**2 / 2)
+        case br.AdaptiveLasso():
+            return stats.lomax.pdf(np.abs(u), shape, scale=shape / factor) / 2
         case br.ElasticNet():
             cut = np.sqrt(factor / shape)  # |u| is a Normal, cut this many sds above its mean
             at_zero = np.sqrt(factor * shape) * np.exp(stats.norm.logpdf(cut) - stats.norm.logsf(cut)) / 2
@@ -114,6 +118,10 @@ def draw_unit(prior, rng, factors, shape, groups=()):
             precision = 1 + (factors * slab / (shape * rng.standard_cauchy(size))) ** 2
         case br.Laplace() | br.ParkCasella():
             precision = factors**2 / (2 * rng.standard_exponential(size))
+        case br.AdaptiveLasso():
+            precision = (factors * rng.gamma(shape, 1 / shape, size)) ** 2 / (
+                2 * rng.standard_exponential(size)
+            )
         case br.Normal() | br.ConjugateNormal():
             precision = factors * np.ones(size)
         case br.GroupLasso():
@@ -322,6 +330,8 @@ class Problem:
     def shape_name(self):
         if isinstance(self.prior, br.SpikeAndSlab):
             return "inclusion"
+        if isinstance(self.prior, br.AdaptiveLasso):
+            return "shape"
         return "scale" if self.strength_name == "slab" else "ridge"
 
     @cached_property
@@ -386,7 +396,7 @@ class Problem:
         match self.slab:
             case br.ConjugateNormal():
                 variance, power = 1 / self.factors, -1
-            case br.ParkCasella():
+            case br.ParkCasella() | br.AdaptiveLasso():
                 variance, power = 2 / self.factors**2, -2
             case br.GroupLasso():  # E‖u‖² = m·(m + 1)/rate²
                 variance = np.array([(len(each) + 1) / self.factors[each[0]] ** 2 for each in self.groups])

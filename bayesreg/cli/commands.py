@@ -37,7 +37,7 @@ _LASSO_AND_RIDGE = {"lasso": "park-casella", "ridge": "conjugate-normal"}
 def fit(arguments: Namespace) -> None:
     path = None if arguments.save is None else files.writable("--save", arguments.save, arguments.data)
     label = _LASSO_AND_RIDGE["lasso"] if arguments.prior is None else arguments.prior
-    (result,) = _fit_each(arguments, {"": label}).values()
+    (result,) = _fit_each(arguments, {"": label}, keeps_lasso=False).values()
     try:
         scale = arguments.effects or "model"
         output.write(output.fit_text(result, arguments.format, scale), arguments.format)
@@ -53,7 +53,7 @@ def report(arguments: Namespace) -> None:
     labels = {label: label for label in arguments.prior or []} or _LASSO_AND_RIDGE
     if arguments.prior and len(labels) < len(arguments.prior):
         raise BayesregError("--prior names a prior more than once.")
-    fits = _fit_each(arguments, labels)
+    fits = _fit_each(arguments, labels, keeps_lasso=True)
     source = "the diabetes data" if arguments.data == files.EXAMPLE else Path(arguments.data).absolute().name
     try:
         scale = arguments.effects or "model"
@@ -156,8 +156,11 @@ def _label_columns(result: bayesreg.Fit, arguments: Namespace) -> list[str]:
     return [name for name in [*words, *(arguments.keep or [])] if name.casefold() not in values]
 
 
-def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesreg.Fit]:
-    """A fit for each prior's label, by the name that it will go by. Cheap refusals come first."""
+def _fit_each(arguments: Namespace, labels: dict[str, str], keeps_lasso: bool) -> dict[str, bayesreg.Fit]:
+    """A fit for each prior's label, by the name that it will go by. Cheap refusals come first.
+
+    With no --prior, the lasso is the library's default. If that turns out adaptive, `keeps_lasso` fits both.
+    """
     priors, options = choose_priors(arguments, list(labels.values())), fit_options(arguments)
     if arguments.scheduler is not None and not files.is_folder(arguments.data):
         raise BayesregError("--scheduler applies only where DATA is a folder of Parquet files.")
@@ -167,8 +170,12 @@ def _fit_each(arguments: Namespace, labels: dict[str, str]) -> dict[str, bayesre
     fits: dict[str, bayesreg.Fit] = {}
     with files.cluster(arguments.scheduler):
         for name, prior in zip(labels, priors, strict=True):
-            fits[name] = bayesreg.fit(*data, prior=prior, check=False, **options)
-            if len(fits) == 1:
+            if arguments.prior is None and prior == bayesreg.ParkCasella():
+                default = bayesreg.fit(*data, check=False, **options)
+                fits["adaptive lasso" if keeps_lasso and default.prior.has_local_rates else name] = default
+            if name not in fits:
+                fits[name] = bayesreg.fit(*data, prior=prior, check=False, **options)
+            if prior is priors[0]:
                 for line in fits[name].usage.lines():
                     note(line)
                 if excluded:

@@ -77,11 +77,7 @@ def fit_options(arguments: Namespace) -> dict[str, Any]:
         options["cluster_scale"] = _cluster_scale(arguments.cluster_scale)
     if arguments.standardize is not None:
         options["standardize"] = None if arguments.standardize == "none" else arguments.standardize
-    if arguments.penalty_factor == ["adaptive"]:
-        options["penalty_factor"] = "adaptive"
-    elif "adaptive" in (arguments.penalty_factor or ()):
-        raise BayesregError("--penalty-factor takes either adaptive, once, or NAME=VALUE pairs.")
-    elif factors := _pairs("--penalty-factor", arguments.penalty_factor):
+    if factors := _pairs("--penalty-factor", arguments.penalty_factor):
         options["penalty_factor"] = {name: _number(text) for name, text in factors.items()}
     return options
 

@@ -181,7 +181,7 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
     )
 
     add = parser.add_argument_group("the model").add_argument
-    others = "laplace, normal, elastic-net, group-lasso, horseshoe, spike-and-slab and so on"
+    others = "adaptive-lasso, laplace, normal, elastic-net, group-lasso, horseshoe, spike-and-slab and so on"
     add("--prior", metavar="LABEL", help=f"{help}; or {others}", **prior)
     add(
         "--lam",
@@ -225,7 +225,7 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
     add("--no-intercept", action="store_true", help="fit through the origin")
     add(
         "--penalty-factor",
-        help="multiply a column's penalty; 0 leaves it unpenalised. Or the word adaptive",
+        help="multiply a column's penalty; 0 leaves it unpenalised",
         **pairs,
     )
     add(

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 def mode(likelihood: StoredLikelihood) -> Mode:
     posterior = likelihood.posterior
-    regression, design, medians = posterior.regression, posterior.design, posterior.medians
+    regression = posterior.regression.with_factors(posterior.factors)
+    design, medians = posterior.design, posterior.medians
     refuse(likelihood.mode_obstacle())
     model, sigma = likelihood.live("The mode"), medians["sigma"]
     held = {

@@ -20,7 +20,9 @@ def penalty_factors(given: Any, encoder: Encoder) -> Floats:
     if given is None:
         return factors
     if isinstance(given, str):
-        raise BayesregError(f'penalty_factor must hold numbers or be "adaptive", not {given!r}.')
+        raise BayesregError(
+            f"penalty_factor must hold numbers, not {given!r}. To learn them, use prior=AdaptiveLasso()."
+        )
     try:
         if isinstance(given, Mapping) or hasattr(given, "items"):
             by_name = {str(name): float(value) for name, value in given.items()}

@@ -46,7 +46,6 @@ class Design:
     standardize: Standardize
     intercept: bool
     factors: Floats
-    adaptive: bool = False  # the factors were learned from these rows, response included
     redundant: tuple[int, ...] = ()  # unpenalised columns that a fold's rows cannot tell from the others
     labels: Indices | None = None  # of each column's group, if a prior takes columns together
     blocks: Indices | None = None  # each column's, if there are several

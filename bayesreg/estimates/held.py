@@ -1,4 +1,4 @@
-"""The numbers at which an estimate holds the dispersion and the clusterings' scales."""
+"""The numbers at which an estimate holds the dispersion, the clusterings' scales and any local rates."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import Hyperprior
+
+_COLUMNS_AT_ONCE = 1000
 
 
 def learned_nuisances(regression: Regression) -> list[str]:
@@ -24,6 +27,23 @@ def median_nuisances(regression: Regression, draws: Mapping[str, Any], sigma: fl
         sds = np.asarray(draws["cluster_sd"])[..., block.position]
         values[block.scale_name] = float(np.median(sds)) / sigma
     return values
+
+
+def median_factors(regression: Regression, draws: Mapping[str, Any]) -> Floats:
+    """Each column's penalty factor, times the median of any rate of its own over that of the strength."""
+    design, factors = regression.design, regression.design.factors.copy()
+    for block in (block for block in regression.blocks if block.prior.has_local_rates):
+        size = np.shape(draws["beta"])[:2]
+        values = {
+            name: np.broadcast_to(draws[name] if name in regression.learned else given, size).ravel()
+            for name, given in regression.parameters.items()
+        }
+        strength = values[block.strength_name]
+        for part in np.array_split(block.columns, 1 + len(block.columns) // _COLUMNS_AT_ONCE):
+            u = design.penalized_draws(draws, part).reshape(len(strength), -1) / block.spread(values)[:, None]
+            rates = strength[:, None] * block.prior.local_rates(u, factors[part], block.shape_in(values))
+            factors[part] *= np.median(rates, axis=0) / np.median(strength)
+    return factors
 
 
 def holding_all(regression: Regression, values: Mapping[str, float]) -> Regression:

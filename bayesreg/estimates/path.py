@@ -14,7 +14,7 @@ from bayesreg._util.progress import progress_bar
 from bayesreg._util.resources import single_blas_thread
 from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
-from bayesreg.estimates.held import learned_nuisances, median_nuisances
+from bayesreg.estimates.held import learned_nuisances, median_factors, median_nuisances
 from bayesreg.estimates.mode.find import find_mode
 from bayesreg.estimates.mode.irls import null_predictor
 from bayesreg.estimates.mode.solver import Solver
@@ -59,7 +59,8 @@ def compute_path(regression: Regression, values: Any, settings: Settings) -> Dat
     order = slice(None, None, 1 if regression.only_block.prior.strength_power > 0 else -1)
     for value in progress_bar(settings.progress, iterable=grid[order], desc="Path"):
         point = regression.with_strength(float(value))
-        found, held = _posterior(point, quiet)
+        found, held, factors = _posterior(point, quiet)
+        point = point.with_factors(factors)
         if not regression.mode_obstacle:
             mode = find_mode(point, held, solver=solver)
             found |= {"map": mode.coef, "l1": mode.penalty.l1, "l2": mode.penalty.l2, "unique": mode.unique}
@@ -151,7 +152,7 @@ def _ends(regression: Regression) -> tuple[float, float]:
     return strength(strongest, null_noise), strength(weakest, noise)
 
 
-def _posterior(regression: Regression, settings: Settings) -> tuple[dict[str, Any], dict[str, float]]:
+def _posterior(regression: Regression, settings: Settings) -> tuple[dict[str, Any], dict[str, float], Floats]:
     """Summaries of the coefficients with the other parameters' medians, and what the mode holds."""
     tree, _ = sample(regression, settings)
     if modes := unweighed_modes(tree):
@@ -173,7 +174,9 @@ def _posterior(regression: Regression, settings: Settings) -> tuple[dict[str, An
         found["sigma"] = regression.sigma
     medians = {name: float(np.median(draws)) for name, draws in scalars.items()}
     found |= medians
-    return found, medians | median_nuisances(regression, posterior, found.get("sigma", 1.0))
+    held = medians | median_nuisances(regression, posterior, found.get("sigma", 1.0))
+    draws = {name: posterior[name].to_numpy() for name in posterior if name != "beta_scaled"}
+    return found, held, median_factors(regression, draws)
 
 
 def _r_hat(chains: Floats) -> float:

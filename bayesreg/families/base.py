@@ -17,7 +17,7 @@ from bayesreg.encoding.encoder import Encoder
 from bayesreg.errors import BayesregError
 from bayesreg.families.links import Link, Subject
 from bayesreg.families.responses import Response
-from bayesreg.priors.hyperpriors import Beta, Hyperprior, Jeffreys, Parameter
+from bayesreg.priors.hyperpriors import Beta, Hyperprior, Jeffreys, Parameter, Pareto
 
 VALUES, SLOPES, CURVATURES = 0, 1, 2  # the rows of what `Family.rows` writes
 
@@ -112,7 +112,7 @@ class Family(ABC):
 
     def __post_init__(self) -> None:
         for name in self.default_parameters:
-            if isinstance(given := getattr(self, name), Jeffreys | Beta):
+            if isinstance(given := getattr(self, name), Jeffreys | Beta | Pareto):
                 raise BayesregError(f"{name} cannot have {given}. Give a number or another hyperprior.")
             if not isinstance(given, Hyperprior | None):
                 object.__setattr__(self, name, positive(name, given, " or a hyperprior"))

@@ -10,7 +10,7 @@ from bayesreg._util.names import listing
 from bayesreg.design.design import Design
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Family
-from bayesreg.priors.hyperpriors import Beta, HalfCauchy, HalfNormal, Hyperprior, Jeffreys, Parameter
+from bayesreg.priors.hyperpriors import Beta, HalfCauchy, HalfNormal, Hyperprior, Jeffreys, Parameter, Pareto
 
 
 class EffectBlock(NamedTuple):
@@ -61,7 +61,7 @@ def effect_blocks(cluster_scale: Any, design: Design, family: Family) -> tuple[E
     default = HalfCauchy(design.mean_weight**-0.5) if family.has_sigma else HalfNormal(2.5)
 
     def checked(value: Any) -> Parameter:
-        if isinstance(value, Jeffreys | Beta):
+        if isinstance(value, Jeffreys | Beta | Pareto):
             raise BayesregError(f"cluster_scale cannot have {value}. Give a number or another hyperprior.")
         return (
             value if isinstance(value, Hyperprior) else positive("cluster_scale", value, " or a hyperprior")

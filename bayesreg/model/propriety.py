@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesreg._util.names import listing
 from bayesreg.design.least_squares import ReducedProblem, column_norms
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.model.regression import Regression
 from bayesreg.model.separation import require_enough_overlap
 from bayesreg.priors.hyperpriors import Hyperprior, InverseGammaOnSquare, Jeffreys
@@ -16,7 +16,7 @@ _PROPER_NOISE = "give sigma a number or an InverseGammaOnSquare prior"
 
 def require_proper(regression: Regression) -> None:
     design, sigma = regression.design, regression.sigma
-    reduced = design.reduced  # refuses collinear unpenalised columns
+    _ = design.reduced  # refuses collinear unpenalised columns
     if design.data is not None and regression.offset is not None:
         regression.family.link.require_usable_offset(regression.offset)
     require_enough_overlap(regression)
@@ -39,8 +39,18 @@ def require_proper(regression: Regression) -> None:
     _require_noise_beside_clusterings(regression)
     _require_untied(regression)
     _require_untied_within_clusters(regression)
-    if not design.fits_exactly:
-        return
+    refuse(exact_fit_obstacle(regression))
+
+
+def exact_fit_obstacle(regression: Regression) -> str | None:
+    """Why a fit with no residual leaves the posterior of σ improper, if it does."""
+    design, reduced, sigma = regression.design, regression.design.reduced, regression.sigma
+    if (
+        not isinstance(sigma, Hyperprior)
+        or isinstance(sigma, InverseGammaOnSquare)
+        or not design.fits_exactly
+    ):
+        return None
     nothing_left = np.linalg.norm(reduced.y) <= 1e-12 * design.y_sd * np.sqrt(design.total_weight)
     # As σ → 0, a prior that scales with it must charge more for the exact fit than the likelihood gains.
     light_tailed = math.isinf(regression.tail_index)
@@ -48,17 +58,18 @@ def require_proper(regression: Regression) -> None:
     fixed = all(isinstance(block.prior.strength, float) for block in regression.blocks)
     if reduced.rank == design.dof and not nothing_left and (light_tailed or not _is_one_column(reduced)):
         if isinstance(sigma, Jeffreys) and unscaled:
-            raise BayesregError(
+            return (
                 f"The predictors can fit any y exactly, so {type(unscaled[0]).__name__} with Jeffreys() "
                 "has an improper posterior. Leave sigma at its default, or use ParkCasella() "
                 "(--prior park-casella) or ConjugateNormal() (--prior conjugate-normal)."
             )
     elif nothing_left or not (light_tailed and fixed and not unscaled):
-        raise BayesregError(
+        return (
             f"The predictors fit {design.encoder.response!r} exactly, so the posterior of sigma is "
             "improper. If the response has leaked into a predictor, leave that out. "
             f"If there is no noise, {_PROPER_NOISE}."
         )
+    return None
 
 
 def require_extensible(regression: Regression) -> None:

@@ -29,7 +29,7 @@ from bayesreg.model.kernel_rows import ClusterCells, KernelRows
 from bayesreg.model.selectable import Selectable
 from bayesreg.penalty import ColumnPenalty, Penalty
 from bayesreg.priors.base import Prior, Strength
-from bayesreg.priors.hyperpriors import R2, HalfCauchy, Hyperprior, Jeffreys, Parameter, require_not_beta
+from bayesreg.priors.hyperpriors import R2, HalfCauchy, Hyperprior, Jeffreys, Parameter, require_unreserved
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,6 @@ class Regression:
         priors = (BlockPrior(prior),) if isinstance(prior, Prior) else tuple(prior)
         design = arranged(design, priors)
         has_point_mass = any(each.prior.has_point_mass for each in priors)
-        if design.adaptive and has_point_mass:
-            raise BayesregError(
-                'penalty_factor="adaptive" (--penalty-factor adaptive) would narrow the slab of each weak '
-                "column until the data could not rule it out. SpikeAndSlab selects by itself, so omit it."
-            )
         _require_columns(design, may_all_be_flat=not has_point_mass)
         sigma = _checked_sigma(sigma, design, family, scaled=all(each.prior.sigma_power for each in priors))
         blocks = zip(priors, Block.each(design, family, priors), strict=True)
@@ -135,6 +130,19 @@ class Regression:
         other = replace(self, family=self.family.holding(held), description=description)
         vars(other).update({name: vars(self)[name] for name in ("columns", "clusters") if name in vars(self)})
         return other
+
+    def with_factors(self, factors: Floats) -> Regression:
+        """With other positive factors for the penalised columns. The factorisations stay as they are."""
+        if np.array_equal(factors, self.design.factors):
+            return self
+        design = replace(self.design, factors=factors)
+        kept = ("reduced", "root", "scaling")
+        vars(design).update({name: vars(self.design)[name] for name in kept if name in vars(self.design)})
+        return replace(self, design=design)
+
+    def take(self, rows: Indices, repeats: Floats | None = None) -> Regression:
+        """On some of its rows, from which the design is learned again."""
+        return replace(self, design=self.design.take(rows, repeats))
 
     def predictors_obstacle(self, lacking: str) -> str | None:
         if self.design.names:
@@ -413,7 +421,7 @@ def _checked_sigma(sigma: Any, design: Design, family: Family, *, scaled: bool) 
         return 1.0
     if isinstance(sigma, R2):
         raise BayesregError("R2 is for lam only. Give sigma a number or another hyperprior.")
-    require_not_beta("sigma", sigma)
+    require_unreserved("sigma", sigma)
     if sigma is None:
         # A constant y has no scale to offer; the check for a proper posterior explains that.
         size = design.y_sd * math.sqrt(design.mean_weight)

@@ -55,23 +55,30 @@ def require_enough_overlap(regression: Regression) -> None:
 
 
 def warn_if_no_mean(regression: Regression) -> None:
+    if obstacle := mean_obstacle(regression):
+        warn(obstacle)
+
+
+def mean_obstacle(regression: Regression) -> str | None:
+    """Why the coefficients have no posterior mean, if they have none."""
     if len(regression.factors) == 0 or not regression.unbounded.any():
-        return
+        return None
     widest, response = min(regression.blocks, key=_spread_tail_index), regression.family.response
     names = _splitting(regression, ties=True) if regression.tail_index <= 1 else ""
     if not names and (names := _few_that_separate(regression, regression.flats + 1)):
         names += _and_flats(regression)
     if names:
-        warn(
+        return (
             f"{response.no_overlap(names)}, so under {_heaviest_tailed(regression)} there is no posterior "
             "mean. Use medians and intervals, or ParkCasella() (--prior park-casella)."
         )
-    elif _spread_tail_index(widest) <= regression.flats + 1 and is_separable(regression):
-        warn(
+    if _spread_tail_index(widest) <= regression.flats + 1 and is_separable(regression):
+        return (
             f"The predictors {response.separation}, so under {widest.prior} the coefficients have no "
             f"posterior mean. Use their medians and intervals, or leave {widest.strength_name} at its "
             "default."
         )
+    return None
 
 
 def is_separable(regression: Regression) -> bool:

@@ -50,7 +50,7 @@ def priors(
         if prior.has_point_mass:
             draw_stem(left, 1 - prior.shape, gid="at zero", **line)
             notes += [f"{type(prior).__name__} equals no penalty.", STEMS]
-        elif prior.unit_penalty(prior.shape) is None:
+        elif not _is_a_penalty(prior):
             reason = "is infinite at zero and equals no" if _has_pole(prior) else "equals no L1 or L2"
             notes.append(f"{type(prior).__name__} {reason} penalty.")
         else:
@@ -81,7 +81,7 @@ def thresholding(prior: Prior | None = None, *, sigma: float = 1.0, width: float
         In inches.
     """
     prior, sigma = _fixed(Laplace(1.0) if prior is None else prior), positive("sigma", sigma)
-    penalty = None if prior.unit_penalty(prior.shape) is None else prior.penalty(sigma=sigma)
+    penalty = prior.penalty(sigma=sigma) if _is_a_penalty(prior) else None
     threshold = 0.0 if penalty is None else penalty.l1
     if threshold > 20 * sigma:
         raise BayesregError(
@@ -128,6 +128,11 @@ def _sd_of_curve(prior: Prior, sigma: float) -> float:
     """Without any point mass."""
     share = prior.shape if prior.has_point_mass else 1.0
     return _spread(prior, sigma) * math.sqrt(prior.unit_variance(np.ones(1))[0] / share)
+
+
+def _is_a_penalty(prior: Prior) -> bool:
+    """An adaptive lasso is one only given its local rates, which need data."""
+    return prior.unit_penalty(prior.shape) is not None and not prior.has_local_rates
 
 
 def _has_pole(prior: Prior) -> bool:

@@ -69,6 +69,6 @@ def strength_obstacle(view: FitView) -> str | None:
 
 
 def cross_validated_strength(view: FitView) -> float | None:
-    if view.mode is None or view.cross_validated is None:
+    if view.mode is None or view.mode.prior.has_local_rates or view.cross_validated is None:
         return None
     return view.mode.prior.from_penalty(view.cross_validated.penalty, sigma=view.mode.sigma).strength

@@ -16,7 +16,7 @@ from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.families.responses import Event
 from bayesreg.model import Regression
 from bayesreg.plots._labels import label, labels
-from bayesreg.results import obstacles
+from bayesreg.results import obstacles, points
 from bayesreg.results.display import flat_in_words
 from bayesreg.results.effects.terms import Terms
 from bayesreg.results.fit import Fit, posterior_of
@@ -53,9 +53,8 @@ class FitView:
 
     @cached_property
     def held(self) -> Regression:
-        """The regression, with the clusterings' scales and any dispersion where the mode holds them."""
         assert self.mode is not None
-        return self.posterior.regression.holding(self.mode._nuisances)
+        return points.at_mode(self.posterior, self.mode)
 
     @cached_property
     def penalized(self) -> PenalizedEstimate | None:

@@ -1,5 +1,6 @@
 """Priors on the scaled coefficients, and the hyperpriors of their parameters."""
 
+from bayesreg.priors.adaptive_lasso import AdaptiveLasso
 from bayesreg.priors.base import Prior
 from bayesreg.priors.elastic_net import ElasticNet
 from bayesreg.priors.group_lasso import GroupLasso
@@ -19,6 +20,7 @@ PRIORS: dict[str, type[Prior]] = {
         Horseshoe,
         GroupLasso,
         SpikeAndSlab,
+        AdaptiveLasso,
     )
 }
 """By their labels on the command line and in saved fits."""

@@ -18,7 +18,7 @@ from bayesreg.encoding.dataset import Encoder
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.penalty import Penalty
 from bayesreg.priors.centering import Centering
-from bayesreg.priors.hyperpriors import R2, HalfCauchy, HalfNormal, Hyperprior, Jeffreys, require_not_beta
+from bayesreg.priors.hyperpriors import R2, HalfCauchy, HalfNormal, Hyperprior, Jeffreys, require_unreserved
 from bayesreg.priors.log_density import LogDensity
 
 RULES = ("eb", "cv", "cv-1se")
@@ -77,6 +77,12 @@ class Prior(ABC):
 
     has_local_scales: ClassVar[bool] = False
     """Whether it is a horseshoe, whose half-Cauchy local scales the sparse kernel can move."""
+
+    has_local_rates: ClassVar[bool] = False
+    """Whether each u is Laplace given a rate of its own, which is Gamma with the prior's `shape`.
+
+    The sparse kernel can move those too. The mode holds them, by `local_rates`.
+    """
 
     @property
     @abstractmethod
@@ -173,6 +179,10 @@ class Prior(ABC):
     def slab_update(self) -> Any:
         """None unless it can be a slab. Then as `update`, but a draw from the prior for a group that is 0."""
         return None
+
+    def local_rates(self, u: Floats, factors: Floats, shape: Floats) -> Floats:
+        """What multiplies each factor, by draw and coefficient, given draws of u and of the shape."""
+        return np.ones_like(u)
 
     def with_defaults(self, columns: Columns) -> Self:
         """With whatever `default_strength` cannot give filled in, for these columns."""
@@ -293,7 +303,7 @@ class Prior(ABC):
         value = getattr(self, name)
         if isinstance(value, Jeffreys):
             raise BayesregError(f"Jeffreys() is for sigma only: on {name} it makes the posterior improper.")
-        require_not_beta(name, value)
+        require_unreserved(name, value)
         if isinstance(value, R2):
             if not (is_strength and self.takes_r2):
                 raise BayesregError(f"R2 is for lam only. Give {name} a number or another hyperprior.")

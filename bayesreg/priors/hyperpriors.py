@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from bayesreg.priors.log_density import LogDensity
 
 class Hyperprior(ABC):
     """A density on the argument that it is passed as."""
+
+    _only_for: ClassVar[str | None] = None  # the one parameter that takes it, if others cannot
 
     def __post_init__(self) -> None:
         for field in fields(self):  # type: ignore[arg-type]
@@ -175,6 +177,8 @@ class Beta(Hyperprior):
     a: float
     b: float
 
+    _only_for = "inclusion"
+
     def _log_density(self) -> LogDensity:
         """Of the log odds, as x is a probability."""
         return LogDensity(slope=self.a, tail=self.a + self.b, power=1.0)
@@ -186,6 +190,27 @@ class Beta(Hyperprior):
 
     def _draw(self, rng: np.random.Generator, size: Any) -> Floats:
         return rng.beta(self.a, self.b, size)
+
+
+@dataclass(frozen=True)
+class Pareto(Hyperprior):
+    """P(x > t) = (minimum/t)^index, for t above the minimum. For the `shape` of `AdaptiveLasso` only."""
+
+    index: float
+    minimum: float
+
+    _only_for = "the shape of AdaptiveLasso"
+
+    def _log_density(self) -> LogDensity:
+        return LogDensity(slope=-self.index, least=math.log(self.minimum))
+
+    def _variable(self, name: str) -> Any:
+        import pymc as pm
+
+        return pm.Pareto(name, _double(self.index), _double(self.minimum))
+
+    def _draw(self, rng: np.random.Generator, size: Any) -> Floats:
+        return self.minimum * (1 + rng.pareto(self.index, size))
 
 
 @dataclass(frozen=True)
@@ -254,6 +279,7 @@ HYPERPRIORS: dict[str, type] = {
     "Jeffreys": Jeffreys,
     "R2": R2,
     "Beta": Beta,
+    "Pareto": Pareto,
 }
 """Those that users can name, by their names on the command line and in saved fits."""
 
@@ -261,9 +287,10 @@ type Parameter = float | Hyperprior
 """A positive scalar that is fixed or learned."""
 
 
-def require_not_beta(name: str, value: Any) -> None:
-    if isinstance(value, Beta):
-        raise BayesregError(f"Beta is for inclusion only. Give {name} a number or another hyperprior.")
+def require_unreserved(name: str, value: Any) -> None:
+    if isinstance(value, Hyperprior) and value._only_for:
+        kind, taker = type(value).__name__, value._only_for
+        raise BayesregError(f"{kind} is for {taker} only. Give {name} a number or another hyperprior.")
 
 
 def variable(name: str, parameter: Parameter, start: float | None = None) -> Any:

@@ -10,7 +10,10 @@ from bayesreg._util.types import Floats
 
 
 class LogDensity(NamedTuple):
-    """log p(x) = slope·x − rate·exp(power·x) − tail·log(1 + exp(power·(x − knee))), for x the logarithm."""
+    """log p(x) = slope·x − rate·exp(power·x) − tail·log(1 + exp(power·(x − knee))), for x the logarithm.
+
+    It is −∞ below `least`, which only the shape of an adaptive lasso has, and which `evaluate` leaves to it.
+    """
 
     learned: bool = True
     slope: float = 0.0
@@ -18,11 +21,13 @@ class LogDensity(NamedTuple):
     tail: float = 0.0
     power: float = 0.0
     knee: float = 0.0
+    least: float = -math.inf
 
     def value(self, x: Any) -> Any:
         """At a number or an array. Kernels call `evaluate`."""
         gamma_part = self.rate * np.exp(np.minimum(self.power * x, 700.0))
-        return self.slope * x - gamma_part - self.tail * np.logaddexp(0.0, self.power * (x - self.knee))
+        value = self.slope * x - gamma_part - self.tail * np.logaddexp(0.0, self.power * (x - self.knee))
+        return value if math.isinf(self.least) else np.where(x < self.least, -np.inf, value)
 
     def derivative(self, x: float) -> float:
         logistic = 0.5 + 0.5 * math.tanh(0.5 * self.power * (x - self.knee))
@@ -39,6 +44,8 @@ class LogDensity(NamedTuple):
     @property
     def log_mass(self) -> float:
         """Of exp(`value`), by the Gamma or the Beta integral. It is 0 for a density that has neither term."""
+        if math.isfinite(self.least):
+            return self.slope * self.least - math.log(-self.slope)
         if not (self.rate or self.tail):
             return 0.0
         shape = self.slope / self.power
@@ -49,14 +56,18 @@ class LogDensity(NamedTuple):
 
     @property
     def middle(self) -> float:
-        """Where the slope changes."""
+        """Where the slope changes or, if it never does, the median."""
+        if math.isfinite(self.least):
+            return self.least - math.log(2) / self.slope
         return self.knee if self.tail else -math.log(self.rate) / self.power
 
 
 @compiled
 def from_row(row: Floats) -> LogDensity:
     """An array can hold any number of them under one type, which a tuple cannot."""
-    return LogDensity(learned=row[0] != 0, slope=row[1], rate=row[2], tail=row[3], power=row[4], knee=row[5])
+    return LogDensity(
+        learned=row[0] != 0, slope=row[1], rate=row[2], tail=row[3], power=row[4], knee=row[5], least=row[6]
+    )
 
 
 @compiled

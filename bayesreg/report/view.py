@@ -69,9 +69,8 @@ class ReportView(FitView):
         kinds = []
         for block in self.posterior.regression.blocks:
             penalty = block.prior.unit_penalty(1.0)
-            kinds.append(
-                f"{block.prior.label} regression" if penalty is None else penalty.kind.replace("-", " ")
-            )
+            kind = f"{block.prior.label} regression" if penalty is None else penalty.kind.replace("-", " ")
+            kinds.append(f"adaptive {kind}" if block.prior.has_local_rates else kind)
         kinds = ["ridge regression" if kind == "ridge" else kind for kind in dict.fromkeys(kinds)]
         return f"Bayesian {' and '.join(kinds)}"
 

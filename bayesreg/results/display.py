@@ -73,9 +73,8 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
     rows = counted(design.n, "row") + (f" ({asides})" if asides else "")
     noise = f", sigma = {number(sigma)}" if isinstance(sigma, float) else f", sigma ~ {sigma}"
     offset = ", with an offset" * design.encoder.has_offset
-    rule = f", chosen by {fit.rule!r}" if fit.rule else ""
-    factors = ", with adaptive penalty factors" * design.adaptive
-    prior = f"{posterior.regression.priors_in_words()}{rule}, on columns {scaling_in_words(design)}{factors}"
+    prior = posterior.regression.priors_in_words() + choice_in_words(posterior)
+    prior += f", on columns {scaling_in_words(design)}"
     added = posterior.likelihood.terms + posterior.likelihood.beliefs
     return [
         f"Fit of {response}: {rows}, {counted(len(design.names), 'coefficient')}",
@@ -86,6 +85,13 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
         *[f"Added by hand: {listing(added)}"] * bool(added),
         f"Sampler: {fit.sampling}",
     ]
+
+
+def choice_in_words(posterior: Posterior) -> str:
+    """A clause to follow the prior."""
+    if posterior.choice.has_replaced_default(posterior.regression):
+        return ", chosen because a few effects are far larger than the rest"
+    return f", chosen by {posterior.choice.rule!r}" if posterior.choice.rule else ""
 
 
 def treatment_in_words(design: Design) -> str:

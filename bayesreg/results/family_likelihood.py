@@ -33,6 +33,14 @@ class FamilyLikelihood(Likelihood):
     def mode(self, kind: Any) -> Mode:
         return points.mode(self.posterior, kind)
 
+    def refit_obstacle(self, purpose: str) -> str | None:
+        if not self.posterior.choice.factors_saw_y:
+            return None
+        return (
+            f"{purpose} would flatter this fit, whose penalty factors have seen every row's response. Fit "
+            "again with prior=AdaptiveLasso() (--prior adaptive-lasso)."
+        )
+
     def observed(self, purpose: str) -> Floats:
         return self.posterior.design.rows(purpose).y
 

@@ -90,7 +90,7 @@ class Fit:
 
     @property
     def prior(self) -> Prior | Any:
-        """The prior, with its default, or the number that a `rule` chose, filled in."""
+        """The prior, with any default, or the number that a `rule` chose, filled in."""
         return one_or_each({block.name: block.prior for block in self._regression.blocks})
 
     @property
@@ -110,11 +110,9 @@ class Fit:
 
     @property
     def penalty_factor(self) -> pd.Series:
-        """Each coefficient's penalty factor, as it was given or as "adaptive" learned it."""
-        design = self._posterior.design
-        return pd.Series(
-            design.factors, pd.Index(design.names, name="coef"), name="penalty_factor", copy=True
-        )
+        """Each coefficient's penalty factor in `map`: as it was given, or as `AdaptiveLasso` learned it."""
+        names = pd.Index(self._posterior.design.names, name="coef")
+        return pd.Series(self._posterior.factors, names, name="penalty_factor", copy=True)
 
     @property
     def sampling(self) -> Sampling:
@@ -549,8 +547,7 @@ class Fit:
 
         It warns if any Pareto k is too high, as is usual with more columns than rows. Use `kfold` then.
         Whatever was learned before sampling counts as fixed, though it saw every row. That matters little for
-        imputed values or a strength that a `rule` chose. It flatters adaptive penalty factors enough to
-        reverse a ranking, so they get a warning too.
+        imputed values or a strength that a `rule` chose. It warns too if the residuals are autocorrelated.
 
         With clusters the score is for new rows of known clusters, as its `predicts` says.
         """
@@ -561,7 +558,7 @@ class Fit:
     def kfold(self, *, folds: Any = None, seed: int = 0, clusters: str | bool | None = None) -> KFoldScore:
         """Cross-validation by refitting.
 
-        Each fold learns its own scaling, imputed values, adaptive penalty factors and any `rule`'s strength.
+        Each fold learns its own scaling, imputed values, default prior and any `rule`'s strength.
 
         Parameters
         ----------

@@ -5,16 +5,27 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from bayesreg._util.resources import single_blas_thread
 from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.model import Regression
+from bayesreg.model.propriety import exact_fit_obstacle
+from bayesreg.model.separation import mean_obstacle
+from bayesreg.priors.adaptive_lasso import AdaptiveLasso
+from bayesreg.priors.hyperpriors import Pareto
+from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.checks.autocorrelation import autocorrelated_by
 from bayesreg.results.checks.check import Fitted
+from bayesreg.results.checks.prior_width import prior_width
 from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
 
 if TYPE_CHECKING:
     from xarray import DataTree
+
+# The lighter tails of the second keep a posterior mean where a column is on one side of the classes.
+_ADAPTIVE = (AdaptiveLasso(), AdaptiveLasso(shape=Pareto(1, 3)))
 
 
 class Run(NamedTuple):
@@ -29,31 +40,47 @@ class Run(NamedTuple):
         return Posterior.of(self.regression, self.idata, self.choice)
 
 
-def first_run(regression: Regression, settings: Settings) -> Run:
+def first_run(regression: Regression, settings: Settings, is_default: bool) -> Run:
     """As `run`. If the residuals turn out autocorrelated, every cross-validation goes forwards in time."""
-    found = run(regression, settings)
+    found = run(regression, settings, is_default)
     with single_blas_thread():
         date = autocorrelated_by(Fitted(found.posterior()))
     if date is None:
         return found
     if found.choice.rule in ("cv", "cv-1se"):
-        return run(_forwards(regression, date), settings)
+        return run(_forwards(regression, date), settings, is_default)
     return found._replace(regression=_forwards(found.regression, date))
 
 
-def run(regression: Regression, settings: Settings) -> Run:
-    choice = Choice()
+def run(regression: Regression, settings: Settings, is_default: bool) -> Run:
+    """With `is_default`, the regression's prior gives way to `AdaptiveLasso()` if it fails its check."""
+    choice = Choice(is_default=is_default)
     if regression.has_rule:
         from bayesreg.estimates.tuning.rules import resolve
 
         regression, choice = resolve(regression, settings)
-    return Run(regression, *sample(regression, settings), choice)
+    found = Run(regression, *sample(regression, settings), choice)
+    if is_default and _contradicts_one_width(found):
+        for prior in _ADAPTIVE:
+            adaptive = regression.with_prior(prior).with_strength(None)
+            if not (mean_obstacle(adaptive) or exact_fit_obstacle(adaptive)):
+                del found  # its draws can fill much of the memory
+                return Run(adaptive, *sample(adaptive, settings), choice)
+    return found
 
 
 def undecided(posterior: Posterior) -> Regression:
     """The regression as it was before its rows decided anything."""
-    regression, rule = posterior.regression, posterior.choice.rule
-    return regression.with_strength(rule) if rule else regression
+    regression, choice = posterior.regression, posterior.choice
+    if choice.has_replaced_default(regression):
+        return regression.with_prior(ParkCasella()).with_strength(None)
+    return regression.with_strength(choice.rule) if choice.rule else regression
+
+
+def _contradicts_one_width(found: Run) -> bool:
+    with single_blas_thread(), np.errstate(all="ignore"):
+        check = prior_width(Fitted(found.posterior()))
+    return check is not None and not check.passed
 
 
 def _forwards(regression: Regression, date: str) -> Regression:

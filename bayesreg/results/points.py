@@ -11,6 +11,7 @@ from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.estimates.held import median_nuisances
+from bayesreg.model import Regression
 from bayesreg.results.posterior import Posterior
 
 NO_MODE = "it has no penalty and no penalised mode"
@@ -63,13 +64,22 @@ def mode(posterior: Posterior, kind: Any) -> Mode:
         medians.remove("sigma")
         notes.append("sigma is the value at which the cross-validated penalty was converted to the prior.")
     medians += [block.sd_name for block in posterior.regression.learned_effect_blocks]
+    if any(block.prior.has_local_rates for block in posterior.regression.blocks):
+        medians.append("each column's own rate")
     if medians:
         verb = "are at their posterior medians" if medians[1:] else "is at its posterior median"
         notes.append(f"{listing(medians)} {verb}.")
-    return find_mode(posterior.regression, held(posterior), kind, note=" ".join(notes))
+    return find_mode(
+        posterior.regression.with_factors(posterior.factors), held(posterior), kind, note=" ".join(notes)
+    )
+
+
+def at_mode(posterior: Posterior, mode: Mode) -> Regression:
+    """The regression, with its nuisances and its penalty factors where the mode holds them."""
+    return posterior.regression.holding(mode._nuisances).with_factors(posterior.factors)
 
 
 def penalized(posterior: Posterior, mode: Mode) -> PenalizedEstimate:
     from bayesreg.estimates.referees.linear import fit_penalized
 
-    return fit_penalized(posterior.regression.holding(mode._nuisances), mode._penalties, mode.sigma)
+    return fit_penalized(at_mode(posterior, mode), mode._penalties, mode.sigma)

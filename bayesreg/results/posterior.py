@@ -15,6 +15,7 @@ from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.errors import BayesregError
+from bayesreg.estimates.held import median_factors
 from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
@@ -165,6 +166,11 @@ class Posterior:
             name: float(np.median(self[name]) if isinstance(value, Hyperprior) else value)
             for name, value in self.parameters.items()
         }
+
+    @cached_property
+    def factors(self) -> Floats:
+        """The penalty factors of the mode."""
+        return median_factors(self.regression, self.chains)
 
     def draws_of(self, parameter: str) -> Floats:
         """One of `parameters` in each draw, even if it is fixed."""

@@ -66,7 +66,13 @@ def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
             "encoder": {"clusterings": [], "offsets": [], "weights_column": None, "companions": {}}
             | {"repeating_ids": []}
             | settings["encoder"],
-            "choice": {"rule": None, "sigma": None} | (settings["choice"] or {}),
+            "choice": {
+                "rule": None,
+                "sigma": None,
+                "is_default": False,
+                "factors_saw_y": settings["adaptive"],
+            }
+            | (settings["choice"] or {}),
             "usage": {"clusters": {}, "offset": None} | settings["usage"],
         }
     )

@@ -156,7 +156,8 @@ def _choice(saved: dict[str, Any]) -> Choice:
 
     if saved["rule"] not in (None, *RULES):
         raise ValueError(f"there is no rule {saved['rule']!r}")
-    return Choice(saved["rule"], None if saved["sigma"] is None else positive("sigma", saved["sigma"]))
+    sigma = None if saved["sigma"] is None else positive("sigma", saved["sigma"])
+    return Choice(saved["rule"], sigma, bool(saved["is_default"]), bool(saved["factors_saw_y"]))
 
 
 def _storable(group: Dataset) -> Dataset:

@@ -43,7 +43,6 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
         "blocks": [_block_to_dict(each) for each in regression.description],
         "sigma": value_to_json(regression.sigma),
         "family": description_to_dict(regression.family, _FAMILIES),
-        "adaptive": design.adaptive,
         "treatment": list(design.treatment),
         "standardize": design.standardize,
         "intercept": bool(design.intercept),
@@ -144,7 +143,6 @@ def _design(settings: dict[str, Any], arrays: xr.Dataset, family: Family) -> Des
         intercept=settings["intercept"],
         factors=factors,
         treatment=treatment,
-        adaptive=bool(settings["adaptive"]),
     )
 
 

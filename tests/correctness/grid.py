@@ -68,6 +68,10 @@ class Case(NamedTuple):
         strength = choices[self.turn % len(choices)] if self.learns_strength else 0.8
         if self.kind is br.ElasticNet:
             return self.kind(strength, br.Gamma(2, 1.5) if self.learns_sigma == self.learns_strength else 0.6)
+        if self.kind is br.AdaptiveLasso:
+            return self.kind(
+                strength, br.Pareto(1.5, 2) if self.learns_sigma == self.learns_strength else 2.5
+            )
         if self.kind is br.SpikeAndSlab:
             is_full = self.learns_strength and self.sigma != 1.3
             slab = SLABS[0 if is_full else 1 + self.turn % 2]

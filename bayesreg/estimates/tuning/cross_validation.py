@@ -23,7 +23,6 @@ from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
 from bayesreg.estimates.referees.linear import fit_penalized, unwarned
 from bayesreg.estimates.referees.packages import referee_obstacle
-from bayesreg.estimates.tuning.adaptive import relearned
 from bayesreg.estimates.tuning.fold_path import FoldPath, patience, steps_per_decade
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
@@ -44,7 +43,7 @@ class Fold:
 
     def __init__(self, regression: Regression, kind: Kind, split: Split) -> None:
         whole, held_out = regression.design, split.held_out
-        part = relearned(regression, split.training, split.training_weights)
+        part = regression.take(split.training, split.training_weights)
         self._family, self._standardize = regression.family, whole.standardize
         self._share = part.design.total_weight / whole.total_weight
         new = whole.rows("Cross-validation").take(held_out, part.design.encoder, split.held_out_weights)

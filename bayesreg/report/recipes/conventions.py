@@ -19,7 +19,7 @@ from bayesreg.report.sections.settings import columns_in_words
 
 def penalty(view: FitView) -> Table:
     assert view.mode is not None
-    regression, design, family, penalty = view.held, view.design, view.family, view.mode.penalty
+    regression, design, family, penalty = view.held, view.held.design, view.family, view.mode.penalty
     n, squares = design.total_weight, family.is_least_squares
     referee = referee_of(regression)
     loss = "½·RSS" if squares else "−σ²·log likelihood" if family.has_sigma else "−log likelihood"
@@ -108,7 +108,7 @@ def _sum_of_blocks(view: FitView, loss: str, effects: Sequence[EffectBlock]) -> 
     if len(regression.factors):
         of = "a group of m columns" if any(each.grouped for _, each in penalties) else "the columns"
         notes.append(f"b are the coefficients of {of}, which are {columns_in_words(view)}.")
-        if np.any(view.design.factors != 1):
+        if np.any(regression.design.factors != 1):
             notes.append("Each term of a norm carries its penalty factor. The values are for a factor of 1.")
     notes += [f"The {name} is held at {value:.6g}." for name, value in regression.family.parameters.items()]
     return Table(["convention", "form", "value"], rows, notes, numeric=False)

@@ -177,6 +177,8 @@ def mode(view: ReportView) -> Answer | None:
         f"It is the peak over the coefficients, with the other parameters held: {_held(view)}.",
         f"That amounts to the {view.method} penalty {listing(terms, len(terms))}.",
     ]
+    if not np.array_equal(view.posterior.factors, view.design.factors):
+        said.append("Each column has its own multiple of that penalty, held at its posterior median.")
     if view.posterior.regression.has_clusters:
         said.append("The clusters' effects are at their peak too.")
     if not view.family.is_built_in:
@@ -243,11 +245,6 @@ def data(view: ReportView) -> Answer | None:
             f"{counted(gaps, 'missing value')} in {listing(usage.imputed)} "
             f"{'was' if gaps == 1 else 'were'} imputed. "
             "The intervals treat the filled values as known, so they may be too narrow."
-        )
-    if design.adaptive:
-        said.append(
-            "The penalty factors were learned from these same rows. The intervals treat them as known, so "
-            "they overstate the evidence for the effects that looked largest."
         )
     if view.posterior.frequencies is not None and view.family.is_built_in:
         are_whole = design.dataset.repeats is not None

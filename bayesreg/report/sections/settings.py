@@ -12,7 +12,7 @@ from bayesreg.design.design import Design
 from bayesreg.encoding.offsets import GIVEN
 from bayesreg.plots._view import FitView
 from bayesreg.report.parts import Table
-from bayesreg.results.display import clusters_in_words, scaling_in_words, treatment_in_words
+from bayesreg.results.display import choice_in_words, clusters_in_words, scaling_in_words, treatment_in_words
 
 
 def run(views: Sequence[FitView]) -> Table:
@@ -43,17 +43,12 @@ def _settings(view: FitView) -> dict[str, str]:
     terms, beliefs = listing(view.posterior.likelihood.terms), listing(view.posterior.likelihood.beliefs)
     return {
         "prior": view.prior
-        + (f", chosen by {fit.rule!r}" if fit.rule else "")
+        + choice_in_words(view.posterior)
         + (f"; also {beliefs}" if beliefs else "")
         + (f"; {treatment_in_words(design)}" if design.treatment else ""),
         "family": str(fit.family) + (f"; it also uses {terms}" if terms else ""),
         "σ": noise if view.family.has_sigma else "none",
-        "columns": columns_in_words(view)
-        + (
-            f"; {factors:,} with {'an adaptive' if design.adaptive else 'a'} penalty factor"
-            if factors
-            else ""
-        ),
+        "columns": columns_in_words(view) + f"; {factors:,} with a penalty factor" * bool(factors),
         "rows": _rows_in_words(design),
         "intercept": f"flat prior{f', apart from {beliefs}' if beliefs else ''}"
         if design.intercept

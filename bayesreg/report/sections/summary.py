@@ -60,6 +60,8 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         model = f"There are {len(views)} fits: {listing(kinds)}."
     if any(len(each.design.penalized) for each in views):
         model += " Such a model shrinks weakly supported effects towards zero."
+    if view.posterior.choice.has_replaced_default(view.posterior.regression):
+        model += " A few effects are far larger than the rest, so each variable has its own penalty."
     if terms := listing(view.posterior.likelihood.terms):
         model += f" The analyst's model has more than those variables: it also uses {terms}."
     if beliefs := listing(view.posterior.likelihood.beliefs):
@@ -131,10 +133,6 @@ def trust(view: ReportView, accuracy: PredictiveAccuracy) -> Answer:
         faults.append(f"Only {share:.0%} of held-out rows fell inside their 95% prediction intervals.")
     if view.design.names and accuracy.beats_the_mean(view) is False:
         faults.append("The data do not show that the model can predict new rows.")
-    if view.design.adaptive:
-        faults.append(
-            "The penalty was fitted to each variable's apparent effect, which overstates the largest."
-        )
     if (agreement := findings.agreement(view)) and agreement.caution:
         faults.append("A second, independent calculation did not confirm the fit's peak (the MAP, below).")
     lead, remarks = "Yes.", ["The computation converged, and its checks found no fault."]

@@ -19,6 +19,7 @@ from bayesreg.results.checks.cluster_slopes import cluster_slopes
 from bayesreg.results.checks.confounding import confounding
 from bayesreg.results.checks.misfit import predictive_misfit, two_values
 from bayesreg.results.checks.overdispersion import overdispersion
+from bayesreg.results.checks.prior_width import learned_factors, prior_width
 from bayesreg.results.checks.slab import slab_width
 from bayesreg.results.diagnostics.verdict import Diagnostics
 from bayesreg.results.posterior import Posterior
@@ -28,7 +29,7 @@ __all__ = ["CONVERGENCE", "Check", "as_table", "convergence", "of_model", "warn_
 CONVERGENCE = "convergence"
 
 _CAUSES_OF_MISFIT = (two_values, overdispersion, slab_width)
-_OTHERS = (autocorrelation, confounding, cluster_slopes)
+_OTHERS = (prior_width, learned_factors, autocorrelation, confounding, cluster_slopes)
 
 
 def convergence(diagnostics: Diagnostics) -> Check:

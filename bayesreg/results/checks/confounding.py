@@ -6,10 +6,9 @@ import numpy as np
 
 from bayesreg._util.types import Floats
 from bayesreg.design.treatment import TreatmentRidge
-from bayesreg.results.checks.check import Check, Fitted
+from bayesreg.results.checks.check import DECISIVE, Check, Fitted
 
 _NAME = "confounding"
-_DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 _LARGEST_ERROR = 1.0  # in posterior sds
 
 
@@ -24,7 +23,7 @@ def confounding(fitted: Fitted) -> Check | None:
     if len(places) == 0:
         return None
     ridge = TreatmentRidge(design.reduced, design.dof, places)
-    errors = np.nan_to_num(_errors(fitted, ridge)) * (ridge.log_bayes_factors > _DECISIVE)
+    errors = np.nan_to_num(_errors(fitted, ridge)) * (ridge.log_bayes_factors > DECISIVE)
     worst = np.lexsort([ridge.explained, errors])[-1]
     column, share = design.unpenalized[places[worst]], float(ridge.explained[worst])
     name, term = design.names[column], design.encoder.term_of(column)

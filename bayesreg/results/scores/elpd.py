@@ -39,8 +39,8 @@ def loo_flattery(posterior: Posterior) -> str | None:
     data = posterior.design.data
     if data is not None and data.forwards_by:
         return f"Leave-one-out predicts each row from its neighbours in {data.forwards_by}, which err alike"
-    if posterior.design.adaptive:
-        return "Leave-one-out cannot allow for adaptive penalty factors, which have seen every row's response"
+    if posterior.choice.factors_saw_y:
+        return "Leave-one-out cannot allow for penalty factors that have seen every row's response"
     return None
 
 

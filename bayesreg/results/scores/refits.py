@@ -11,8 +11,6 @@ from bayesreg._util.progress import progress_bar
 from bayesreg._util.seeds import generator
 from bayesreg.encoding.dataset import Dataset
 from bayesreg.errors import BayesregError, ConvergenceWarning, warn
-from bayesreg.estimates.tuning.adaptive import relearned
-from bayesreg.model import Regression
 from bayesreg.results.diagnostics.verdict import diagnose
 from bayesreg.results.fitting import run, undecided
 from bayesreg.results.posterior import Posterior
@@ -32,15 +30,15 @@ def map_refits[T](
 ) -> tuple[list[T], bool]:
     """`task(refit, held_out)` for each fold, and whether a `check` found that any refit did not converge.
 
-    Each fold learns its own scaling, imputed values, adaptive penalty factors and any rule's strength.
+    Each fold learns its own scaling, imputed values, default prior and any rule's strength.
     """
-    regression, data, count = undecided(posterior), posterior.design.dataset, len(folds.splits)
+    data, count = posterior.design.dataset, len(folds.splits)
     seeds = generator(sampling.seed).integers(2**31, size=count).tolist()
     results, unconverged = [], []
     with progress_bar(progress, total=count, desc="Refitting", unit="fold") as bar:
         for fold, (split, seed) in enumerate(zip(folds.splits, seeds, strict=True)):
             with in_folds(f"Without fold {fold + 1} of {count}, the model cannot be fitted: "):
-                refit, fault = _refit(regression, split, Settings.like(sampling, seed), check)
+                refit, fault = _refit(posterior, split, Settings.like(sampling, seed), check)
                 held_out = data.take(split.held_out, refit.design.encoder, split.held_out_weights)
             results.append(task(refit, _with_new_clusters(held_out, refit)))
             unconverged += [fault] * bool(fault)
@@ -53,10 +51,10 @@ def map_refits[T](
     return results, bool(unconverged)
 
 
-def _refit(regression: Regression, split: Split, settings: Settings, check: bool) -> tuple[Posterior, str]:
+def _refit(posterior: Posterior, split: Split, settings: Settings, check: bool) -> tuple[Posterior, str]:
     """And what a `check` finds wrong with its chains, if anything."""
-    had_penalized = len(regression.design.penalized) > 0
-    regression = relearned(regression, split.training, split.training_weights)
+    had_penalized = len(posterior.design.penalized) > 0
+    regression = undecided(posterior).take(split.training, split.training_weights)
     design = regression.design
     if had_penalized and len(design.penalized) == 0:
         raise BayesregError("Every penalised column is constant in the other rows.")
@@ -67,7 +65,7 @@ def _refit(regression: Regression, split: Split, settings: Settings, check: bool
 
     # The fit's thinning suits its own kernel, and a fold may get a dearer one that needs far less.
     for thin in (None, settings.thin):
-        found = run(regression, replace(settings, thin=thin, progress=False))
+        found = run(regression, replace(settings, thin=thin, progress=False), posterior.choice.is_default)
         refit, record = found.posterior(), found.sampling
         if not check or (verdict := diagnose(refit, record, screen=True)).converged:
             return refit, ""

@@ -34,7 +34,7 @@ class Projection(NamedTuple):
 
 def project(posterior: Posterior, terms: Terms, size: int | None) -> Projection:
     """`size` counts the terms that are added to those that have an unpenalised column."""
-    if posterior.likelihood.refit_obstacle("Projection"):
+    if not posterior.family.is_built_in:
         raise BayesregError(
             "Projection refits the model's columns, and cannot allow for your own likelihood and terms. "
             'Select by "interval", "threshold" or "map".'

@@ -132,7 +132,8 @@ class Draws(NamedTuple):
 
     @property
     def scalars(self) -> Floats:
-        return np.concatenate([self.logs, self.shapes, self.nuisances], axis=-1)
+        """As logarithms, since a few draws far in a tail would hide the autocorrelation of the rest."""
+        return np.concatenate([self.logs, np.log(np.maximum(self.shapes, 1e-300)), self.nuisances], axis=-1)
 
     @property
     def some_effects(self) -> Floats:

@@ -14,7 +14,13 @@ import numpy as np
 from bayesreg._numba.compiled import compiled, outlined
 from bayesreg.priors.log_density import LogDensity, evaluate, from_row
 from bayesreg.sampling.gibbs.linalg.blas import scale
-from bayesreg.sampling.gibbs.selection.local_scales import LocalScales, Widths, variance_of, widths_of
+from bayesreg.sampling.gibbs.selection.local_scales import (
+    LocalScales,
+    Widths,
+    strength_power,
+    variance_of,
+    widths_of,
+)
 from bayesreg.sampling.gibbs.selection.row_precision import (
     RowPrecision,
     accept_misfit,
@@ -33,6 +39,12 @@ _HELD = 0.4  # times a large τ
 @compiled
 def _hyperprior(target: Target, scales: LocalScales) -> LogDensity:
     return from_row(target.shape_priors[0] if scales.has_slab else target.hyperpriors[STRENGTH])
+
+
+@compiled
+def _log_hyperprior(t: float, target: Target, state: State, scales: LocalScales) -> float:
+    log_scale = math.log(widths_of(state, scales).scale) + t
+    return evaluate(_hyperprior(target, scales), strength_power(scales) * log_scale)
 
 
 @outlined
@@ -68,7 +80,7 @@ def _log_density(t: float, given: Any) -> float:
     rise = _follow_slab(t, target, state, rows, scales, False)
     log_determinant, misfit = factorize(rows, math.exp(2 * t))
     rise += log_gain(target, state, rows, log_determinant - start, misfit)
-    return rise + evaluate(_hyperprior(target, scales), math.log(widths_of(state, scales).scale) + t)
+    return rise + _log_hyperprior(t, target, state, scales)
 
 
 @compiled
@@ -90,7 +102,7 @@ def move_global_scale(
     if math.isnan(log_determinant) or not hyperprior.learned:
         return not math.isnan(log_determinant)
     given = (target, state, rows, scales, log_determinant)
-    level = evaluate(hyperprior, math.log(widths_of(state, scales).scale)) - rng.standard_exponential()
+    level = _log_hyperprior(0.0, target, state, scales) - rng.standard_exponential()
     spacing, mirror, points = scales.spacing[0] * (0.75 + 0.5 * rng.random()), 0, 1
     for way in (-1, 1):
         place = way
@@ -109,7 +121,7 @@ def move_global_scale(
     if scales.has_slab:
         state.shapes[0] *= math.exp(t)
     else:
-        state.logs[STRENGTH] += t
+        state.logs[STRENGTH] += strength_power(scales) * t
     if math.isnan(log_determinant):
         return False
     accept_misfit(target, state, rows, misfit)

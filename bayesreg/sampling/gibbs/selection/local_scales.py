@@ -1,4 +1,6 @@
-"""Moves of half-Cauchy local scales τ, with their coefficients integrated out.
+"""Moves of local scales τ, with their coefficients integrated out.
+
+A horseshoe's τ is half-Cauchy. An adaptive lasso's is √mixer/g, for a Gamma rate g and an exponential mixer.
 
 Given b, a local scale stays close to the size of its coefficient, so an effect enters, leaves or passes to a
 correlated column only by a long random walk. These moves do each in one step. row_precision.py has the
@@ -15,7 +17,9 @@ import numpy as np
 from bayesreg._numba.compiled import compiled, outlined
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Indices
+from bayesreg.priors.base import Prior
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, dot
+from bayesreg.sampling.gibbs.scales.conditional import gamma
 from bayesreg.sampling.gibbs.selection.row_precision import (
     RowPrecision,
     accept_misfit,
@@ -39,12 +43,15 @@ class LocalScales(NamedTuple):
     large: float  # a τ
     pairs: Indices  # of correlated columns
     has_slab: bool
-    spacing: Floats  # one number, for the move of the global scale
+    spacing: Floats  # of the moves of the global scale and of the shape
+    mixers: Floats  # empty for a horseshoe
+    trial: Floats  # room for as many τ²
 
     @classmethod
-    def of(cls, count: int, rank: int, pairs: Indices, *, has_slab: bool) -> LocalScales:
+    def of(cls, count: int, rank: int, pairs: Indices, prior: Prior) -> LocalScales:
         large = max(1.0, 2 / math.pi * count / (_LARGE_PER_ROW * rank))
-        return cls(np.zeros(count), large, pairs, has_slab, np.ones(1))
+        mixers, trial = np.zeros((2, count * prior.has_local_rates))
+        return cls(np.zeros(count), large, pairs, prior.has_fixed_slab, np.array([1.0, 0.3]), mixers, trial)
 
 
 class Widths(NamedTuple):
@@ -55,9 +62,19 @@ class Widths(NamedTuple):
 
 
 @compiled
+def strength_power(scales: LocalScales) -> float:
+    return -1.0 if len(scales.mixers) else 1.0
+
+
+@compiled
+def spread_over_sigma(state: State, scales: LocalScales) -> float:
+    return math.exp(strength_power(scales) * state.logs[STRENGTH])
+
+
+@compiled
 def widths_of(state: State, scales: LocalScales) -> Widths:
-    strength = math.exp(state.logs[STRENGTH])
-    return Widths(state.shapes[0], 1 / strength**2) if scales.has_slab else Widths(strength, 0.0)
+    ratio = spread_over_sigma(state, scales)
+    return Widths(state.shapes[0], 1 / ratio**2) if scales.has_slab else Widths(ratio, 0.0)
 
 
 @compiled
@@ -88,9 +105,15 @@ def _propose(rng: np.random.Generator, large: float) -> float:
 
 
 @compiled
-def _prior_over_proposal(square: float, large: float) -> float:
-    far = _FAR * large
-    return 1 / (1 + (1 + square) * (large / (large**2 + square) + far / (far**2 + square)))
+def _prior_over_proposal(square: float, state: State, scales: LocalScales) -> float:
+    """Of a horseshoe's τ², or of an adaptive lasso's 1/g²."""
+    large, far, shape = scales.large, _FAR * scales.large, state.shapes[0]
+    ratio = 1 / (1 + (1 + square) * (large / (large**2 + square) + far / (far**2 + square)))
+    if len(scales.mixers):  # the inverse Gamma density, over the half-Cauchy
+        ratio *= (1 + square) * math.exp(
+            shape - shape / math.sqrt(square) - (shape + 1) * math.log(square) / 2
+        )
+    return ratio
 
 
 @outlined
@@ -112,13 +135,16 @@ def _redraw(rng: np.random.Generator, given: Any, j: int, guess: float, widths: 
     if start * length > _MOST_SIGNAL:
         return
     height, change, new_misfit = 0.0, 0.0, rows.misfit[0]
+    mixer = scales.mixers[j] if len(scales.mixers) else 1.0
     for turn in range(1 + _TRIES):  # the first only weighs the current τ
-        trial = _propose(rng, large) if turn else square
+        trial = mixer * _propose(rng, large) if turn else square
         step = variance_of(target, j, trial, widths) - start if turn else 0.0
         growth = 1 + step * information
         misfit = rows.misfit[0] - step * score * score / growth
         noise = (guess - step * overlap / growth) * misfit / target.dof
-        weight = _attention(trial, large, score / growth, noise) * _prior_over_proposal(trial, large)
+        weight = _attention(trial, large, score / growth, noise) * _prior_over_proposal(
+            trial / mixer, state, scales
+        )
         trial_height = log_gain(target, state, rows, math.log(growth / weight**2), misfit)
         allowed = (start + step) * length <= _MOST_SIGNAL
         if turn == 0 or (allowed and trial_height > height - rng.standard_exponential()):
@@ -171,6 +197,8 @@ def _exchange(rng: np.random.Generator, given: Any, small: int, large: int, widt
     misfit -= fall * (other_score - share * score) ** 2 / shrinkage
     if log_gain(target, state, rows, math.log(growth * shrinkage), misfit) > -rng.standard_exponential():
         scales.squares[small], scales.squares[large] = high, low
+        if len(scales.mixers):
+            scales.mixers[small], scales.mixers[large] = scales.mixers[large], scales.mixers[small]
         add_variance(rows, small, rise, first)
         add_multiple(second, -share, first)
         add_variance(rows, large, fall, second)
@@ -211,10 +239,16 @@ def refresh(
     least = _REFRESHED * scales.large * skips_small
     least_angle = math.atan(least)
     for j in range(len(b)):
-        angle = 0.5 * math.pi * rng.random()
-        if angle < least_angle and squares[j] < least * least:
-            continue
-        column, trial = columns[j], math.tan(angle) ** 2
+        if len(scales.mixers):  # which nothing reads again before the prior's update
+            trial = 2 * rng.standard_exponential() * (state.shapes[0] / gamma(rng, state.shapes[0])) ** 2
+            if max(trial, squares[j]) < least * least:
+                continue
+        else:
+            angle = 0.5 * math.pi * rng.random()
+            if angle < least_angle and squares[j] < least * least:
+                continue
+            trial = math.tan(angle) ** 2
+        column = columns[j]
         length = dot(column, column)
         score = (dot(column, residual) + length * b[j]) / sigma
         old, new = variance_of(target, j, squares[j], widths), variance_of(target, j, trial, widths)

@@ -28,12 +28,14 @@ from bayesreg.sampling.gibbs.selection.local_scales import (
     LocalScales,
     flip,
     refresh,
+    spread_over_sigma,
     swap,
     variance_of,
     widths_of,
 )
+from bayesreg.sampling.gibbs.selection.rate_shape import move_shape
 from bayesreg.sampling.gibbs.selection.row_precision import RowPrecision, add_changes, factorize, invert
-from bayesreg.sampling.gibbs.state import STRENGTH, State, Target, sigma_of
+from bayesreg.sampling.gibbs.state import State, Target, sigma_of
 
 _ROUNDS = 2  # of flips, swaps and a move of the global scale, each time that the covariance is formed
 _NEIGHBORS = 12
@@ -55,10 +57,11 @@ class SparseProblem(NamedTuple):
 @compiled
 def _publish(target: Target, state: State, scales: LocalScales) -> None:
     """Set the latent state from the local scales."""
-    widths, latent, ratio = widths_of(state, scales), state.latent, math.exp(state.logs[STRENGTH])
+    widths, latent, ratio = widths_of(state, scales), state.latent, spread_over_sigma(state, scales)
     for j in range(len(state.b)):
         state.penalties[j] = 1 / variance_of(target, j, scales.squares[j], widths)
         latent.precision[j] = latent.quadratic[j] = ratio**2 * state.penalties[j]
+        latent.linear[j] = 0.0
 
 
 @compiled
@@ -105,12 +108,18 @@ def _step(
     rng: np.random.Generator, target: Target, state: State, problem: SparseProblem, adapt: bool
 ) -> bool:
     scales = problem.scales
-    multiple = math.exp(state.logs[STRENGTH]) / widths_of(state, scales).scale  # 1 without a slab
+    multiple = spread_over_sigma(state, scales) / widths_of(state, scales).scale  # 1 without a slab
     for j in range(len(state.b)):
         scales.squares[j] = (multiple * target.factors[j]) ** 2 / (
             state.latent.precision[j] - scales.has_slab
         )
-    form_covariance(rng, state, problem.prior)  # which also draws the Normals for b
+    for j in range(len(scales.mixers)):
+        scales.mixers[j] = state.latent.linear[j] ** 2 / state.latent.precision[j]
+    for is_again in (False, True):
+        form_covariance(rng, state, problem.prior)  # which also draws the Normals for b
+        if is_again or not move_shape(rng, target, state, problem.rows, scales, adapt):
+            break
+        _publish(target, state, scales)
     if not _move_scales(rng, target, state, problem, adapt):
         return False
     _publish(target, state, scales)
@@ -122,8 +131,9 @@ def _step(
 
 
 def needs_local_scales(regression: Regression) -> str | None:
-    if len(regression.blocks) > 1 or not regression.only_block.prior.has_local_scales:
-        return "a single horseshoe prior"
+    prior = regression.blocks[0].prior
+    if len(regression.blocks) > 1 or not (prior.has_local_scales or prior.has_local_rates):
+        return "a single horseshoe or adaptive lasso"
     return None if regression.design.reduced.rank else "a column that the unpenalised ones do not explain"
 
 
@@ -137,8 +147,7 @@ class Sparse(Collapsed):
         return needs_latent_weights(regression) or needs_local_scales(regression)
 
     def problem(self, columns: Floats, y: Floats, floor: float) -> SparseProblem:
-        has_slab = self.regression.only_block.prior.shape_name is not None
-        scales = LocalScales.of(self.count, self.rank, self._pairs, has_slab=has_slab)
+        scales = LocalScales.of(self.count, self.rank, self._pairs, self.regression.only_block.prior)
         return SparseProblem.of(columns, y, floor, scales)
 
     @cached_property
@@ -156,7 +165,14 @@ class Sparse(Collapsed):
             7 * (1000 + 3 * rank**2 + 0.012 * rank**3),
             5 * rank * (300 + 0.15 * rank**2),
         )
-        return super().step_cost + _ROUNDS * (factoring + column_moves + self.count * (30 + 0.6 * rank))
+        shape_move = (
+            1.4 * super().step_cost + 200 * self.count
+        ) * self.regression.only_block.prior.has_local_rates
+        return (
+            super().step_cost
+            + shape_move
+            + _ROUNDS * (factoring + column_moves + self.count * (30 + 0.6 * rank))
+        )
 
     @property
     def is_promising(self) -> bool:

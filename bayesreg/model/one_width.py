@@ -1,0 +1,136 @@
+"""The evidence that a few coefficients are far wider than the rest, which no prior of one width allows.
+
+Under a Normal prior the marginal likelihood has a closed form, with or without a few wide coefficients. A
+forward search finds those, under a prior that pays for the choice. Where they win, the Laplace prior gets a
+hearing too, on what the data then say of each coefficient by itself.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.special import betaln, log_ndtr
+
+from bayesreg._util.types import Floats, Indices
+from bayesreg.design.least_squares import ReducedProblem
+
+_ODDS = np.geomspace(1e-4, 1e4, 25)  # of the share of y's variance that the narrow coefficients explain
+_WIDE = np.geomspace(1e1, 1e7, 13)  # a wide coefficient's prior variance, over that of its estimate
+_MOST_WIDE = 40
+_PATIENCE, _HOPELESS = 6, 8.0  # steps, and log odds, below the best so far
+
+
+class FewWide(NamedTuple):
+    log_bayes_factor: float  # against the better of the Normal and the Laplace prior
+    places: Indices  # in b
+    estimates: Floats  # of those coefficients, with no prior of their own
+
+
+def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> FewWide:
+    """`unit_sd` has the coefficients' prior sds up to a factor. A `sigma` of None is learned."""
+    search = _Search(reduced, unit_sd, dof, sigma)
+    none = best = last = search.fit([])
+    for count in range(1, min(_MOST_WIDE, len(unit_sd) // 2, dof // 3) + 1):
+        last = search.fit([*last.places, search.most_promising(last)])
+        best = last if count == 1 or last.log_evidence > best.log_evidence else best
+        if count >= len(best.places) + _PATIENCE or last.log_evidence < best.log_evidence - _HOPELESS:
+            break
+    if best is none:
+        return FewWide(math.nan, np.zeros(0, np.intp), np.zeros(0))
+    estimates, errors = search.each_alone(best)
+    log_factor, places = best.log_evidence - none.log_evidence, np.array(best.places)
+    if log_factor > 0:
+        log_factor = min(log_factor, _against_laplace(estimates, errors, places))
+    return FewWide(log_factor, places, (estimates * search.unit)[places])
+
+
+class _Fit(NamedTuple):
+    """At its likeliest variances, which are over σ². The evidence has them integrated out."""
+
+    places: list[int]
+    log_evidence: float
+    narrow: float
+    wide: float
+    sigma: float
+
+
+class _Search:
+    """In the basis of the singular vectors, with columns whose mean squared length is 1."""
+
+    def __init__(self, reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> None:
+        lengths = reduced.lengths * unit_sd
+        self.scale = unit_sd / lengths.max() / np.sqrt(np.mean((lengths / lengths.max()) ** 2))
+        self.spectrum, self.dof, self.count = reduced.spectrum(self.scale), dof, len(unit_sd)
+        y_length = math.hypot(math.sqrt(reduced.floor), linalg.norm(reduced.y))
+        size = sigma or y_length / math.sqrt(dof)
+        self.y, self.floor = self.spectrum.response / size, (math.sqrt(reduced.floor) / size) ** 2
+        self.unit, self.learns_sigma = self.scale * size, sigma is None
+        self.narrow = _ODDS * dof / self.count
+        self.precisions = 1 / (1 + self.narrow[:, None] * self.spectrum.singular**2)
+        prior = _ODDS / (1 + _ODDS) ** 2
+        self.constant = np.log(prior / prior.sum() / len(_WIDE)) + np.log(self.precisions).sum(axis=1) / 2
+
+    def fit(self, places: list[int]) -> _Fit:
+        """Arrays are by narrow variance, by wide variance, and by direction among the wide columns."""
+        columns = self._columns(places)
+        weighted = self.precisions[:, None, :] * columns.T
+        sizes, directions = np.linalg.eigh(weighted @ columns)
+        along = np.einsum("nkd,nk->nd", directions, weighted @ self.y)[:, None, :]
+        growth = 1 + _WIDE[:, None] * np.maximum(sizes, 0)[:, None, :]
+        whole = (self.floor + self.precisions @ self.y**2)[:, None]
+        misfit = np.maximum(whole - _WIDE * np.sum(along**2 / growth, axis=2), 1e-12 * whole)
+        height = self.constant[:, None] - np.log(growth).sum(axis=2) / 2
+        height -= (self.dof * np.log(misfit) if self.learns_sigma else misfit) / 2
+        row, column = np.unravel_index(np.argmax(height), height.shape)
+        evidence = np.logaddexp.reduce(height, axis=None) + _log_choice(len(places), self.count)
+        sigma = math.sqrt(misfit[row, column] / self.dof) if self.learns_sigma else 1.0
+        return _Fit(places, float(evidence), self.narrow[row], _WIDE[column], sigma)
+
+    def most_promising(self, fit: _Fit) -> int:
+        information, scores = self._measure(fit)
+        gains = scores**2 / information
+        gains[fit.places] = -1.0
+        return int(np.argmax(gains))
+
+    def each_alone(self, fit: _Fit) -> tuple[Floats, Floats]:
+        """Each coefficient's estimate and standard error, with the others integrated out."""
+        information, scores = self._measure(fit)
+        own = np.full(self.count, fit.narrow)
+        own[fit.places] += fit.wide
+        variances = np.maximum(1 / information - own, 1e-9 * own)
+        return scores / information, fit.sigma * np.sqrt(variances)
+
+    def _measure(self, fit: _Fit) -> tuple[Floats, Floats]:
+        """z'Mz and z'My for each column z, where M is the inverse of y's covariance over σ²."""
+        Z, precisions = self.spectrum.rotated, 1 / (1 + fit.narrow * self.spectrum.singular**2)
+        columns = self._columns(fit.places)
+        weighted = precisions * columns.T
+        factor = np.linalg.cholesky(weighted @ columns + np.eye(len(fit.places)) / fit.wide)
+        taken = np.linalg.solve(factor, weighted)
+        products = np.vstack([precisions * self.y - (taken @ self.y) @ taken, taken]) @ Z * self.scale
+        whole = np.einsum("ij,ij,i->j", Z, Z, precisions) * self.scale**2
+        return np.maximum(whole - np.sum(products[1:] ** 2, axis=0), 1e-12 * whole + 1e-150), products[0]
+
+    def _columns(self, places: list[int]) -> Floats:
+        return self.spectrum.rotated[:, places] * self.scale[places]
+
+
+def _against_laplace(estimates: Floats, errors: Floats, places: Indices) -> float:
+    """The log odds of two Laplace widths, for the narrow coefficients and for the wide, to one for all."""
+    widths = np.geomspace(0.03 * np.median(errors), 2 * np.abs(estimates).max(), 60)[:, None]
+    z, shift = np.abs(estimates) / errors, np.minimum(errors / widths, 1e4)
+    sides = np.logaddexp(log_ndtr(z - shift) - z * shift, log_ndtr(-z - shift) + z * shift)
+    logs = sides + shift**2 / 2 + np.log(shift)  # of a Laplace variable plus Normal noise, less a constant
+    wide, every = logs[:, places].sum(axis=1), logs.sum(axis=1)
+    apart = (every - wide).max() + np.logaddexp.reduce(wide) - math.log(len(widths))
+    return float(apart + _log_choice(len(places), len(z)) - every.max())
+
+
+def _log_choice(chosen: int, count: int) -> float:
+    """The prior of one set of columns, where k of them have the probability 1/(k·(k + 1)) together."""
+    if chosen == 0:
+        return 0.0
+    return float(betaln(chosen + 1, count - chosen + 1) + math.log((count + 1) / (chosen * (chosen + 1))))

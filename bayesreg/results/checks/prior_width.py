@@ -1,0 +1,67 @@
+"""Whether the data contradict a prior of one width for all the coefficients, and whether that matters."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bayesreg._util.names import listing
+from bayesreg._util.text import number
+from bayesreg.model.one_width import few_wide
+from bayesreg.results.checks.check import DECISIVE, Check, Fitted
+
+_NAME = "prior against the data"
+_FEWEST_COLUMNS = 4
+_LARGEST_SHIFT = 1.0  # in posterior sds
+
+
+def prior_width(fitted: Fitted) -> Check | None:
+    """It fails if a few coefficients are decisively wider than the rest, and freeing them would move them."""
+    regression, design = fitted.regression, fitted.regression.design
+    has_one_width = len(regression.blocks) == 1 and regression.groups.are_single
+    if not has_one_width or regression.favors_sparsity or len(design.penalized) < _FEWEST_COLUMNS:
+        return None
+    if regression.is_least_squares or regression.is_wide_with_clusters:
+        reduced = design.reduced
+    else:
+        reduced = regression.linearized(fitted.linear, fitted.sigma)
+    if not reduced.y.any():
+        return None
+    sigma = None if regression.family.has_sigma else 1.0
+    log_factor, places, estimates = few_wide(reduced, regression.unit_sd, design.dof, sigma)
+    figure, columns = log_factor / math.log(10), design.penalized[places]
+    odds = f"the log₁₀ odds that a few effects are far larger than the rest are {number(figure, 2)}"
+    if not log_factor > DECISIVE:
+        return Check(_NAME, figure, True, f"One width may suit all the coefficients: {odds}.")
+    draws = design.penalized_draws(fitted.posterior.chains, columns)
+    shifts = np.abs(estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1))
+    if not shifts.max() > _LARGEST_SHIFT:
+        return Check(_NAME, figure, True, f"The prior shrinks the largest effects little, although {odds}.")
+    names = listing(design.names_of(columns[shifts > _LARGEST_SHIFT]), 5)
+    return Check(
+        _NAME,
+        figure,
+        False,
+        f"The data contradict a prior of one width: {odds}. It shrinks {names} too much, by up to "
+        f"{number(shifts.max(), 2)} posterior sds.",
+        "Use prior=AdaptiveLasso() (--prior adaptive-lasso), which gives each column its own width.",
+        "A few effects are far larger than the rest. This model shrinks them all alike, so it understates "
+        f"the effect of {names}.",
+    )
+
+
+def learned_factors(fitted: Fitted) -> Check | None:
+    """For a saved fit whose penalty factors came from a first fit of the same rows."""
+    if not fitted.posterior.choice.factors_saw_y:
+        return None
+    factors = fitted.regression.factors
+    return Check(
+        "adaptive penalty factors",
+        float(factors.max() / factors.min()),
+        False,
+        "The adaptive penalty factors were learned from these same rows. The intervals treat them as known, "
+        "so they overstate the evidence for the effects that looked largest.",
+        "Fit again with prior=AdaptiveLasso() (--prior adaptive-lasso).",
+        "The penalty was fitted to each variable's apparent effect, which overstates the largest.",
+    )
