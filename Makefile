@@ -10,7 +10,8 @@ SELECTED = not exhaustive$(if $(SLOW),, and not slow)
 # Many tests start a new Python, which should not compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo kernels test test-slow test-lowest lint bench calibration hidden-modes inclusion-prior cluster-coverage
+.PHONY: demo kernels test test-slow test-lowest lint bench calibration hidden-modes inclusion-prior cluster-coverage \
+	default-prior treatment
 
 demo: .venv/installed
 	$(BIN)/bayesreg report diabetes --title "Lasso and ridge on the diabetes data" --out report.html
@@ -54,6 +55,13 @@ inclusion-prior: .venv/installed-dev
 
 cluster-coverage: .venv/installed-dev
 	$(BIN)/python -m studies.cluster_coverage
+
+default-prior: .venv/installed-dev
+	$(BIN)/python -m studies.default_prior
+	$(BIN)/python -m studies.real_data
+
+treatment: .venv/installed-dev
+	$(BIN)/python -m studies.treatment
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 12) or sys.exit("bayesreg needs Python 3.12 or later. Name one: make PYTHON=python3.12")'

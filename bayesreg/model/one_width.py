@@ -27,6 +27,7 @@ class FewWide(NamedTuple):
     log_bayes_factor: float  # against the better of the Normal and the Laplace prior
     places: Indices  # in b
     estimates: Floats  # of those coefficients, with no prior of their own
+    shifts: Floats  # from their posterior under the Normal prior, in its sds
 
 
 def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> FewWide:
@@ -39,12 +40,14 @@ def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | 
         if count >= len(best.places) + _PATIENCE or last.log_evidence < best.log_evidence - _HOPELESS:
             break
     if best is none:
-        return FewWide(math.nan, np.zeros(0, np.intp), np.zeros(0))
+        return FewWide(math.nan, np.zeros(0, np.intp), np.zeros(0), np.zeros(0))
     estimates, errors = search.each_alone(best)
     log_factor, places = best.log_evidence - none.log_evidence, np.array(best.places)
     if log_factor > 0:
         log_factor = min(log_factor, _against_laplace(estimates, errors, places))
-    return FewWide(log_factor, places, (estimates * search.unit)[places])
+    means, sds = search.posterior(none)
+    shifts = np.abs(estimates - means) / sds
+    return FewWide(log_factor, places, (estimates * search.unit)[places], shifts[places])
 
 
 class _Fit(NamedTuple):
@@ -102,6 +105,12 @@ class _Search:
         own[fit.places] += fit.wide
         variances = np.maximum(1 / information - own, 1e-9 * own)
         return scores / information, fit.sigma * np.sqrt(variances)
+
+    def posterior(self, fit: _Fit) -> tuple[Floats, Floats]:
+        """The mean and sd of each narrow coefficient."""
+        information, scores = self._measure(fit)
+        variances = fit.narrow * np.maximum(1 - fit.narrow * information, 1e-12)
+        return fit.narrow * scores, fit.sigma * np.sqrt(variances)
 
     def _measure(self, fit: _Fit) -> tuple[Floats, Floats]:
         """z'Mz and z'My for each column z, where M is the inverse of y's covariance over σ²."""

@@ -98,11 +98,10 @@ def test_the_event(run, table):
     assert run(line.replace(".csv", ".parquet")).json()["classes"] == ["west", "east"]
 
 
-def test_adaptive_penalty_factors(run, table):
-    expected = br.fit(table, "y", penalty_factor="adaptive", draws=100, seed=1, check=False).compare()
-    found = run(f"fit data.csv --target y --penalty-factor adaptive {QUICK} --format csv").frame()
+def test_the_adaptive_lasso(run, table):
+    expected = br.fit(table, "y", prior=br.AdaptiveLasso(), draws=100, seed=1, check=False).compare()
+    found = run(f"fit data.csv --target y --prior adaptive-lasso {QUICK} --format csv").frame()
     np.testing.assert_allclose(found["mean"], expected["mean"], rtol=1e-9)
-    assert "either" in run("fit data.csv --target y --penalty-factor adaptive a=0").refusal()
 
 
 @pytest.mark.parametrize("line", SAVING)

@@ -45,13 +45,13 @@ def test_far_rows_do_not_hold_a_robust_slope_at_zero(engine):
     assert row[["mean", "map"]].tolist() == pytest.approx([1.92, 1.92], abs=0.01)
 
 
-def test_the_mode_and_adaptive_factors_see_past_far_rows_too():
+def test_the_mode_and_the_adaptive_lasso_see_past_far_rows_too():
     X, y = coded_as_missing()
     mode = br.find_map(X, y, prior=br.Laplace(300), sigma=0.5, family=br.StudentT())
     assert mode.coef.item() == pytest.approx(1.92, abs=0.01)
     X = np.column_stack([X, np.cos(np.arange(200))])
-    fit = br.fit(X, y, family=br.StudentT(), penalty_factor="adaptive", seed=SEED)
-    assert fit.penalty_factor["x0"] < 1 < fit.penalty_factor["x1"]
+    fit = br.fit(X, y, family=br.StudentT(), prior=br.AdaptiveLasso(), seed=SEED)
+    assert fit.map().coef["x0"] == pytest.approx(1.92, abs=0.02)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

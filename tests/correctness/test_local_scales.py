@@ -5,7 +5,7 @@ import pytest
 
 import bayesreg as br
 from benchmarks import workloads
-from studies.reference import Problem, hyperprior
+from studies.reference import Problem, draw_unit, hyperprior
 from tests.correctness import geweke
 from tests.correctness.grid import FAMILIES
 from tests.correctness.verdict import BATCHES, SEED, batch_means, require_zero_mean
@@ -19,7 +19,7 @@ def near_copies(rng, n, p):
     return np.repeat(rng.standard_normal((n, p // 3)), 3, axis=1) + 0.25 * rng.standard_normal((n, p))
 
 
-@pytest.mark.parametrize("prior", PRIORS, ids=str)
+@pytest.mark.parametrize("prior", [*PRIORS, br.AdaptiveLasso(br.Gamma(3, 0.3))], ids=str)
 @pytest.mark.parametrize(
     "family", ["gaussian", *(pytest.param(each, marks=pytest.mark.slow) for each in list(FAMILIES)[1:])]
 )
@@ -67,6 +67,31 @@ def test_near_copies_share_an_effect_as_importance_sampling_says(prior):
     require_zero_mean(differences, largest_error=0.01)
 
 
+@pytest.mark.parametrize("kernel", ["sparse", "collapsed"])
+def test_the_shape_of_an_adaptive_lasso_is_as_importance_sampling_says(kernel):
+    rng = np.random.default_rng(0)
+    X, factors = near_copies(rng, 8, 24), rng.uniform(0.5, 2, 24)
+    y = 3 * X[:, 0] + rng.standard_normal(8)
+    problem = Problem(
+        X, br.AdaptiveLasso(br.Gamma(4, 1)), br.Jeffreys(), br.Gaussian(), penalty_factor=factors
+    )
+
+    def batch(count=5000):
+        lam, shape = (each.draw(rng, count) for each in problem.scalars[1:])
+        _, precision = draw_unit(problem.prior, rng, factors, shape[:, None])
+        covariance = np.eye(len(y)) + (problem.Z / (lam[:, None] ** 2 * precision)[:, None]) @ problem.Z.T
+        misfit = np.linalg.solve(covariance, y - y.mean()) @ (y - y.mean())
+        weights = np.linalg.det(covariance) ** -0.5 * misfit ** (-(len(y) - 1) / 2)
+        return weights @ np.column_stack([np.ones(count), 1 / shape, np.tanh(lam / 4)])
+
+    totals = np.array([batch() for _ in range(BATCHES)])
+    mean = totals[:, 1:].sum(axis=0) / totals[:, 0].sum()
+    errors = (totals[:, 1:] - totals[:, :1] * mean) / totals[:, 0].mean()
+    drawn = br.fit(X, y, **problem.options, kernel=kernel, chains=2, draws=20_000, **RUN).idata.posterior
+    values = np.dstack([1 / drawn["shape"].values, np.tanh(drawn["lam"].values / 4)])
+    require_zero_mean({"1/shape and lam": batch_means(values) - mean - errors}, largest_error=0.01)
+
+
 def test_an_effect_passes_between_near_copies_in_a_few_sweeps():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((30, 600))
@@ -83,7 +108,7 @@ def test_an_effect_passes_between_near_copies_in_a_few_sweeps():
 
 def test_other_priors_are_refused():
     X = np.random.default_rng(0).standard_normal((10, 20))
-    with pytest.raises(br.BayesregError, match="needs a single horseshoe prior"):
+    with pytest.raises(br.BayesregError, match="needs a single horseshoe or adaptive lasso"):
         br.fit(X, X[:, 0] + X[:, 1], kernel="sparse", **RUN)
 
 

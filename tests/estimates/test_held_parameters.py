@@ -120,18 +120,3 @@ def test_the_rule_cv_holds_them_at_a_pilots_medians(case):
     chosen = br.fit(FORMULA, table, prior=br.ParkCasella("cv"), family=family, check=False, **QUICK)
     step = 0.05 if family.has_sigma else 0.1  # of the grid, as the two sets of medians differ a little
     assert abs(np.log10(chosen.map().penalty.l1 / fit.cross_validated().penalty.l1)) < 1.5 * step
-
-
-@pytest.mark.parametrize("family", [br.Gaussian(), br.StudentT(), br.Poisson(), FAMILIES[1]], ids=str)
-def test_adaptive_factors_are_not_misled_by_a_column_that_follows_the_clusters(family):
-    table, options = simulated(family), ModelOptions(family=family, penalty_factor="adaptive")
-    _, b, c, *_ = options.regression(FORMULA, table).factors
-    assert c > 2 * b
-    _, b, c, *_ = options.regression(FORMULA.removesuffix(" + (1 | site)"), table).factors
-    assert c < b
-
-
-def test_adaptive_factors_refuse_to_ignore_the_clusters_of_wide_data():
-    table = simulated(br.Gaussian(), n=6).assign(site=[0, 1] * 3)
-    with pytest.raises(br.BayesregError, match="cannot allow for random intercepts"):
-        br.fit(FORMULA, table, penalty_factor="adaptive")

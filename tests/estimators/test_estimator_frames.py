@@ -48,7 +48,7 @@ def case(request, mixed):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"penalty_factor": {"town": 0}}, {"penalty_factor": "adaptive"}, {"intercept": False}],
+    [{}, {"penalty_factor": {"town": 0}}, {"prior": br.AdaptiveLasso()}, {"intercept": False}],
     ids=str,
 )
 def test_a_mixed_frame_gives_what_fit_gives(case, options):

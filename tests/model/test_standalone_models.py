@@ -21,6 +21,7 @@ CALLS = {
     "normal": {"prior": br.Normal()},
     "conjugate_normal": {"prior": br.ConjugateNormal()},
     "elastic_net": {"prior": br.ElasticNet(br.Gamma(1, 0.1), ridge=br.HalfNormal(1))},
+    "adaptive_lasso": {"prior": br.AdaptiveLasso(br.Gamma(1, 0.1)), "form": "hierarchical"},
     "horseshoe": {"prior": br.Horseshoe()},
     "regularized_horseshoe": {"prior": br.Horseshoe(expected=2, slab=3)},
     "spike_and_slab": {"prior": br.SpikeAndSlab(br.ParkCasella(br.Gamma(2, 1)), br.Beta(1, 4))},

@@ -91,13 +91,12 @@ def test_groups_of_one_draw_as_park_casella_does(table, family):
     )
 
 
-@pytest.mark.parametrize("penalty_factor", [None, "adaptive"])
-def test_neither_a_reference_level_nor_a_basis_matters(table, penalty_factor):
+def test_neither_a_reference_level_nor_a_basis_matters(table):
     recoded = "y ~ C(site, reference='south') + dose + I(dose**2) + I(dose**3) + age + weight + shade"
     powers, runs, modes = dict.fromkeys(["I(dose ** 2)", "I(dose ** 3)"], "dose"), [], []
     for seed, (formula, groups) in enumerate([(FORMULA, None), (recoded, powers)], SEED):
         prior = br.GroupLasso(groups=groups)
-        options = {"prior": prior, "penalty_factor": penalty_factor}
+        options = {"prior": prior}
         found = br.fit(formula, table, **options, draws=2000, **RUN | {"seed": seed})
         runs.append({"mean": found.predict_draws(table[:12], kind="mean").values})
         runs[-1]["lam"] = found.idata.posterior["lam"].values

@@ -52,7 +52,7 @@ def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
 @pytest.mark.parametrize("number", [2, 3])
 def test_every_prior_and_family_has_a_fixture(number):
     fits = [br.load(path) for path in FIXTURES if path.parent.name == f"format-{number}"]
-    assert {fit.prior.label for fit in fits} == PRIORS.keys()
+    assert {fit.prior.label for fit in fits} == PRIORS.keys() - ({"adaptive-lasso"} if number < 3 else set())
     assert {fit.family.label for fit in fits} == {*FAMILIES, "pymc"} - ({"binomial"} if number < 3 else set())
 
 
@@ -79,3 +79,12 @@ def test_a_saved_model_of_the_user_s_answers_from_its_groups():
     assert repr(fit.family) == "Censored Normal, in your own PyMC model"
     assert "effect[north]" in fit.summary().index
     assert record(fit)["numbers"].keys() == {"summary", "mean", "training", "loo"}
+
+
+def test_factors_that_saw_the_response_are_never_scored_without_a_word():
+    fit = br.load(FIXTURES[0].parents[1] / "format-2" / "adaptive.nc")
+    assert fit.checks().loc["adaptive penalty factors", "verdict"] == "failed"
+    with pytest.raises(br.BayesregError, match="would flatter this fit"):
+        fit.kfold()
+    with pytest.warns(br.BayesregWarning, match="too hopeful"):
+        fit.loo()

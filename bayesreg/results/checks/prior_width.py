@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
-from bayesreg.model.one_width import few_wide
+from bayesreg.model.one_width import FewWide, few_wide
 from bayesreg.results.checks.check import DECISIVE, Check, Fitted
 
 _NAME = "prior against the data"
@@ -22,20 +22,14 @@ def prior_width(fitted: Fitted) -> Check | None:
     has_one_width = len(regression.blocks) == 1 and regression.groups.are_single
     if not has_one_width or regression.favors_sparsity or len(design.penalized) < _FEWEST_COLUMNS:
         return None
-    if regression.is_least_squares or regression.is_wide_with_clusters:
-        reduced = design.reduced
-    else:
-        reduced = regression.linearized(fitted.linear, fitted.sigma)
-    if not reduced.y.any():
+    found = _search(fitted)
+    if found is None:
         return None
-    sigma = None if regression.family.has_sigma else 1.0
-    log_factor, places, estimates = few_wide(reduced, regression.unit_sd, design.dof, sigma)
+    log_factor, places, _, shifts = found
     figure, columns = log_factor / math.log(10), design.penalized[places]
     odds = f"the log₁₀ odds that a few effects are far larger than the rest are {number(figure, 2)}"
     if not log_factor > DECISIVE:
         return Check(_NAME, figure, True, f"One width may suit all the coefficients: {odds}.")
-    draws = design.penalized_draws(fitted.posterior.chains, columns)
-    shifts = np.abs(estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1))
     if not shifts.max() > _LARGEST_SHIFT:
         return Check(_NAME, figure, True, f"The prior shrinks the largest effects little, although {odds}.")
     names = listing(design.names_of(columns[shifts > _LARGEST_SHIFT]), 5)
@@ -43,12 +37,37 @@ def prior_width(fitted: Fitted) -> Check | None:
         _NAME,
         figure,
         False,
-        f"The data contradict a prior of one width: {odds}. It shrinks {names} too much, by up to "
-        f"{number(shifts.max(), 2)} posterior sds.",
+        f"The data contradict a prior of one width: {odds}. A width of their own would move {names} by up "
+        f"to {number(shifts.max(), 2)} posterior sds.",
         "Use prior=AdaptiveLasso() (--prior adaptive-lasso), which gives each column its own width.",
-        "A few effects are far larger than the rest. This model shrinks them all alike, so it understates "
-        f"the effect of {names}.",
+        f"A few effects, such as that of {names}, are far larger than the rest. This model shrinks them all "
+        "alike, which blurs the difference.",
     )
+
+
+def _search(fitted: Fitted) -> FewWide | None:
+    """On a least squares that stands for the likelihood.
+
+    Classes that the fit all but separates have next to no weight there. So theirs is taken at the overall
+    rate, with a learned σ, and is not on the scale of the draws.
+    """
+    regression, design = fitted.regression, fitted.regression.design
+    is_bounded = regression.family.response.is_bounded
+    is_plain = is_bounded and regression.offset is None and not regression.has_clusters
+    if is_plain or regression.is_least_squares or regression.is_wide_with_clusters:
+        reduced = design.reduced
+    else:
+        reduced = regression.linearized(
+            regression.null_linear() if is_bounded else fitted.linear, fitted.sigma
+        )
+    if not reduced.y.any():
+        return None
+    sigma = None if is_bounded or regression.family.has_sigma else 1.0
+    found = few_wide(reduced, regression.unit_sd, design.dof, sigma)
+    if is_bounded or not found.log_bayes_factor > DECISIVE:
+        return found
+    draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])
+    return found._replace(shifts=np.abs(found.estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1)))
 
 
 def learned_factors(fitted: Fitted) -> Check | None:

@@ -42,7 +42,7 @@ def test_each_row_is_predicted_by_a_fit_of_the_other_folds(ridge):
 
 def test_a_held_out_response_cannot_reach_its_own_fold():
     def predictions(table):
-        options = {"prior": br.ParkCasella("cv"), "penalty_factor": "adaptive", "folds": "rater"}
+        options = {"prior": br.ParkCasella("cv"), "treatment": "a", "folds": "rater"}
         return br.fit("y ~ a + b + t", table, **options, **QUICK).cross_predict()
 
     own = TABLE["rater"] == "q"

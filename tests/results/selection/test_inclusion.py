@@ -330,11 +330,6 @@ def test_a_selection_that_drops_every_copy_of_an_effect_warns():
         assert fit.select("inclusion").names == []
 
 
-def test_adaptive_factors_are_refused(table):
-    with pytest.raises(br.BayesregError, match="SpikeAndSlab selects by itself"):
-        br.fit(table, "y", prior=PRIOR, penalty_factor="adaptive", **QUICK)
-
-
 def test_a_summary_takes_its_own_labels(table):
     fit = br.fit(table, "y", prior=PRIOR, **QUICK)
     pd.testing.assert_frame_equal(fit.summary(coefs=fit.summary().index[:2]), fit.summary()[:2])
