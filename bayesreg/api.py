@@ -82,8 +82,8 @@ def fit(
         Predictors and a response; or a table and the name of its response; or a formula and a table. The
         table may be a Dask data frame. A formula can have random intercepts, such as `(1 | site)`.
     prior
-        The prior on the scaled coefficients. By default `ParkCasella()`, unless a few effects are so much
-        larger than the rest that it fails its check. The default is then `AdaptiveLasso()`.
+        The prior on the scaled coefficients. By default `ParkCasella()`, unless the data show that a few
+        effects are far larger than the rest, and that matters. The default is then `AdaptiveLasso()`.
     sigma
         The noise sd: a number or a hyperprior. By default `Jeffreys()` if the prior scales with σ, and
         otherwise `HalfCauchy(sd(y))`, times the root of the mean weight.

@@ -396,7 +396,12 @@ class Problem:
         match self.slab:
             case br.ConjugateNormal():
                 variance, power = 1 / self.factors, -1
-            case br.ParkCasella() | br.AdaptiveLasso():
+            case br.AdaptiveLasso(_, shape):
+                shape = max(
+                    3.0, shape if isinstance(shape, float) else hyperprior(shape).distribution.median()
+                )
+                variance, power = stats.lomax(shape, scale=shape).moment(2) / self.factors**2, -2
+            case br.ParkCasella():
                 variance, power = 2 / self.factors**2, -2
             case br.GroupLasso():  # E‖u‖² = m·(m + 1)/rate²
                 variance = np.array([(len(each) + 1) / self.factors[each[0]] ** 2 for each in self.groups])

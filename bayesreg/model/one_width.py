@@ -3,6 +3,9 @@
 Under a Normal prior the marginal likelihood has a closed form, with or without a few wide coefficients. A
 forward search finds those, under a prior that pays for the choice. Where they win, the Laplace prior gets a
 hearing too, on what the data then say of each coefficient by itself.
+
+That counts only the one best set of columns. Where effects are barely large enough to find, many sets are
+about as good, and together they have far more evidence. A *hint* allows for them.
 """
 
 from __future__ import annotations
@@ -20,34 +23,43 @@ from bayesreg.design.least_squares import ReducedProblem
 _ODDS = np.geomspace(1e-4, 1e4, 25)  # of the share of y's variance that the narrow coefficients explain
 _WIDE = np.geomspace(1e1, 1e7, 13)  # a wide coefficient's prior variance, over that of its estimate
 _MOST_WIDE = 40
-_PATIENCE, _HOPELESS = 6, 8.0  # steps, and log odds, below the best so far
+_ALLOWANCE = 1.0  # in log odds for each wide column, for the sets that are about as good
+_PATIENCE, _HOPELESS = 10, 8.0  # steps, and log odds, below the best so far
 
 
 class FewWide(NamedTuple):
     log_bayes_factor: float  # against the better of the Normal and the Laplace prior
+    is_hinted: bool  # whether they beat the Normal prior, with the allowance
     places: Indices  # in b
     estimates: Floats  # of those coefficients, with no prior of their own
     shifts: Floats  # from their posterior under the Normal prior, in its sds
 
 
-def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> FewWide:
-    """`unit_sd` has the coefficients' prior sds up to a factor. A `sigma` of None is learned."""
+def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> FewWide | None:
+    """`unit_sd` has the coefficients' prior sds up to a factor. A `sigma` of None is learned.
+
+    There is no answer with fewer than two columns or three rows.
+    """
     search = _Search(reduced, unit_sd, dof, sigma)
     none = best = last = search.fit([])
     for count in range(1, min(_MOST_WIDE, len(unit_sd) // 2, dof // 3) + 1):
         last = search.fit([*last.places, search.most_promising(last)])
-        best = last if count == 1 or last.log_evidence > best.log_evidence else best
-        if count >= len(best.places) + _PATIENCE or last.log_evidence < best.log_evidence - _HOPELESS:
+        best = last if count == 1 or last.with_allowance > best.with_allowance else best
+        if count >= len(best.places) + _PATIENCE or last.with_allowance < best.with_allowance - _HOPELESS:
             break
     if best is none:
-        return FewWide(math.nan, np.zeros(0, np.intp), np.zeros(0), np.zeros(0))
-    estimates, errors = search.each_alone(best)
+        return None
+    (estimates, errors), (means, sds) = search.each_alone(best), search.posterior(none)
     log_factor, places = best.log_evidence - none.log_evidence, np.array(best.places)
     if log_factor > 0:
         log_factor = min(log_factor, _against_laplace(estimates, errors, places))
-    means, sds = search.posterior(none)
-    shifts = np.abs(estimates - means) / sds
-    return FewWide(log_factor, places, (estimates * search.unit)[places], shifts[places])
+    return FewWide(
+        log_bayes_factor=log_factor,
+        is_hinted=best.with_allowance > none.log_evidence,
+        places=places,
+        estimates=(estimates * search.unit)[places],
+        shifts=(np.abs(estimates - means) / sds)[places],
+    )
 
 
 class _Fit(NamedTuple):
@@ -58,6 +70,10 @@ class _Fit(NamedTuple):
     narrow: float
     wide: float
     sigma: float
+
+    @property
+    def with_allowance(self) -> float:
+        return self.log_evidence + _ALLOWANCE * len(self.places)
 
 
 class _Search:

@@ -13,11 +13,14 @@ from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Latent, Prior, Strength
-from bayesreg.priors.hyperpriors import Pareto
+from bayesreg.priors.hyperpriors import R2, Pareto, typical_value
 from bayesreg.priors.laplace import laplace_precision
 from bayesreg.priors.log_density import LogDensity, evaluate
 from bayesreg.priors.shape_slice import redraw_shape
 
+_LEAST_SHAPE_OF_VARIANCE = 3.0  # which stands for heavier tails, since at 2 there is no variance
+# Beside a few large effects the rest explain next to nothing. R2(1, 1) would have them absorb the noise.
+_NEAR_ZERO = 0.25
 _SLICE_WIDTH = 3.0  # in log shape
 _STEP = 0.5
 _NODES = np.arange(-16, 6.1, _STEP)  # in sds about the peak, for the trapezoid rule
@@ -34,7 +37,8 @@ class AdaptiveLasso(Prior):
     Parameters
     ----------
     lam
-        The mean of the rates: a number, a hyperprior or "eb". By default `R2(1, 1)`, as for `ParkCasella`.
+        The mean of the rates: a number, a hyperprior or "eb". By default `R2(0.25, 1)`, which takes the
+        prior's variance at a shape of 3 or more.
     shape
         A number, or `Pareto(index, minimum)` to learn it. By default `Pareto(1, 1)`, under which 1/shape is
         uniform between 0 and 1. The tails of b fall as this power.
@@ -99,8 +103,14 @@ class AdaptiveLasso(Prior):
         return Penalty(l1=1.0)
 
     def unit_variance(self, factors: Floats) -> Floats:
-        """The lasso's, since a small shape leaves none."""
-        return 2 / factors**2
+        shape = max(typical_value(self.shape), _LEAST_SHAPE_OF_VARIANCE)
+        return 2 * shape**2 / ((shape - 1) * (shape - 2)) / factors**2
+
+    def default_strength(self, signal: float, y_sd: float, weight: float) -> R2:
+        return R2(_NEAR_ZERO, 1.0)
+
+    def default_strength_under_link(self, signal: float, flats: int) -> R2:
+        return R2(_NEAR_ZERO, 2 + flats / 2)
 
     def unit_density(self, u: Floats, factor: float, shape: float) -> Floats:
         return factor / 2 * np.exp(-(shape + 1) * np.log1p(factor * np.abs(u) / shape))

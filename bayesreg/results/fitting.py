@@ -16,8 +16,8 @@ from bayesreg.priors.adaptive_lasso import AdaptiveLasso
 from bayesreg.priors.hyperpriors import Pareto
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.checks.autocorrelation import autocorrelated_by
-from bayesreg.results.checks.check import Fitted
-from bayesreg.results.checks.prior_width import prior_width
+from bayesreg.results.checks.check import DECISIVE, Fitted
+from bayesreg.results.checks.prior_width import LARGEST_SHIFT, wide_effects
 from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # The lighter tails of the second keep a posterior mean where a column is on one side of the classes.
 _ADAPTIVE = (AdaptiveLasso(), AdaptiveLasso(shape=Pareto(1, 3)))
+_NEARLY_LAPLACE, _RULED_OUT = 10.0, 0.02  # a multiple of the least shape, and a posterior probability
 
 
 class Run(NamedTuple):
@@ -53,20 +54,14 @@ def first_run(regression: Regression, settings: Settings, is_default: bool) -> R
 
 
 def run(regression: Regression, settings: Settings, is_default: bool) -> Run:
-    """With `is_default`, the regression's prior gives way to `AdaptiveLasso()` if it fails its check."""
+    """With `is_default`, the regression's prior may give way to `AdaptiveLasso()`."""
     choice = Choice(is_default=is_default)
     if regression.has_rule:
         from bayesreg.estimates.tuning.rules import resolve
 
         regression, choice = resolve(regression, settings)
     found = Run(regression, *sample(regression, settings), choice)
-    if is_default and _contradicts_one_width(found):
-        for prior in _ADAPTIVE:
-            adaptive = regression.with_prior(prior).with_strength(None)
-            if not (mean_obstacle(adaptive) or exact_fit_obstacle(adaptive)):
-                del found  # its draws can fill much of the memory
-                return Run(adaptive, *sample(adaptive, settings), choice)
-    return found
+    return (_adaptive_run(found, settings) if is_default else None) or found
 
 
 def undecided(posterior: Posterior) -> Regression:
@@ -77,10 +72,21 @@ def undecided(posterior: Posterior) -> Regression:
     return regression.with_strength(choice.rule) if choice.rule else regression
 
 
-def _contradicts_one_width(found: Run) -> bool:
+def _adaptive_run(plain: Run, settings: Settings) -> Run | None:
+    """If the data contradict one width. Where the search only hints at that, the learned shape decides."""
     with single_blas_thread(), np.errstate(all="ignore"):
-        check = prior_width(Fitted(found.posterior()))
-    return check is not None and not check.passed
+        wide = wide_effects(Fitted(plain.posterior()))
+    if not (wide and wide.is_hinted and wide.shifts.max() > LARGEST_SHIFT):
+        return None
+    offered = (plain.regression.with_prior(prior).with_strength(None) for prior in _ADAPTIVE)
+    regression = next(
+        (each for each in offered if not (mean_obstacle(each) or exact_fit_obstacle(each))), None
+    )
+    if regression is None:
+        return None
+    found = Run(regression, *sample(regression, settings), plain.choice)
+    near_laplace = np.mean(found.posterior()["shape"] > _NEARLY_LAPLACE * regression.tail_index)
+    return found if wide.log_bayes_factor > DECISIVE or near_laplace < _RULED_OUT else None
 
 
 def _forwards(regression: Regression, date: str) -> Regression:

@@ -32,7 +32,7 @@ def fit():
 
 
 def test_a_few_strong_effects_are_recovered_and_the_choice_is_said(fit, tmp_path):
-    assert fit.prior == br.AdaptiveLasso(br.R2())
+    assert fit.prior == br.AdaptiveLasso(br.R2(0.25))
     assert_allclose(fit.mean().coef[:3], 10, atol=0.7)
     assert "chosen because a few effects are far larger" in repr(br.load(fit.save(tmp_path / "fit.nc")))
     page = fit.report(tmp_path / "report.html", folds=False).read_text("utf-8")

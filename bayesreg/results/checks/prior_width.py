@@ -13,26 +13,22 @@ from bayesreg.results.checks.check import DECISIVE, Check, Fitted
 
 _NAME = "prior against the data"
 _FEWEST_COLUMNS = 4
-_LARGEST_SHIFT = 1.0  # in posterior sds
+LARGEST_SHIFT = 1.0  # in posterior sds
 
 
 def prior_width(fitted: Fitted) -> Check | None:
     """It fails if a few coefficients are decisively wider than the rest, and freeing them would move them."""
-    regression, design = fitted.regression, fitted.regression.design
-    has_one_width = len(regression.blocks) == 1 and regression.groups.are_single
-    if not has_one_width or regression.favors_sparsity or len(design.penalized) < _FEWEST_COLUMNS:
-        return None
-    found = _search(fitted)
+    found, design = wide_effects(fitted), fitted.regression.design
     if found is None:
         return None
-    log_factor, places, _, shifts = found
-    figure, columns = log_factor / math.log(10), design.penalized[places]
+    log_factor, shifts = found.log_bayes_factor, found.shifts
+    figure, columns = log_factor / math.log(10), design.penalized[found.places]
     odds = f"the log₁₀ odds that a few effects are far larger than the rest are {number(figure, 2)}"
     if not log_factor > DECISIVE:
         return Check(_NAME, figure, True, f"One width may suit all the coefficients: {odds}.")
-    if not shifts.max() > _LARGEST_SHIFT:
+    if not shifts.max() > LARGEST_SHIFT:
         return Check(_NAME, figure, True, f"The prior shrinks the largest effects little, although {odds}.")
-    names = listing(design.names_of(columns[shifts > _LARGEST_SHIFT]), 5)
+    names = listing(design.names_of(columns[shifts > LARGEST_SHIFT]), 5)
     return Check(
         _NAME,
         figure,
@@ -45,13 +41,16 @@ def prior_width(fitted: Fitted) -> Check | None:
     )
 
 
-def _search(fitted: Fitted) -> FewWide | None:
+def wide_effects(fitted: Fitted) -> FewWide | None:
     """On a least squares that stands for the likelihood.
 
     Classes that the fit all but separates have next to no weight there. So theirs is taken at the overall
     rate, with a learned σ, and is not on the scale of the draws.
     """
     regression, design = fitted.regression, fitted.regression.design
+    has_one_width = len(regression.blocks) == 1 and regression.groups.are_single
+    if not has_one_width or regression.favors_sparsity or len(design.penalized) < _FEWEST_COLUMNS:
+        return None
     is_bounded = regression.family.response.is_bounded
     is_plain = is_bounded and regression.offset is None and not regression.has_clusters
     if is_plain or regression.is_least_squares or regression.is_wide_with_clusters:
@@ -64,7 +63,7 @@ def _search(fitted: Fitted) -> FewWide | None:
         return None
     sigma = None if is_bounded or regression.family.has_sigma else 1.0
     found = few_wide(reduced, regression.unit_sd, design.dof, sigma)
-    if is_bounded or not found.log_bayes_factor > DECISIVE:
+    if found is None or is_bounded or not found.is_hinted:
         return found
     draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])
     return found._replace(shifts=np.abs(found.estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1)))
