@@ -16,8 +16,8 @@ from bayesreg.priors.adaptive_lasso import AdaptiveLasso
 from bayesreg.priors.hyperpriors import Pareto
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.checks.autocorrelation import autocorrelated_by
-from bayesreg.results.checks.check import DECISIVE, Fitted
-from bayesreg.results.checks.prior_width import LARGEST_SHIFT, wide_effects
+from bayesreg.results.checks.check import Fitted
+from bayesreg.results.checks.prior_width import DECISIVE, LARGEST_SHIFT, wide_effects
 from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
 

@@ -15,7 +15,6 @@ from bayesreg.results import points
 from bayesreg.results.posterior import Posterior
 
 FALSE_ALARMS = 1e-4  # the share of sound models that one check may fail by chance
-DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 
 
 @dataclass(frozen=True)

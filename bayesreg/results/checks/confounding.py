@@ -6,9 +6,10 @@ import numpy as np
 
 from bayesreg._util.types import Floats
 from bayesreg.design.treatment import TreatmentRidge
-from bayesreg.results.checks.check import DECISIVE, Check, Fitted
+from bayesreg.results.checks.check import Check, Fitted
 
 _NAME = "confounding"
+_STRONG = 2.3  # a log Bayes factor, of 10 to 1
 _LARGEST_ERROR = 1.0  # in posterior sds
 
 
@@ -23,7 +24,7 @@ def confounding(fitted: Fitted) -> Check | None:
     if len(places) == 0:
         return None
     ridge = TreatmentRidge(design.reduced, design.dof, places)
-    errors = np.nan_to_num(_errors(fitted, ridge)) * (ridge.log_bayes_factors > DECISIVE)
+    errors = np.nan_to_num(_errors(fitted, ridge)) * (ridge.log_bayes_factors > _STRONG)
     worst = np.lexsort([ridge.explained, errors])[-1]
     column, share = design.unpenalized[places[worst]], float(ridge.explained[worst])
     name, term = design.names[column], design.encoder.term_of(column)

@@ -9,11 +9,13 @@ import numpy as np
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
 from bayesreg.model.one_width import FewWide, few_wide
-from bayesreg.results.checks.check import DECISIVE, Check, Fitted
+from bayesreg.results.checks.check import Check, Fitted
+
+DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
+LARGEST_SHIFT = 1.0  # in posterior sds
 
 _NAME = "prior against the data"
 _FEWEST_COLUMNS = 4
-LARGEST_SHIFT = 1.0  # in posterior sds
 
 
 def prior_width(fitted: Fitted) -> Check | None:
