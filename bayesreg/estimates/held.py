@@ -34,10 +34,8 @@ def median_factors(regression: Regression, draws: Mapping[str, Any]) -> Floats:
     design, factors = regression.design, regression.design.factors.copy()
     for block in (block for block in regression.blocks if block.prior.has_local_rates):
         size = np.shape(draws["beta"])[:2]
-        values = {
-            name: np.broadcast_to(draws[name] if name in regression.learned else given, size).ravel()
-            for name, given in regression.parameters.items()
-        }
+        given: dict[str, Any] = regression.parameters | {name: draws[name] for name in regression.learned}
+        values = {name: np.broadcast_to(each, size).ravel() for name, each in given.items()}
         strength = values[block.strength_name]
         for part in np.array_split(block.columns, 1 + len(block.columns) // _COLUMNS_AT_ONCE):
             u = design.penalized_draws(draws, part).reshape(len(strength), -1) / block.spread(values)[:, None]

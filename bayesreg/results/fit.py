@@ -25,6 +25,7 @@ from bayesreg.model.block import one_or_each
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.results import arviz_groups, checks, display, obstacles, points
+from bayesreg.results.checks import Check
 from bayesreg.results.diagnostics.verdict import Diagnostics, diagnose
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.effects.term_table import term_table
@@ -630,11 +631,11 @@ class Fit:
     def _likelihood(self) -> Likelihood:
         return self._posterior.likelihood
 
-    def _checks(self, *, screen: bool = False) -> list[checks.Check]:
+    def _checks(self, *, screen: bool = False) -> list[Check]:
         """`screen` is as in `diagnostics`."""
         return [checks.convergence(self.diagnostics(screen=screen)), *self._checks_of_model()]
 
-    def _checks_of_model(self) -> list[checks.Check]:
+    def _checks_of_model(self) -> list[Check]:
         return self._once("checks", lambda: checks.of_model(self._posterior))
 
     def _as_group(self, of_rows: Dataset) -> Dataset:

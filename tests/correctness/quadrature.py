@@ -135,6 +135,11 @@ def _grid(scalar, lowest, highest, step):
     """Values of a positive scalar, and the prior mass of each up to a constant."""
     if isinstance(scalar, float):
         return np.array([scalar]), np.ones(1)
+    if (
+        isinstance(scalar, reference.Power) and scalar.distribution.support()[0] > 0
+    ):  # an edge, as a Pareto has
+        nodes, weights = np.polynomial.legendre.leggauss(round(7.2 / step))
+        return scalar.distribution.isf(((nodes + 1) / 2) ** 2), weights * (nodes + 1)
     if isinstance(scalar, reference.Power) and scalar.distribution.support() == (0, 1):
         nodes, weights = np.polynomial.legendre.leggauss(round(3.6 / step))
         return (nodes + 1) / 2, weights * scalar.distribution.pdf((nodes + 1) / 2)

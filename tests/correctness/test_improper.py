@@ -93,7 +93,7 @@ def test_the_proper_neighbours_converge(kind):
         (WIDE, Y, {"prior": kind()}),
         (WIDE[:, :18], Y, {"prior": kind(), "sigma": br.Jeffreys()}),
     ]
-    if kind not in (*UNSCALED, br.Horseshoe):
+    if kind not in (*UNSCALED, br.Horseshoe, br.AdaptiveLasso):
         neighbours.append((TALL, EXACT, {"prior": kind().with_strength(1.0)}))
     for X, y, options in neighbours:
         diagnostics = br.fit(X, y, **options, **RUN | {"draws": 8000}).diagnostics(screen=True)

@@ -17,6 +17,7 @@ CASES = [
     br.Normal(),
     br.ElasticNet(ridge=br.Gamma(2, 2)),
     br.GroupLasso(),
+    br.AdaptiveLasso(),
     br.Horseshoe(),
     br.Horseshoe(slab=2.0),
 ]

@@ -54,7 +54,9 @@ def case(request, mixed):
 def test_a_mixed_frame_gives_what_fit_gives(case, options):
     model, X, y, mean = case
     model.set_params(
-        fit_intercept=options.get("intercept", True), penalty_factor=options.get("penalty_factor")
+        fit_intercept=options.get("intercept", True),
+        penalty_factor=options.get("penalty_factor"),
+        prior=options.get("prior", model.prior),
     )
     noise = {"sigma": model.sigma} if hasattr(model, "sigma") else {"family": br.Bernoulli()}
     expected = br.fit(X, y, seed=1, **noise, **options, **SAMPLING)

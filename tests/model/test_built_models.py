@@ -58,9 +58,10 @@ def test_weights_factors_and_fixed_parameters_against_scipy(case):
         total, scalars = 0.0, []
         names = ("sigma", problem.strength_name, problem.shape_name)
         for name, scalar in zip(names, problem.scalars, strict=True):
-            key, inverse = (
-                (f"{name}_logodds__", special.expit) if name == "inclusion" else (f"{name}_log__", np.exp)
-            )
+            key, inverse = {
+                "inclusion": ("inclusion_logodds__", special.expit),
+                "shape": ("shape_interval__", lambda x: case.prior.shape.minimum + np.exp(x)),
+            }.get(name, (f"{name}_log__", np.exp))
             assert (key in point) != isinstance(scalar, float)
             scalars.append(scalar if isinstance(scalar, float) else inverse(point[key]))
             total += 0 if isinstance(scalar, float) else scalar.log_density(scalars[-1])
@@ -93,7 +94,7 @@ def test_weights_factors_and_fixed_parameters_against_scipy(case):
 @pytest.mark.parametrize("prior", [*(kind() for kind in PRIORS), br.Horseshoe(slab=2)], ids=str)
 def test_the_densities_of_u_integrate_to_one_and_match_the_reference(prior):
     half, _ = integrate.quad(
-        lambda t: np.exp(t) * reference.unit_density(prior, np.exp(t), 1.7, 0.6), -30, 25, limit=200
+        lambda t: np.exp(t) * reference.unit_density(prior, np.exp(t), 1.7, 0.6), -30, 40, limit=200
     )
     assert 2 * half == pytest.approx(0.6 if prior.has_point_mass else 1.0, abs=2e-8)
     u = np.array([1e-3, 0.3, 2.0])

@@ -11,7 +11,7 @@ from benchmarks import convergence
         ((1000, 150), {}, "coordinate"),
         ((20, 300), {}, "collapsed"),
         ((20, 300), {"prior": br.ConjugateNormal()}, "spectral"),
-        ((400, 900), {}, "transport"),
+        ((400, 900), {"prior": br.ParkCasella()}, "transport"),
         ((1000, 200), {"family": br.StudentT()}, "coordinate"),
         ((3000, 5), {"family": br.Bernoulli()}, "newton"),
     ],

@@ -64,9 +64,8 @@ def _scatter(clusters: Clusters, table: Floats, weights: Floats, residuals: Floa
     The expectation is the larger of those under an even noise and under a noise that changes from row to row.
     The degrees of freedom are Satterthwaite's.
     """
-    weights = weights * clusters.of_rows(
-        clusters.sums(np.ones(len(weights))) > 2
-    )  # a pair's slope is its noise
+    sizes = clusters.of_rows(clusters.sums(np.ones(len(weights))))
+    weights = np.where(sizes > 2, weights, 0.0)  # the slope of a pair cannot be told from its noise
     both, totals = np.column_stack([table, residuals]), np.maximum(clusters.sums(weights), 1e-300)
     both -= clusters.of_rows(clusters.weighted_sums(both, weights) / totals[:, None])
     within, scores = both[:, :-1], weights * both[:, -1]
