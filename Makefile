@@ -11,7 +11,7 @@ SELECTED = not exhaustive$(if $(SLOW),, and not slow)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo kernels test test-slow test-lowest lint bench calibration hidden-modes inclusion-prior cluster-coverage \
-	default-prior treatment
+	default-prior treatment imputation
 
 demo: .venv/installed
 	$(BIN)/bayesreg report diabetes --title "Lasso and ridge on the diabetes data" --out report.html
@@ -62,6 +62,9 @@ default-prior: .venv/installed-dev
 
 treatment: .venv/installed-dev
 	$(BIN)/python -m studies.treatment
+
+imputation: .venv/installed-dev
+	$(BIN)/python -m studies.imputation
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 12) or sys.exit("bayesreg needs Python 3.12 or later. Name one: make PYTHON=python3.12")'

@@ -30,6 +30,7 @@ from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.priors.laplace import ParkCasella
+from bayesreg.results import rowless
 from bayesreg.results.checks import warn_of_failures
 from bayesreg.results.fit import Fit, posterior_of
 from bayesreg.results.fitting import first_run
@@ -113,7 +114,8 @@ def fit(
         model adjusts for its fitted values from a ridge regression on the penalised columns. Otherwise,
         shrinking those would leave part of their effect in it.
     missing : {"raise", "drop", "impute"}
-        What to do about missing values.
+        What to do about missing values. "impute" is multiple imputation: the predictors' gaps are drawn many
+        times, given the other columns and the response, and each completed table gives a share of the draws.
     folds
         For a strength of "cv", and the default wherever the fit is cross-validated later: a count, a label
         for each row, the name of their column, or a scikit-learn splitter.
@@ -419,14 +421,27 @@ def penalty_for_bound(
 
 
 @explains_memory_errors
-def load(path: str | os.PathLike[str]) -> Fit:
-    """Read a file that `Fit.save` wrote. Nothing in it is ever run."""
-    regression, idata, sampling, choice = netcdf.load(path)
+def load(path: str | os.PathLike[str], *, data: Any = None, weights: Any = None, offset: Any = None) -> Fit:
+    """Read a file that `Fit.save` wrote. Nothing in it is ever run.
+
+    Parameters
+    ----------
+    data
+        The table that was fitted, or the pair (X, y). It restores all that needs the rows, such as `loo` and
+        cross-validation. Any other table is refused.
+    weights, offset
+        With `data`, the values of those that the fit was given apart from the table.
+    """
+    regression, idata, sampling, choice, kept = netcdf.load(path)
+    if data is not None:
+        regression, idata, kept = *rowless.with_rows(regression, idata, data, weights, offset), None
+    elif weights is not None or offset is not None:
+        raise BayesregError("weights and offset go with data=, which restores the rows.")
     if regression.family.is_built_in:
-        return Fit(regression, idata, sampling, choice)
+        return Fit(regression, idata, sampling, choice, kept=kept)
     from bayesreg.custom.likelihood import OwnModel
 
-    return Fit(regression, idata, sampling, choice, likelihood=OwnModel(idata))
+    return Fit(regression, idata, sampling, choice, OwnModel(idata), kept)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -463,7 +478,7 @@ class ModelOptions:
         design = (
             _with_baselines(design) if self.treatment is None else _with_treatment(design, self.treatment)
         )
-        regression = Regression.of(design, prior, self.sigma, family, self.cluster_scale)
+        regression = Regression.of(design.imputed(), prior, self.sigma, family, self.cluster_scale)
         if "sigma" in regression.learned:
             warn_of_single_rows(design.encoder, design.n)
         return regression
@@ -509,7 +524,7 @@ class ModelOptions:
                 "folds= (--folds) needs the rows, and a fit of a Dask data frame or a folder of Parquet "
                 "files keeps only their sums. Leave it out, or fit a sample that fits in memory."
             )
-        moments, encoder, usage = summarize_partitions(
+        moments, encoder, usage, tables = summarize_partitions(
             X, y, weights=self.weights, missing=self.missing, intercept=bool(self.intercept)
         )
         return Design(
@@ -520,6 +535,7 @@ class ModelOptions:
             standardize=self.standardize,
             intercept=encoder.intercept,
             factors=penalty_factors(penalty_factor, encoder),
+            tables=tables,
         )
 
 

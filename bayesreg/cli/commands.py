@@ -36,6 +36,8 @@ _LASSO_AND_RIDGE = {"lasso": "park-casella", "ridge": "conjugate-normal"}
 
 def fit(arguments: Namespace) -> None:
     path = None if arguments.save is None else files.writable("--save", arguments.save, arguments.data)
+    if arguments.save_rows and path is None:
+        raise BayesregError("--save-rows goes with --save, which names the file.")
     label = _LASSO_AND_RIDGE["lasso"] if arguments.prior is None else arguments.prior
     (result,) = _fit_each(arguments, {"": label}, keeps_lasso=False).values()
     try:
@@ -44,7 +46,7 @@ def fit(arguments: Namespace) -> None:
         _say_notes({"": result}, scale)
     finally:
         if path:
-            result.save(path)
+            result.save(path, rows=arguments.save_rows)
             say(f"Saved the fit to {path}.")
 
 
@@ -99,7 +101,8 @@ def cross_predict(arguments: Namespace) -> None:
             "--folds takes a count here, since a saved fit does not keep the table. To label the folds by a "
             "column, give it to 'fit --folds', which saves them."
         )
-    result = bayesreg.load(arguments.fit)
+    rows = None if arguments.data is None else files.read_data(arguments, lazy=False).table
+    result = bayesreg.load(arguments.fit, data=rows)
     options = given(arguments, "folds", "seed", "clusters", "prob", "scale")
     table = result.cross_predict(**options, progress=not arguments.no_progress)
     posterior = posterior_of(result)

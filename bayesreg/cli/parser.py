@@ -33,7 +33,7 @@ _EXAMPLES = """examples:
   bayesreg fit diabetes
   bayesreg fit homes.csv --formula "log(price) ~ ." --missing drop --save fit.nc
   bayesreg predict fit.nc new.csv --scale response --format csv
-  bayesreg cross-predict fit.nc
+  bayesreg cross-predict fit.nc --data homes.csv
   bayesreg report homes.csv --target price --out report.html
 """
 
@@ -86,6 +86,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add = _add_output(parser).add_argument
     add("--effects", choices=_EFFECTS, help="coefficients as they are (model), or as ratios or percentages")
     add("--save", metavar="FILE", help="keep the fit, as netCDF, for 'predict' and 'cross-predict'")
+    add("--save-rows", action="store_true", help="keep the training rows in that file too")
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
@@ -125,11 +126,13 @@ def _predict(parser: argparse.ArgumentParser) -> None:
 
 def _cross_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("fit", metavar="FIT", help="a file from 'fit --save'")
+    parser.add_argument("--data", metavar="DATA", help="the table that was fitted, unless FIT has its rows")
     add = parser.add_argument_group("prediction").add_argument
     add("--folds", type=_count_or_name, metavar="N", help="how many (those of 'fit --folds', or else 10)")
     add("--seed", type=int, metavar="N", help="fixes the folds (0)")
     add("--clusters", metavar="NAME", help="a random intercept, whose clusters are left out whole")
     _add_prediction(add)
+    _add_reading(parser)
     _add_output(parser)
 
 

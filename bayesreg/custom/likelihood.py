@@ -90,9 +90,12 @@ class StoredLikelihood(Likelihood):
     def beliefs(self) -> tuple[str, ...]:
         return self.description.beliefs
 
+    def stored_in(self, tree: xr.DataTree) -> OwnModel:
+        return OwnModel(tree)
+
     def graph_obstacle(self, purpose: str, group: str | None = None) -> str | None:
         """It names the group that would have served instead."""
-        before = f"Call fit.add_{group}() before saving, or build" if group else "Build"
+        before = f"Call fit.add_{group}() before saving with rows=True, or build" if group else "Build"
         return (
             f"{purpose} needs your PyMC model, and a saved fit holds no code. {before} the model again "
             "and use br.from_idata(fit.idata, model)."
@@ -104,7 +107,7 @@ class StoredLikelihood(Likelihood):
 
     def observed_obstacle(self, purpose: str) -> str | None:
         if self.description.observed is not None:
-            return None
+            return super().observed_obstacle(purpose)
         return (
             f"{purpose} needs the likelihood to be one observed variable, with one value for each of the "
             f"{self.posterior.design.n:,} rows. Yours has several, another shape, or a potential of the rows."

@@ -15,11 +15,15 @@ from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem, dependent_columns, in_range
+from bayesreg.design.margins import Margins, Traits
 from bayesreg.design.moments import ColumnSums, Moments
 from bayesreg.design.scaling import Basis, Scaling
+from bayesreg.design.tables import RowTables, SummedTables, column_sums
 from bayesreg.design.treatment import TreatmentRidge
 from bayesreg.encoding.dask.statistics import encode_partitions
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage
+from bayesreg.encoding.imputation.joint_normal import JointNormal
+from bayesreg.encoding.imputation.training import FEW_ROWS, impute
 from bayesreg.errors import BayesregError, refuse
 
 type Standardize = Literal["sd", "l2"] | None
@@ -36,13 +40,16 @@ class Design:
     columns, and of columns that the rest of their group spans, whose coefficients in X need not be 0.
     A `treatment` adds unpenalised entries after those, for its fitted values.
 
+    Under multiple imputation there is a design for each completed `table`, which is what is sampled, and one
+    for all of them `stacked`, which is what is minimised. They share the scaling of the second.
+
     Without groups, nothing is factorised until `moments`, `root` or `reduced` is first read.
     """
 
-    statistics: ColumnSums | Moments  # the first where the rows are at hand
+    statistics: ColumnSums | Moments | Margins  # with the rows at hand, with their sums, or with neither
     encoder: Encoder
     usage: Usage
-    data: Dataset | None  # None when the rows were too many to keep
+    data: Dataset | None  # None if the rows were too many to keep, or were left out of a saved fit
     standardize: Standardize
     intercept: bool
     factors: Floats
@@ -51,6 +58,8 @@ class Design:
     blocks: Indices | None = None  # each column's, if there are several
     unscaled: tuple[int, ...] = ()  # columns whose block leaves them in the data's units
     treatment: tuple[int, ...] = ()  # unpenalised columns whose effects are to be told from the others'
+    tables: RowTables | SummedTables | None = None  # of a multiple imputation
+    given_scaling: Scaling | None = None  # if it was learned from other rows than these
 
     @classmethod
     def of(
@@ -91,7 +100,7 @@ class Design:
         own, given = (self.labels, self.blocks, self.unscaled), (labels, blocks, unscaled)
         if all(map(np.array_equal, own, given)):  # type: ignore[arg-type]
             return self
-        return replace(self, labels=labels, blocks=blocks, unscaled=unscaled)
+        return replace(self, labels=labels, blocks=blocks, unscaled=unscaled, given_scaling=None)
 
     def take(self, rows: Indices, repeats: Floats | None = None) -> Design:
         """The same design learned again, scaling and imputed values included, from some of the rows."""
@@ -103,7 +112,10 @@ class Design:
             data=data,
             usage=data.usage,
             redundant=(),
+            tables=None,
+            given_scaling=None,
         )
+        part = part if data.unfilled is None else part.imputed()
         if len(part._flat_columns) == 0:
             return part
         # Without the rows of its baseline, a category's other levels add up to the intercept. Searching from
@@ -111,6 +123,52 @@ class Design:
         columns = part._flat_columns[::-1]
         redundant = columns[dependent_columns(part._unscaled_root()[:, columns])]
         return replace(part, redundant=tuple(redundant.tolist())) if len(redundant) else part
+
+    def imputed(self) -> Design:
+        """With the completed tables, and with an encoder that can impute new rows, if it is meant to."""
+        if self.encoder.fills is None:
+            return self
+        with single_blas_thread():
+            if self.data is None:
+                return replace(self, encoder=replace(self.encoder, joint=self._joint_of_sums()))
+            data = impute(self.data, np.flatnonzero(self.factors == 0).tolist())
+        return replace(
+            self,
+            statistics=column_sums(data),
+            encoder=data.encoder,
+            usage=data.usage,
+            data=data,
+            tables=RowTables(data) or None,
+        )
+
+    @property
+    def imputations(self) -> int:
+        """How many completed tables there are, if there are several."""
+        return len(self.tables or ())
+
+    def table(self, number: int) -> Design:
+        """A completed table. A treatment has that table's own fitted values."""
+        assert self.tables is not None
+        shared = Scaling(self.scaling.scale, self.scaling.bases)
+        table = replace(self, **self.tables[number]._asdict(), tables=None, given_scaling=shared)
+        if not self.treatment:
+            return table
+        own = table._fitted_treatment()
+        is_alike = own.shape == self.scaling.combinations.shape
+        return replace(table, given_scaling=replace(shared, combinations=own) if is_alike else self.scaling)
+
+    @cached_property
+    def stacked(self) -> Design:
+        """The completed tables together, each with its share of every row's weight."""
+        return replace(self, **self.tables.stacked._asdict(), tables=None) if self.tables else self
+
+    def at_means(self) -> Design:
+        """As one table, in which each gap has its mean given the row's other predictors."""
+        if self.tables is None:
+            return self
+        usage = replace(self.usage, imputations=1)
+        data = self.data and replace(self.data, imputed=None, usage=usage)
+        return replace(self, data=data, usage=usage, tables=None, given_scaling=self.scaling)
 
     def narrowed(self, encoder: Encoder) -> Design:
         """The design of an encoder that has only some of these columns."""
@@ -120,7 +178,13 @@ class Design:
         kept = kept_and_y[:-1]
         data = self.data and replace(self.data, X=self.data.X[:, kept], encoder=encoder)
         statistics = self.moments.select(kept_and_y) if data is None else column_sums(data)
-        return replace(self, statistics=statistics, encoder=encoder, data=data, factors=self.factors[kept])
+        tables = None
+        if isinstance(self.tables, SummedTables):  # rows are imputed only afterwards
+            tables = SummedTables(tuple(each.select(kept_and_y) for each in self.tables.moments))
+        factors = self.factors[kept]
+        return replace(
+            self, statistics=statistics, encoder=encoder, data=data, factors=factors, tables=tables
+        )
 
     def rows(self, purpose: str) -> Dataset:
         """The rows, or a refusal that names what the user wanted them for."""
@@ -128,13 +192,41 @@ class Design:
         return self.dataset
 
     def rows_obstacle(self, purpose: str) -> str | None:
-        return needs_rows(purpose) if self.data is None else None
+        if self.data is not None or isinstance(self.statistics, Margins):
+            return self.sums_obstacle(purpose)
+        return (
+            f"{purpose} needs the rows, and this fit keeps only their sufficient statistics. "
+            "Fit a sample of the rows that fits in memory."
+        )
+
+    def sums_obstacle(self, purpose: str) -> str | None:
+        """To what the rows' cross-products would serve for."""
+        if not isinstance(self.statistics, Margins):
+            return None
+        return (
+            f"{purpose} needs the training rows, and this fit was saved without them. Give their table "
+            "again, as in br.load(path, data=table) (--data), or save it with rows=True (--save-rows)."
+        )
 
     @property
     def dataset(self) -> Dataset:
-        """The rows, for a caller that knows that they were kept, as they are for all but least squares."""
-        assert self.data is not None
+        """The rows, for a caller that has no words of its own for what it wants them for."""
+        if self.data is None:
+            raise BayesregError(self.rows_obstacle("This"))
         return self.data
+
+    @cached_property
+    def traits(self) -> Traits:
+        if isinstance(self.statistics, Margins):
+            return self.statistics.traits
+        return Traits() if self.data is None else Traits.of(self.data)
+
+    @property
+    def has_weighted_loss(self) -> bool:
+        """Whether the rows that an estimate is fitted to are known to have weights."""
+        return bool(self.traits.is_weighted) or (
+            self.usage.imputations > 1 and self.traits.is_weighted is False
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -226,7 +318,10 @@ class Design:
     @cached_property
     def unadjusted(self) -> Design:
         """Without the fitted values of any treatment, which stays unpenalised."""
-        return replace(self, treatment=()) if self.treatment else self
+        if not self.treatment:
+            return self
+        given = self.given_scaling and Scaling(self.given_scaling.scale, self.given_scaling.bases)
+        return replace(self, treatment=(), given_scaling=given)
 
     @cached_property
     def controls(self) -> Design:
@@ -234,7 +329,7 @@ class Design:
         sources = self.encoder.sources
         treated = {name for j in self.treatment for name in sources[j]}
         made = [j for j in np.flatnonzero(self.is_shrunk).tolist() if not treated.isdisjoint(sources[j])]
-        return replace(self, treatment=(), redundant=(*self.redundant, *made)) if made else self.unadjusted
+        return replace(self.unadjusted, redundant=(*self.redundant, *made)) if made else self.unadjusted
 
     @cached_property
     def center(self) -> Floats:
@@ -254,12 +349,21 @@ class Design:
         return float(self._sds[-1])
 
     @property
+    def are_indicators(self) -> Mask:
+        """A column of 0 and 1 with a mean of m has a variance of m(1 − m), which shows it with no rows."""
+        mean, lengths = self.stacked.statistics.mean[:-1], self.stacked.statistics.lengths[:-1]
+        inside = np.where((mean > 0) & (mean < 1), mean, np.nan)
+        return np.isclose(lengths / np.sqrt(self.total_weight), np.sqrt(inside * (1 - inside)), 1e-9, 0)
+
+    @property
     def z_sd(self) -> Floats:
         """As `x_sd`, of the scaled columns."""
         return np.append(self.x_sd / self.scaling.scale, np.ones(self.width - len(self.names)))
 
     @cached_property
     def scaling(self) -> Scaling:
+        if self.given_scaling or self.tables:
+            return self.given_scaling or self.stacked.scaling
         if self.treatment:
             return replace(self.unadjusted.scaling, combinations=self._fitted_treatment())
         if self.standardize is None:
@@ -271,10 +375,23 @@ class Design:
 
     @property
     def moments(self) -> Moments:
-        if isinstance(self.statistics, Moments):
-            return self.statistics
+        if isinstance(self.statistics, Margins):
+            raise BayesregError(self.sums_obstacle("This"))
         with single_blas_thread():
-            return self.statistics.moments
+            return self.statistics if isinstance(self.statistics, Moments) else self.statistics.moments
+
+    def term_root(self, columns: slice) -> Floats:
+        """A square matrix whose cross-products are the covariance of one term's columns."""
+        if isinstance(self.statistics, Margins):
+            return self.statistics.term_roots[columns.start]
+        design, width = self.stacked, columns.stop - columns.start
+        with single_blas_thread():
+            if (data := design.data) is None:
+                moments = design.moments.select(np.r_[columns, -1])
+            else:  # the moments of all the columns can be as large as X
+                moments = Moments.of(data.X[:, columns], data.y, data.weights)
+            root = np.linalg.qr(np.vstack([moments.root[:, :-1], np.zeros((width, width))]), mode="r")
+        return root / np.sqrt(moments.weight)
 
     @cached_property
     def root(self) -> tuple[Floats, Floats]:
@@ -288,6 +405,7 @@ class Design:
     def reduced(self) -> ReducedProblem:
         """The least-squares problem in the penalised coefficients alone."""
         count = len(self.names)
+        refuse(self.sums_obstacle("This"))
         require_memory(3.5 * min(self.n, count) * count, "Factoring the design", "Use fewer columns.")
         root = self._unscaled_root()
         penalized, flat = (self.scaling.columns(root, each) for each in (self.penalized, self.unpenalized))
@@ -322,12 +440,15 @@ class Design:
         beta = self.scaling.to_data(scaled)
         return beta, centered_intercept - beta @ self.center
 
+    def reads_draws_of(self, variable: object) -> bool:
+        """`beta_scaled` may be worked out whenever it is read, and is seldom needed."""
+        return variable != "beta_scaled" or bool(self.treatment)
+
     def penalized_draws(self, posterior: Mapping[str, Floats], columns: Indices) -> Floats:
-        """These columns' part of b, from draws of `beta` and of any `beta_unpenalized`."""
-        beta, combinations = posterior["beta"], self.scaling.combinations
-        if len(combinations):
-            beta = beta - posterior["beta_unpenalized"][..., -len(combinations) :] @ combinations
-        return self.scaling.to_scaled(beta, columns)
+        """These columns' part of b. With a treatment, `beta` does not settle it."""
+        if self.treatment:
+            return posterior["beta_scaled"][..., self.places_in_b(columns)]
+        return self.scaling.to_scaled(posterior["beta"], columns)
 
     @cached_property
     def _flat_columns(self) -> Indices:
@@ -341,9 +462,16 @@ class Design:
         if not (len(places) and len(controls.penalized)):
             return np.zeros((0, len(self.names)))
         with single_blas_thread():
-            b = TreatmentRidge(controls.reduced, controls.dof, places).fitted_columns()
+            dof = controls.dof - controls.n + self.usage.rows_used  # stacked tables repeat the rows
+            b = TreatmentRidge(controls.reduced, dof, places).fitted_columns()
         scaled = controls.assemble(b, np.zeros(len(controls.unpenalized)))
         return controls.scaling.to_data(scaled) * np.sqrt(self.total_weight)
+
+    def _joint_of_sums(self) -> JointNormal:
+        """Without the rows, only an indicator can be seen to be rare."""
+        mean, root = self.moments.mean[:-1], self.moments.root[:, :-1] / np.sqrt(self.total_weight)
+        is_rare = self.are_indicators & (np.minimum(mean, 1 - mean) * self.n < FEW_ROWS)
+        return JointNormal.of(root, mean, self.n, is_rare)
 
     def _bases(self) -> tuple[Basis, ...]:
         if self.labels is None:
@@ -367,26 +495,19 @@ class Design:
     @cached_property
     def _sds(self) -> Floats:
         """Of each column of [X y]. One that is only the rounding of its mean is 0."""
-        sds = self.statistics.lengths / np.sqrt(self.total_weight)
+        statistics = self.tables.stacked.statistics if self.tables else self.statistics
+        sds = statistics.lengths / np.sqrt(self.total_weight)
         if not self.intercept:
-            sds = np.hypot(sds, self.statistics.mean)
-        return np.where(sds <= _ROUNDING * np.abs(self.statistics.mean), 0.0, sds)
-
-
-def column_sums(data: Dataset) -> ColumnSums:
-    with single_blas_thread():
-        return ColumnSums.of(data.X, data.net_y, data.weights)
+            sds = np.hypot(sds, statistics.mean)
+        return np.where(sds <= _ROUNDING * np.abs(statistics.mean), 0.0, sds)
 
 
 def summarize_partitions(
     X: Any, y: Any, *, weights: Any = None, missing: str = "raise", intercept: bool = True
-) -> tuple[Moments, Encoder, Usage]:
+) -> tuple[ColumnSums | Moments, Encoder, Usage, SummedTables | None]:
     """The sufficient statistics of a Dask data frame. The arguments are those of `make_dataset`."""
-    return encode_partitions(X, y, Moments.of, weights=weights, missing=missing, intercept=intercept)
-
-
-def needs_rows(purpose: str) -> str:
-    return (
-        f"{purpose} needs the rows, and this fit keeps only their sufficient statistics. "
-        "Fit a sample of the rows that fits in memory."
+    each, encoder, usage = encode_partitions(
+        X, y, Moments.of, weights=weights, missing=missing, intercept=intercept
     )
+    tables = SummedTables(each) if each[1:] else None
+    return tables.stacked.statistics if tables else each[0], encoder, usage, tables

@@ -25,12 +25,12 @@ from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.encoding.formula.expressions import Expression, values_of
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
 from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions
-from bayesreg.encoding.missing import check_policy, impute
+from bayesreg.encoding.missing import Means, check_policy
 from bayesreg.encoding.response import NUMBERS, Reading
 from bayesreg.encoding.roles import Roles, among
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.tables import column_names
-from bayesreg.encoding.usable_rows import read_rows
+from bayesreg.encoding.usable_rows import UsableRows, read_rows
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 
@@ -54,7 +54,8 @@ class Dataset:
     usage: Usage
     precisions: Floats | None = None
     frequencies: Floats | None = None
-    unfilled: Cells | None = None  # what X was made from, if any number in it was imputed
+    unfilled: Cells | None = None  # what X was made from, if any value in it is missing
+    imputed: Floats | None = None  # by completed table, the `unknown` entries of X
     offset: Floats | None = None  # a known part of the linear predictor
     clusters: Indices | None = None  # by row and clustering, the position among its levels
     is_additive: bool = True  # whether y is the linear predictor plus noise, so that an offset can leave y
@@ -82,7 +83,33 @@ class Dataset:
 
     @property
     def predictors(self) -> Predictors:
-        return Predictors(self.X, self.offset, self.clusters)
+        return Predictors(self.X, self.offset, self.clusters, self.unknown if self.encoder.joint else None)
+
+    @cached_property
+    def unknown(self) -> Mask | None:
+        """The entries of X that depend on a missing value, if any value is missing."""
+        return self.encoder.unknown(self.unfilled) if self.unfilled and self.unfilled.missing() else None
+
+    def table(self, number: int) -> Dataset:
+        """One of the completed tables."""
+        assert self.imputed is not None
+        X = self.X.copy()
+        X[self.unknown] = self.imputed[number]
+        return replace(self, X=X, unfilled=None, imputed=None)
+
+    @cached_property
+    def stacked(self) -> Dataset:
+        """The rows that all the completed tables share, and then each table's others, at a share of a row."""
+        assert self.imputed is not None
+        assert self.unknown is not None
+        count, differs = len(self.imputed), np.zeros(len(self.y), dtype=bool)
+        differs[np.nonzero(self.unknown)[0][np.ptp(self.imputed, axis=0) > 0]] = True
+        rows = np.append(np.flatnonzero(~differs), np.tile(np.flatnonzero(differs), count))
+        shares = np.where(differs[rows], 1 / count, 1.0) * or_one(self.frequencies, rows)
+        X = np.vstack(
+            [self.table(0).X[~differs], *(self.table(number).X[differs] for number in range(count))]
+        )
+        return replace(replace(self, unfilled=None).take(rows, repeats=shares), X=X, usage=self.usage)
 
     @property
     def sorted_y(self) -> Floats:
@@ -104,8 +131,8 @@ class Dataset:
     def take(self, positions: Any, encoder: Encoder | None = None, repeats: Floats | None = None) -> Dataset:
         """Some of the rows, such as a fold, with the levels and bases that were learned from all of them.
 
-        Their gaps get their own means or, for rows that are held out, the fills of the others' `encoder`.
-        `repeats` replace their frequencies.
+        Rows that are held out have their gaps imputed by the others' `encoder`. Any others have no completed
+        tables until they are imputed again. `repeats` replace their frequencies.
         """
         y = self.y[positions]
         by_row = {name: getattr(self, name) for name in ("precisions", "frequencies", "offset", "clusters")}
@@ -114,19 +141,21 @@ class Dataset:
         usage = Usage(len(y), len(y), self.usage.columns, left_out=self.usage.left_out)
         part = replace(
             self,
+            X=self.X[positions],
             y=y,
             index=self.index[positions],
+            encoder=encoder or self.encoder,
             usage=usage,
+            unfilled=self.unfilled and self.unfilled.keep(positions),
+            imputed=None,
             folds=among(self.folds, positions),
             kept=None,
             dates={name: ranks[positions] for name, ranks in self.dates.items()},
             **taken,
         )
-        if self.unfilled is None:
-            return replace(part, X=self.X[positions])
-        cells = self.unfilled.keep(positions)
-        encoder = encoder or self.encoder.refilled(cells)
-        return replace(part, X=encoder.encode(encoder.filled(cells)), encoder=encoder, unfilled=cells)
+        if encoder is None or encoder.joint is None or part.unknown is None:
+            return part
+        return replace(part, X=encoder.joint.completed(part.X, part.unknown))
 
 
 def or_one(weights: Floats | None, rows: Any = slice(None)) -> Any:
@@ -170,6 +199,11 @@ def make_dataset(
     if data is None:
         arguments = replace(Arguments.of(X, y), set_aside=set_aside)
         data = _of_table(arguments, weights, offset, missing, family, intercept)
+    return coded(data, family)
+
+
+def coded(data: Dataset, family: Reading) -> Dataset:
+    """With y in the units of its mean."""
     return replace(
         data,
         y=family.response.coded(data.y, data.precisions, data.encoder.response, data.index),
@@ -201,18 +235,33 @@ def _of_table(
         schema = schema.without_empty(empty)  # they must not cost every row
         rows = read_rows(schema, inputs, missing, reader)
     rows.tallies.missing.enforce()
-    fills, unfilled = impute(rows.predictors) if missing == "impute" else (None, None)
+    fills = Means.of(rows.predictors.numbers).fills(schema.numeric) if missing == "impute" else None
 
     schema = learn_expressions(schema, rows)
     classes = reader.learn_classes(schema.plan.response, rows, inputs.outcome)
     clusterings, clusters = learn_clusterings(schema, rows.clusters)
     encoder = learn_encoder(schema, rows.tallies, fills, classes, clusterings)
 
-    matrix, response = encoder.encode(rows.predictors), encoder.encode_response(rows.outcome)
-    known = offsets.total(encoder.offsets, rows.offset) if encoder.has_offset else None
-    usage = give_account(schema, rows.tallies, encoder, clusters)
+    return encoded(
+        rows, table, encoder, give_account(schema, rows.tallies, encoder, clusters), clusters, family
+    )
+
+
+def encoded(
+    rows: UsableRows,
+    table: pd.DataFrame,
+    encoder: Encoder,
+    usage: Usage,
+    clusters: Indices | None,
+    family: Reading,
+) -> Dataset:
+    """The usable `rows` of a table. Any gaps have only stand-ins, until they are imputed."""
     index = rows.predictors.index.copy()
-    precisions = reader.precisions(values_of(encoder.companions, rows.outcome), index)
+    unfilled = replace(rows.predictors, index=index) if rows.tallies.missing.imputed else None
+    matrix = encoder.encode(encoder.filled(unfilled) if unfilled else rows.predictors)
+    response = encoder.encode_response(rows.outcome)
+    known = offsets.total(encoder.offsets, rows.offset) if encoder.has_offset else None
+    precisions = family.response.precisions(values_of(encoder.companions, rows.outcome), index)
     return Dataset(
         X=_narrowed(matrix),
         y=response,

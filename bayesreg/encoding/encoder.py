@@ -15,14 +15,14 @@ import pandas as pd
 
 from bayesreg._util.names import counted, listing, quoted, require_distinct, suggestion
 from bayesreg._util.resources import BATCH_CELLS
-from bayesreg._util.types import Floats, Indices
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.encoding import offsets
-from bayesreg.encoding.columns.categories import Category
+from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
 from bayesreg.encoding.columns.cells import Cells, as_labels, label, where
 from bayesreg.encoding.columns.cluster_levels import Clustering
 from bayesreg.encoding.formula.expressions import Expression, all_columns_of, columns_of, values_of
+from bayesreg.encoding.imputation.joint_normal import JointNormal
 from bayesreg.encoding.limits import MAX_ADDED_CELLS, MAX_ADDED_COLUMNS
-from bayesreg.encoding.missing import Means, fill
 from bayesreg.encoding.plan import Term
 from bayesreg.encoding.tables import as_array, as_table, has_names
 from bayesreg.errors import BayesregError
@@ -33,12 +33,11 @@ class Predictors(NamedTuple):
 
     X: Floats
     offset: Floats | None = None
-    clusters: Indices | None = (
-        None  # by row and clustering: a level's position, or −1 − k for the kth new one
-    )
+    clusters: Indices | None = None  # by row and clustering: a level's place, or −1 − k for the kth new one
+    unknown: Mask | None = None  # the entries of X that are only the means of missing values
 
     def take(self, rows: Any) -> Predictors:
-        return Predictors(self.X[rows], _rows_of(self.offset, rows), _rows_of(self.clusters, rows))
+        return Predictors(self.X[rows], *(_rows_of(each, rows) for each in self[1:]))
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,10 @@ class Encoder:
     """How each column of the matrix, and the response, is made from a table.
 
     A term is a product of variables. A variable is a key of `categories` or `expressions`, or else a numeric
-    column. `fills` has what replaces a missing value in each numeric column, or is None to refuse them.
-    The `offsets` add up.
+    column. The `offsets` add up.
+
+    `fills` is None if missing values are refused. Otherwise it has a number for each numeric column, with
+    which a row that lacks it can be encoded. `joint` then replaces what was made from that number.
     """
 
     outcome: Expression
@@ -63,6 +64,7 @@ class Encoder:
     offsets: tuple[Expression, ...] = ()
     weights_column: str | None = None  # if the weights were given by name
     companions: Mapping[str, Expression] = field(default_factory=dict)  # of the response, as in `LeftSide`
+    joint: JointNormal | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not (self.terms or self.intercept):
@@ -111,6 +113,17 @@ class Encoder:
         if self._is_plain:
             return self.names
         return tuple(dict.fromkeys(name for term in self.terms for name in self._sources_of(term)))
+
+    @cached_property
+    def columns_by_source(self) -> dict[str, Indices]:
+        """For each of `columns`, where those of `names` are that cannot be worked out without its value."""
+        found: dict[str, list[int]] = {name: [] for name in self.columns}
+        every = ((term, parts) for term in self.terms for parts in self._combinations(term))
+        for column, (term, parts) in enumerate(every):
+            needed = (name for name, part in zip(term, parts, strict=True) if part != _marker(name))
+            for source in self._sources_of(tuple(needed)):
+                found[source].append(column)
+        return {name: np.array(columns, np.intp) for name, columns in found.items()}
 
     @property
     def cluster_columns(self) -> tuple[str, ...]:
@@ -164,6 +177,9 @@ class Encoder:
         unseen : {"raise", "average"}
             What a level that training did not see becomes: an error, or the levels' training shares.
         """
+        return self._predictors(new, unseen).X
+
+    def _predictors(self, new: Any, unseen: str) -> Predictors:
         if unseen not in ("raise", "average"):
             raise BayesregError(f'unseen must be "raise" or "average", not {unseen!r}.')
         cells = self._cells(self._table(new))
@@ -174,28 +190,28 @@ class Encoder:
                 f"The new data has missing values: {places}. Fill them, leave those rows out, or fit with "
                 'missing="impute" (--missing impute).'
             )
-        return self.encode(self.filled(cells) if missing else cells, unseen=unseen)
-
-    def transform_in_pieces(self, table: pd.DataFrame, *, unseen: str) -> Iterator[tuple[int, Floats]]:
-        """Each piece of the matrix, with the position of its first row."""
-        height = max(1, BATCH_CELLS // max(1, len(self.names)))
-        for start in range(0, max(1, len(table)), height):
-            yield start, self.transform(table.iloc[start : start + height], unseen=unseen)
+        X = self.encode(self.filled(cells) if missing else cells, unseen=unseen)
+        if not missing or self.joint is None:
+            return Predictors(X)
+        unknown = self.unknown(cells)
+        return Predictors(self.joint.completed(X, unknown), unknown=unknown)
 
     def predictors_in_pieces(
         self, table: pd.DataFrame, *, unseen: str, offset: Floats | None = None
     ) -> Iterator[tuple[int, Predictors]]:
-        """As `transform_in_pieces`. `offset` is from `new_offset`, and by default is worked out here."""
+        """Each with the position of its first row. `offset` is from `new_offset`, or is worked out here."""
         if offset is None:
             offset = self.new_offset(None, table, table.index, labeled=True)
         clusters = None
         if self.clusterings:
             table = table.assign(**dict.fromkeys(self.repeating_ids.difference(table.columns), np.nan))
-            _require_columns(self.cluster_columns, table, "For new clusters, give it new or missing labels.")
+            require_columns(self.cluster_columns, table, "For new clusters, give it new or missing labels.")
             clusters = np.column_stack([each.positions(table) for each in self.clusterings])
-        for start, X in self.transform_in_pieces(table, unseen=unseen):
-            rows = slice(start, start + len(X))
-            yield start, Predictors(X, _rows_of(offset, rows), _rows_of(clusters, rows))
+        height = max(1, BATCH_CELLS // max(1, len(self.names)))
+        for start in range(0, max(1, len(table)), height):
+            rows = slice(start, start + height)
+            piece = self._predictors(table.iloc[rows], unseen)
+            yield start, piece._replace(offset=_rows_of(offset, rows), clusters=_rows_of(clusters, rows))
 
     def new_offset(
         self, given: Any, table: pd.DataFrame | None, index: pd.Index, labeled: bool
@@ -219,7 +235,7 @@ class Encoder:
         cure = (
             f'A new observation needs its {listing(self.companions)}, and kind="mean" (--kind mean) does not.'
         )
-        _require_columns(columns, table, cure)
+        require_columns(columns, table, cure)
         cells = Cells.read(table, columns)
         for name, rows in cells.missing().items():
             raise BayesregError(f"{name!r} has no value {where(cells.index, rows)}. {cure}")
@@ -228,19 +244,20 @@ class Encoder:
     def filled(self, cells: Cells) -> Cells:
         """A copy with `fills` in place of missing numbers."""
         assert self.fills is not None
-        numbers = cells.numbers.copy()
-        fill(numbers, np.array([self.fills[name] for name in cells.columns]))
-        return replace(cells, numbers=numbers)
+        fills = np.array([self.fills[name] for name in cells.columns])
+        return replace(cells, numbers=np.where(np.isnan(cells.numbers), fills, cells.numbers))
 
-    def refilled(self, cells: Cells) -> Encoder:
-        """The same, with these cells' means for fills. A column that has no value in them keeps its fill."""
-        assert self.fills is not None
-        means = Means.of(cells.numbers)
-        learned = {cells.columns[j]: float(means.values[j]) for j in np.flatnonzero(means.present)}
-        return replace(self, fills={**self.fills, **learned})
+    def unknown(self, cells: Cells) -> Mask:
+        """The entries of the matrix that depend on a missing value."""
+        if self._is_plain and cells.columns == self.names:
+            return np.isnan(cells.numbers)
+        unknown = np.zeros((len(cells.index), len(self.names)), dtype=bool)
+        for name, rows in cells.missing().items():
+            unknown[np.ix_(rows, self.columns_by_source[name])] = True
+        return unknown
 
-    def encode(self, cells: Cells, *, unseen: str = "raise") -> Floats:
-        """The matrix for cells whose missing numbers are already filled."""
+    def encode(self, cells: Cells, *, unseen: str = "raise", imputed: Mapping[str, Mask] = {}) -> Floats:
+        """The matrix for cells with no missing numbers. `imputed` has the rows whose labels were drawn."""
         if self._is_plain and cells.columns == self.names:
             return cells.numbers
         rows, width = len(cells.index), len(self.names)
@@ -256,7 +273,8 @@ class Encoder:
         def values(name: str, term: Term) -> Floats:
             if category := self.categories.get(name):
                 labels, relative = cells.labels[category.column], self._is_relative(name, term)
-                return category.indicators(labels, cells.index, relative=relative, unseen=unseen)
+                drawn = imputed.get(category.column)
+                return category.indicators(labels, cells.index, drawn, relative=relative, unseen=unseen)
             return computed[name] if name in computed else numbers[name][:, None]
 
         matrix, start = np.empty((rows, width), order="F"), 0
@@ -306,7 +324,10 @@ class Encoder:
         return [name + suffix for suffix in suffixes]
 
     def _names_of(self, term: Term) -> list[str]:
-        return [":".join(parts) for parts in itertools.product(*(self._parts(name, term) for name in term))]
+        return list(map(":".join, self._combinations(term)))
+
+    def _combinations(self, term: Term) -> Iterator[tuple[str, ...]]:
+        return itertools.product(*(self._parts(name, term) for name in term))
 
     def _sources_of(self, term: Term) -> tuple[str, ...]:
         found: list[str] = []
@@ -329,7 +350,7 @@ class Encoder:
             new = new.to_frame().T  # one row of a table
         if has_names(new):
             table = as_table(new, "The new data")
-            _require_columns(self.columns, table)
+            require_columns(self.columns, table)
             return table
         array = np.atleast_1d(as_array(new, "X"))
         if not columns:  # only the number of rows matters
@@ -349,14 +370,21 @@ def outcome_labels(outcome: Expression, cells: Cells) -> pd.Categorical:
     return as_labels(pd.Series(outcome.evaluate(cells.by_name(), cells.index)[:, 0]))
 
 
+def _marker(variable: str) -> str:
+    """The name of the column that marks a category's missing values."""
+    return f"{variable}[{MISSING_LEVEL}]"
+
+
 def _rows_of(values: np.ndarray | None, rows: Any) -> np.ndarray | None:
     return None if values is None else values[rows]
 
 
-def _require_columns(needed: Sequence[str], table: pd.DataFrame, cure: str = "") -> None:
+def require_columns(
+    needed: Sequence[str], table: pd.DataFrame, cure: str = "", what: str = "The new data"
+) -> None:
     present = set(table.columns.tolist())
     if absent := [name for name in needed if name not in present]:
         spare = table.columns.difference(needed, sort=False).tolist()
         hint = suggestion(absent[0], spare) if spare else ""
         advice = f"{hint} {cure}".strip()
-        raise BayesregError(f"The new data has no column {listing(map(repr, absent))}. {advice}".strip())
+        raise BayesregError(f"{what} has no column {listing(map(repr, absent))}. {advice}".strip())

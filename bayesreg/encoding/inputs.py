@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -77,7 +78,8 @@ class Inputs:
         return cls(table, outcome, weights, offsets.as_frame(offset, table.index, labeled=labeled))
 
     def chunks(self, height: int) -> Iterator[Inputs]:
-        """The rows, so many at a time. A table with none gives one empty chunk."""
+        """The rows, in even parts of at most so many. A table with none gives one empty chunk."""
+        height = math.ceil(len(self.table) / math.ceil(len(self.table) / height)) if len(self.table) else 1
         for start in range(0, max(len(self.table), 1), height):
             rows = slice(start, start + height)
             table = self.table.iloc[rows]

@@ -16,6 +16,7 @@ from bayesreg.encoding.columns.cells import Cells, label, parse_number, tally
 from bayesreg.encoding.columns.cluster_levels import Clustering
 from bayesreg.encoding.encoder import Encoder, outcome_labels
 from bayesreg.encoding.formula.expressions import Expression
+from bayesreg.encoding.missing import with_stand_ins
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.usable_rows import Tallies, UsableRows
 from bayesreg.errors import BayesregError
@@ -29,7 +30,7 @@ def learn_expressions(schema: Schema, rows: UsableRows) -> Schema:
     response = plan.response.learn(rows.outcome.by_name(), index)
     if response.width != 1:
         raise BayesregError(f"The response must be one column, but {response.text} is {response.width}.")
-    numbers = rows.predictors.by_name() if plan.expressions else {}
+    numbers = with_stand_ins(rows.predictors).by_name() if plan.expressions else {}
     expressions = {name: each.learn(numbers, index) for name, each in plan.expressions.items()}
     offsets = tuple(each.learn(rows.offset.by_name(), index) for each in plan.offsets)
     if wide := [each for each in offsets if each.width != 1]:

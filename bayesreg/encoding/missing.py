@@ -1,4 +1,4 @@
-"""Missing values: counted, and then refused, dropped or filled."""
+"""Missing values: counted, and then refused, dropped or left for `imputation/`."""
 
 from __future__ import annotations
 
@@ -103,7 +103,7 @@ class MissingCounts:
                 "Every weight is 0, or every number of trials is, so there are no rows to fit."
             )
         places = by_column(self.dropped_for)
-        impute = 'missing="impute" (--missing impute) to fill the missing values in predictors'
+        impute = 'missing="impute" (--missing impute) to impute the missing values in predictors'
         if not self.used:
             cure = (
                 f"Pass {impute}, or leave those columns out." if self.predictors and not self.imputing else ""
@@ -137,7 +137,7 @@ class Means:
         return self.origin + self.offset
 
     def fills(self, names: Sequence[str]) -> dict[str, float]:
-        """The value to impute in each column, by its name."""
+        """By each column's name."""
         if empty := [repr(name) for name, count in zip(names, self.present, strict=True) if not count]:
             raise BayesregError(
                 f"There is no value to impute from in {listing(empty)}. Leave such columns out."
@@ -151,19 +151,14 @@ class Means:
         return Means(present, origin, self.offset + step * (other.present / np.maximum(present, 1)))
 
 
-def impute(cells: Cells) -> tuple[dict[str, float], Cells | None]:
-    """Fill the numeric columns in place. Returns the fills, and the cells as they were if any changed."""
-    means, unfilled = Means.of(cells.numbers), None
-    if np.any(means.present < len(cells.index)):
-        unfilled = replace(cells, index=cells.index.copy(), numbers=cells.numbers.copy())
-    fills = means.fills(cells.columns)
-    fill(cells.numbers, means.values)
-    return fills, unfilled
-
-
-def fill(numbers: Floats, values: Floats) -> None:
-    """Put each column's value where it has NaN, in place."""
-    np.copyto(numbers, values, where=np.isnan(numbers))
+def with_stand_ins(cells: Cells) -> Cells:
+    """A copy whose missing numbers are spread as the column's others are, for a spline to place its knots."""
+    numbers = cells.numbers.copy()
+    for j in np.flatnonzero(np.isnan(numbers).any(axis=0)):
+        gaps = np.isnan(numbers[:, j])
+        present, count = np.sort(numbers[~gaps, j]), gaps.sum()
+        numbers[gaps, j] = present[(2 * np.arange(count) + 1) * len(present) // (2 * count)]
+    return replace(cells, numbers=numbers)
 
 
 def _counts(masks: Mapping[str, Mask], among: Mask) -> Counter[str]:

@@ -120,7 +120,7 @@ def _are_empty(plan: Plan, outcome: Cells, reader: ResponseReader, among: Mask) 
 
 
 def _level_counts(labels: pd.Categorical) -> Counter[str]:
-    """Any missing value that is still here is to be imputed, as a level."""
+    """Any missing value that is still here is to be imputed."""
     return Counter(tally(labels)) + Counter({MISSING_LEVEL: int(labels.isna().sum())})
 
 

@@ -23,7 +23,7 @@ class Usage:
     dropped_rows
         The labels of the first thousand rows that were dropped for missing values.
     dropped_for, imputed
-        By column, the number of missing values that cost a row, and the number that were filled.
+        By column, the number of missing values that cost a row, and the number that were imputed.
     left_out
         By column, why it is not a predictor.
     notes
@@ -34,6 +34,9 @@ class Usage:
         By random intercept, the number of its clusters.
     offset
         What the offset is made from, if there is one.
+    imputations
+        How many completed tables were fitted. It is 1 where each gap got its mean given the other predictors,
+        and 0 where there were none or, before version 0.3, they got their columns' means.
     """
 
     rows_given: int
@@ -47,6 +50,14 @@ class Usage:
     zero_weight: int = 0
     clusters: Mapping[str, int] = field(default_factory=dict)
     offset: str | None = None
+    imputations: int = 0
+
+    @property
+    def _how_imputed(self) -> str:
+        """To follow "imputed"."""
+        if self.imputations > 1:
+            return f"{self.imputations} times over"
+        return "once, from the other predictors" if self.imputations else "by their columns' means"
 
     @property
     def _dropped(self) -> int:
@@ -76,9 +87,8 @@ class Usage:
             lines[-1] += f" Row labels: {listing([*self.dropped_rows[:5], *more])}."
         if self.imputed:
             lines.append(
-                f"Imputed {counted(sum(self.imputed.values()), 'missing value')} in "
-                f"{by_column(self.imputed)}. A number became its column's training mean, and a category's "
-                "missing values became a level of their own."
+                f"Imputed {counted(sum(self.imputed.values()), 'missing value')} {self._how_imputed}, in "
+                f"{by_column(self.imputed)}."
             )
         for reason in dict.fromkeys(self.left_out.values()):
             names = [repr(name) for name, why in self.left_out.items() if why == reason]

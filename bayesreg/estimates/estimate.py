@@ -289,7 +289,8 @@ class PenalizedEstimate(_AtPenalty):
     estimator
         The fitted scikit-learn object. It saw the penalised scaled columns with any penalty factors folded
         in, so predict from new data with this estimate's own `predict`. It is None for a cross-validated
-        fit that bayesreg solves itself: a group lasso, or a model that scikit-learn lacks.
+        fit that bayesreg solves itself: a group lasso, or a model that scikit-learn lacks. It is None too
+        in a fit that was saved without its rows.
     converged
         False if scikit-learn stopped short of its tolerance. A difference from the mode then says nothing
         about the mode.
@@ -298,16 +299,23 @@ class PenalizedEstimate(_AtPenalty):
     estimator: Any
     converged: bool
     _held_out_loss: float | None = None  # at this penalty, if cross-validation chose it
+    _saved_solver: tuple[str, str] = ("bayesreg", "exact solver")  # as `_solver`, if there is no `estimator`
+
+    @property
+    def _solver(self) -> tuple[str, str]:
+        """Its package and its name."""
+        if self.estimator is None:
+            return self._saved_solver
+        module = type(self.estimator).__module__.partition(".")[0]
+        return "scikit-learn" if module == "sklearn" else module, type(self.estimator).__name__
 
     @property
     def _package(self) -> str:
-        module = "bayesreg" if self.estimator is None else type(self.estimator).__module__.partition(".")[0]
-        return "scikit-learn" if module == "sklearn" else module
+        return self._solver[0]
 
     def _remarks(self) -> list[str]:
-        solver = "exact solver" if self.estimator is None else type(self.estimator).__name__
         stopped = "" if self.converged else ". It did not converge, so these values are approximate."
-        return [f"{self._package}'s {solver} at {self._penalty_in_words}{stopped}"]
+        return [f"{self._package}'s {self._solver[1]} at {self._penalty_in_words}{stopped}"]
 
 
 def method_name(penalties: Mapping[str, Penalty]) -> str:

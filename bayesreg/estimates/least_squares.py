@@ -21,7 +21,7 @@ def least_squares(regression: Regression, held: Mapping[str, float] | None = Non
     design = regression.design
     if not regression.family.is_additive or design.dof < len(design.penalized):
         return None
-    regression = holding_all(regression, held or {})
+    regression = holding_all(regression.stacked, held or {})
     with single_blas_thread():
         reduced = whitened(regression).design.reduced
         if reduced.rank < len(design.penalized):

@@ -49,7 +49,7 @@ def compute_path(regression: Regression, values: Any, settings: Settings) -> Dat
         raise BayesregError("No column is penalised, so there is no path.")
     require_proper(regression.with_strength(1.0))
     with single_blas_thread():
-        grid = strengths(regression, values)
+        grid = strengths(regression.completed, values)
     # With clusters the least squares changes along the path, as their scales do.
     solver = Solver.of(regression) if regression.is_least_squares else None
     quiet = replace(settings, progress=False)
@@ -175,7 +175,7 @@ def _posterior(regression: Regression, settings: Settings) -> tuple[dict[str, An
     medians = {name: float(np.median(draws)) for name, draws in scalars.items()}
     found |= medians
     held = medians | median_nuisances(regression, posterior, found.get("sigma", 1.0))
-    draws = {name: posterior[name].to_numpy() for name in posterior if name != "beta_scaled"}
+    draws = {name: posterior[name].to_numpy() for name in posterior if regression.design.reads_draws_of(name)}
     return found, held, median_factors(regression, draws)
 
 

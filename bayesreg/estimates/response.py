@@ -6,9 +6,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from bayesreg.design.design import needs_rows
 from bayesreg.encoding.formula.expressions import Expression
 from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError
@@ -51,15 +48,15 @@ def cannot_undo(outcome: str) -> str:
 
 def _obstacle(regression: Regression, expression: Expression) -> str | None:
     """An inverse must give back the training values, which a reciprocal of negative numbers does not."""
-    data, inverse = regression.design.data, Inverse.of(expression)
-    if inverse is None or (data is not None and not np.isfinite(inverse(data.y)).all()):
+    is_invertible, inverse = regression.design.traits.is_invertible, Inverse.of(expression)
+    if inverse is None or is_invertible is False:
         return (
             f'scale="response" (--scale response) cannot undo {expression.text}. It undoes logarithms, '
             "roots, powers that are not even, reciprocals of positive numbers, logits and arithmetic with "
             "constants, of one column."
         )
-    if data is None and math.isnan(inverse.degree):
-        return needs_rows(f"Checking that {expression.text} can be undone")
+    if is_invertible is None and math.isnan(inverse.degree):
+        return regression.design.rows_obstacle(f"Checking that {expression.text} can be undone")
     family = regression.family
     may_be_additive = family.is_additive or not (family.is_built_in or family.response.is_discrete)
     if inverse.degree != 1 and not may_be_additive:

@@ -11,8 +11,9 @@ import pandas as pd
 
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats
-from bayesreg.design.design import Design, column_sums
+from bayesreg.design.design import Design
 from bayesreg.design.least_squares import ReducedProblem, panels
+from bayesreg.design.tables import column_sums
 from bayesreg.encoding.dataset import Dataset, Encoder
 from bayesreg.encoding.formula.expressions import Expression
 from bayesreg.estimates.coefficients import Coefficients

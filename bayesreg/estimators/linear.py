@@ -35,7 +35,10 @@ from bayesreg.results.prediction.new_rows import PredictionRows, predict_mean
 
 
 class _Estimator(BaseEstimator):
-    folds: Any = None  # for one that was pickled without it
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle is what goes to production, so it holds no rows."""
+        state = super().__getstate__()
+        return state | {"fit_": self.fit_._without_rows()} if "fit_" in state else state
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including nested ones such as `prior__lam`, `prior__lam__rate` and `family__df`.
@@ -180,7 +183,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
     selection_
         The `Selection` that these come from.
     fit_
-        The whole `Fit`, for intervals, comparison and reports.
+        The `Fit`, for intervals, comparison and reports. Pickled, it has no rows, as `Fit.save` leaves it.
     """
 
     def __init__(

@@ -1,5 +1,6 @@
 """The regression as a PyMC model."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,10 +43,12 @@ def build(
     """A new model.
 
     `for_nuts` partly centres any cluster effects, and lets sufficient statistics stand for the observed `y`
-    where they can. They also do when there are no rows.
+    where they can. They also do when there are no rows. No one model is a mixture over imputations, so each
+    missing value has its mean given the other predictors.
     """
     if form not in ("marginal", "hierarchical"):
         raise BayesregError(f'form must be "marginal" or "hierarchical", not {form!r}.')
+    regression = replace(regression, design=regression.design.at_means())
     design, dims, data = regression.design, regression.dims, {}
     form = "partly centered" if form == "marginal" and not likelihood else form
     start = Start.of(regression, has_likelihood=likelihood)
@@ -77,12 +80,13 @@ def build(
         if not likelihood:
             data = _linear_predictor(regression, beta, centered, effects)
         elif design.data is None or (for_nuts and regression.is_least_squares):
-            Z, y = design.root
+            Z, y = _as_data(regression, for_nuts, Z=design.root[0], root_y=design.root[1])
             rss = pt.sum((y - pt.dot(Z, scaled)) ** 2)
             rss += np.float64(design.total_weight) * (centered - np.float64(design.y_center)) ** 2
             pm.Potential("likelihood", -design.n * pt.log(np.sqrt(2 * np.pi) * sigma) - rss / (2 * sigma**2))
         else:
-            linear = centered + pt.dot(design.scaled(design.data.X), scaled)
+            (Z,) = _as_data(regression, for_nuts, Z=design.scaled(design.data.X))
+            linear = centered + pt.dot(Z, scaled)
             _observe(
                 regression,
                 linear if effects is None else linear + effects[regression.clusters.places].sum(0),
@@ -91,6 +95,20 @@ def build(
     standardize(model, value_transforms(regression, start))
     setattr(model, _BUILT, Built(regression, frozenset(model.named_vars), likelihood, data))
     return model
+
+
+def table_data(regression: Regression) -> dict[str, Any]:
+    """What differs between completed tables, by its name in a model that was built `for_nuts`."""
+    design = regression.design
+    if regression.is_least_squares:
+        return {"Z": design.root[0], "root_y": design.root[1]}
+    return {"Z": design.scaled(design.dataset.X)}
+
+
+def _as_data(regression: Regression, for_nuts: bool, **arrays: Any) -> list[Any]:
+    """NUTS compiles one model for all the completed tables. Elsewhere, constants make faster code."""
+    is_table = for_nuts and regression.design.usage.imputations > 1
+    return [pm.Data(name, values) if is_table else values for name, values in arrays.items()]
 
 
 def built_part(model: Any) -> Built:

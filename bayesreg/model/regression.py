@@ -144,6 +144,20 @@ class Regression:
         """On some of its rows, from which the design is learned again."""
         return replace(self, design=self.design.take(rows, repeats))
 
+    def table(self, number: int) -> Regression:
+        """Of one of a multiple imputation's completed tables."""
+        return replace(self, design=self.design.table(number))
+
+    @cached_property
+    def completed(self) -> Regression:
+        """Of one table with no gaps, for what needs no more: a check, or the choice of a prior."""
+        return self.table(0) if self.design.tables else self
+
+    @cached_property
+    def stacked(self) -> Regression:
+        """What an estimate minimises: under multiple imputation, the mean loss of the completed tables."""
+        return replace(self, design=self.design.stacked) if self.design.tables else self
+
     def predictors_obstacle(self, lacking: str) -> str | None:
         if self.design.names:
             return None
@@ -296,6 +310,11 @@ class Regression:
         """Any offset that `y` has not allowed for."""
         return self.design.dataset.link_offset
 
+    @property
+    def has_link_offset(self) -> bool:
+        """Whether there is an `offset`. This needs no rows."""
+        return self.design.encoder.has_offset and not self.family.is_additive
+
     def linear(self, stacked: Floats, effects: Floats | None = None) -> Floats:
         """The linear predictor of `y`, from coefficients in the order of `columns`, and any effects."""
         linear = stacked @ self.columns
@@ -405,8 +424,12 @@ class Regression:
 
     def working(self, linear: Floats, sigma: float) -> tuple[Floats, Floats]:
         """The family's working weights, and its working response less any offset."""
-        weights, working_y = self.family.working(self.y, linear, sigma, self.row_weights)
-        return weights, working_y if self.offset is None else working_y - self.offset
+        data = self.design.dataset
+        precisions = np.ones(len(data.y)) if data.precisions is None else data.precisions
+        weights, working_y = self.family.working(self.y, linear, sigma, precisions)
+        return weights * or_one(
+            data.frequencies
+        ), working_y if self.offset is None else working_y - self.offset
 
 
 def _checked_sigma(sigma: Any, design: Design, family: Family, *, scaled: bool) -> Parameter:

@@ -57,7 +57,7 @@ def forest(
     if every[0] is None:
         trees = [Trees(view, chosen, None, view.design.x_sd[chosen]) for view in views]
     else:
-        sizes = increments(views[0].design)[chosen]
+        sizes = increments(views[0].posterior)[chosen]
         trees = [Trees(view, chosen, ratios, sizes) for view, ratios in zip(views, every, strict=True)]
         names = [
             name + f" (+{size:g})" * (size != 1) for name, size in zip(names, sizes.tolist(), strict=True)

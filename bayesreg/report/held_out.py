@@ -79,6 +79,8 @@ class HeldOut:
 
 def held_out_obstacle(views: list[ReportView]) -> str | None:
     """For fits of the same rows."""
+    if any(view.posterior.kept for view in views):
+        return "The fit was saved without its rows."
     if any(view.design.data is None for view in views):
         return "The fit keeps only sums of the rows."
     if Units.of_rows(views[0].design.dataset).total < 2:

@@ -11,13 +11,13 @@ import pandas as pd
 
 from bayesreg._util.names import counted
 from bayesreg._util.types import Floats, Indices, Mask
-from bayesreg.encoding.columns.categories import Category
+from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
 from bayesreg.encoding.usage import Usage
 from bayesreg.plots._view import FitView
 from bayesreg.report import anonymity
 from bayesreg.results.checks import Check
 from bayesreg.results.diagnostics.verdict import Diagnostics
-from bayesreg.results.effects.columns import increments, tally_rows
+from bayesreg.results.effects.columns import count_observations, increments, tally_rows
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.effects.term_table import importance_obstacle
 from bayesreg.results.effects.terms import contribution_sds, response_sd
@@ -200,28 +200,32 @@ class ReportView(FitView):
 
     @cached_property
     def increments(self) -> Floats:
-        return increments(self.design)
+        return increments(self.posterior)
 
     @cached_property
     def _tally(self) -> tuple[Floats, Floats]:
         """A level's contrast with a baseline is known no better than that baseline."""
-        marked, apart = tally_rows(self.posterior.regression)
+        marked, apart = tally_rows(self.posterior)
         for term in self.terms.wide:
             if (category := self.category(term)) and category.reference is not None and self.design.intercept:
-                columns = self.terms.columns(term)
+                columns = self.levels(term)
                 apart[columns] = np.minimum(apart[columns], self.observations - marked[columns].sum())
         return marked, apart
 
-    @property
+    @cached_property
     def observations(self) -> int:
-        return (
-            self.design.n if self.design.data is None else int(self.posterior.regression.observations.sum())
-        )
+        return count_observations(self.posterior)
 
     def category(self, term: int) -> Category | None:
         """If the term is one alone."""
         first, *others = self.terms.variables[term]
         return None if others else self.design.encoder.categories.get(first)
+
+    def levels(self, term: int) -> Indices:
+        """A category's columns, without any that marks the rows whose level was imputed."""
+        columns, category = self.terms.columns(term), self.category(term)
+        is_marked = category and category.levels[-1] == MISSING_LEVEL and self.design.usage.imputations
+        return columns[:-1] if is_marked and len(columns) > 1 else columns
 
     @cached_property
     def is_indicator(self) -> Mask:
@@ -244,7 +248,7 @@ class ReportView(FitView):
         squares, count = self.column_sizes**2, len(self.terms.names)
         rare, whole = (np.bincount(self.term_of, each, count) for each in (squares * self.is_rare, squares))
         for term in (term for term in self.terms.wide if self.category(term)):
-            columns = self.terms.columns(term)
+            columns = self.levels(term)
             rows = np.append(self._tally[0][columns], self.observations - self._tally[0][columns].sum())
             levels = np.append(self.posterior.mean[columns], 0.0)  # with any baseline
             parts = rows * (levels - rows @ levels / rows.sum()) ** 2

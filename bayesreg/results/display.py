@@ -78,6 +78,7 @@ def heading(fit: Fit, posterior: Posterior) -> list[str]:
     added = posterior.likelihood.terms + posterior.likelihood.beliefs
     return [
         f"Fit of {response}: {rows}, {counted(len(design.names), 'coefficient')}",
+        *[f"Imputed: {imputed_in_words(design)}"] * bool(design.usage.imputed),
         f"Prior: {prior if len(design.penalized) else flat_in_words(design)}",
         *[f"Treatment: {treatment_in_words(design)}"] * bool(design.treatment),
         f"Family: {fit.family}{noise if fit.family.has_sigma else ''}{offset}",
@@ -92,6 +93,15 @@ def choice_in_words(posterior: Posterior) -> str:
     if posterior.choice.has_replaced_default(posterior.regression):
         return ", chosen because a few effects are far larger than the rest"
     return f", chosen by {posterior.choice.rule!r}" if posterior.choice.rule else ""
+
+
+def imputed_in_words(design: Design) -> str:
+    usage = design.usage
+    count = sum(usage.imputed.values())
+    share = count / (usage.rows_used * len(usage.columns))
+    of_all = f"{share:.0%}" if share >= 0.01 else "under 1%"
+    columns = listing(sorted(usage.imputed, key=usage.imputed.__getitem__, reverse=True), 3)
+    return f"{counted(count, 'missing value')} ({of_all} of all) in {columns}, {usage._how_imputed}"
 
 
 def treatment_in_words(design: Design) -> str:

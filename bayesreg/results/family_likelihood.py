@@ -18,6 +18,7 @@ from bayesreg.results import arviz_groups, points
 from bayesreg.results.likelihood import Likelihood, NewRows
 from bayesreg.results.prediction import new_rows, response_scale
 from bayesreg.results.prediction.new_rows import PredictionRows
+from bayesreg.results.prediction.predictive import alike
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -45,13 +46,16 @@ class FamilyLikelihood(Likelihood):
         return self.posterior.design.rows(purpose).y
 
     def map_log_likelihood[T](self, task: Callable[[Floats], T], data: Dataset) -> Iterator[T]:
-        family, sigma = self.posterior.family_at(), self.posterior.sigma
+        """A row's gaps are integrated out, as they would be in a new row."""
+        columns = np.column_stack(
+            np.broadcast_arrays(data.y, or_one(data.precisions), or_one(data.frequencies))
+        )
 
         def of_chunk(rows: slice, linear: Floats) -> T:
-            each = family.log_density(
-                data.y[rows, None], linear, sigma, or_one(data.precisions, (rows, None))
-            )
-            return task(each if data.frequencies is None else data.frequencies[rows, None] * each)
+            found = np.empty_like(linear)
+            for some, each in alike(self.posterior, linear, data.predictors.take(rows)):
+                found[some] = each.log_likelihood(*np.hsplit(columns[rows][some], 3))
+            return task(found)
 
         return self.posterior.map_linear(of_chunk, data.predictors)
 
@@ -64,6 +68,7 @@ class FamilyLikelihood(Likelihood):
         data, family = posterior.design.dataset, posterior.family_at(draws)
         parts = posterior.map_linear(lambda _, linear: linear, data.predictors.take(rows), draws)
         linear, precisions = np.vstack(list(parts)), or_one(data.precisions, (rows, None))
+        linear += posterior.gap_noise(data.predictors.take(rows), draws, rng)
         return family.mean(linear).mean(axis=1), family.draw(rng, linear, posterior.sigma[draws], precisions)
 
     def predict(

@@ -24,7 +24,7 @@ from bayesreg.model import Regression
 from bayesreg.model.block import one_or_each
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.results import arviz_groups, checks, display, obstacles, points
+from bayesreg.results import arviz_groups, checks, display, obstacles, points, rowless
 from bayesreg.results.checks import Check
 from bayesreg.results.diagnostics.verdict import Diagnostics, diagnose
 from bayesreg.results.effects.ratios import Ratios
@@ -42,6 +42,7 @@ from bayesreg.results.summary.r2 import bayesian_r2
 from bayesreg.results.summary.shown import Coefs, choose_rows
 from bayesreg.sampling import Sampling
 from bayesreg.storage import netcdf
+from bayesreg.storage.kept import Kept
 from bayesreg.validation.argument import read_folds
 from bayesreg.validation.folds import Folds
 
@@ -72,10 +73,11 @@ class Fit:
         sampling: Sampling,
         choice: Choice | None = None,
         likelihood: MakeLikelihood | None = None,
+        kept: Kept | None = None,
     ) -> None:
-        self._posterior = Posterior.of(regression, idata, choice, likelihood)
+        self._posterior = Posterior.of(regression, idata, choice, likelihood, kept)
         self._idata, self._sampling = idata, sampling
-        self._cache: dict[Any, Any] = {}
+        self._cache: dict[Any, Any] = rowless.results(kept) if kept else {}
 
     # What was fitted.
 
@@ -86,7 +88,10 @@ class Fit:
 
     @property
     def model(self) -> pm.Model:
-        """The PyMC model of the same posterior, or the one that you wrote."""
+        """The PyMC model of the same posterior, or the one that you wrote.
+
+        No one model gives a multiple imputation. There, each gap has its mean given the other predictors.
+        """
         return self._once("model", self._likelihood.model)
 
     @property
@@ -127,19 +132,20 @@ class Fit:
 
     @property
     def offset(self) -> pd.Series | None:
-        """Each training row's offset, if the model has one."""
-        data = self._posterior.design.data
-        if data is None or data.offset is None:
+        """The offset of each row of `training_data`, if the model has one."""
+        if not self._posterior.design.encoder.has_offset:
             return None
+        data = self._posterior.design.stacked.rows("fit.offset")
         return pd.Series(data.offset, data.index.copy(), name="offset", copy=True)
 
     @explains_memory_errors
     def training_data(self) -> tuple[pd.DataFrame, pd.Series, pd.Series | None]:
         """X, y and the weights as the model saw them: encoded, with no missing values, and not scaled.
 
-        Under `Binomial`, y is the proportion of events, and the weights include the trials.
+        Under `Binomial`, y is the proportion of events, and the weights include the trials. Under multiple
+        imputation, a row with gaps comes once for each completed table, with that share of its weight.
         """
-        data = self._posterior.design.rows("training_data")
+        data = self._posterior.design.stacked.rows("training_data")
         return (
             pd.DataFrame(data.X, data.index.copy(), list(data.encoder.names), dtype=float, copy=True),
             pd.Series(data.y, data.index.copy(), name=data.encoder.response, copy=True),
@@ -243,7 +249,8 @@ class Fit:
         `StudentT`, whose variance may be infinite, and for `Poisson`, the residuals' variance stands for
         the noise. The fitted values include any offset and the clusters' effects.
         """
-        return self._once("r2", lambda: bayesian_r2(self._posterior)).copy()
+        refuse(obstacles.to_r2(self._posterior))
+        return self._once("r2", lambda: bayesian_r2(self._posterior.completed)).copy()
 
     # Estimates.
 
@@ -267,14 +274,15 @@ class Fit:
             "conditional" holds σ and the prior's parameters at their fixed values or posterior medians.
             "joint" maximises over σ² too. Your own model has only the first, which holds your variables too.
         """
-        return self._estimate(("map", str(kind)), lambda: self._likelihood.mode(kind))
+        return self._estimate(
+            "map" if kind == "conditional" else ("map", str(kind)), lambda: self._likelihood.mode(kind)
+        )
 
     def penalized(self, *, kind: ModeKind = "conditional") -> PenalizedEstimate:
         """scikit-learn's own fit, or skglm's for groups, at the penalty that `map` of this `kind` equals."""
         refuse(obstacles.to_penalized(self._posterior))
-        return self._estimate(
-            ("penalized", str(kind)), lambda: points.penalized(self._posterior, self.map(kind=kind))
-        )
+        key = "penalized" if kind == "conditional" else ("penalized", str(kind))
+        return self._estimate(key, lambda: points.penalized(self._posterior, self.map(kind=kind)))
 
     def cross_validated(
         self, *, rule: Literal["cv", "cv-1se"] | None = None, folds: Any = None
@@ -294,11 +302,13 @@ class Fit:
         from bayesreg.estimates.tuning.cross_validation import cross_validate
 
         self._likelihood.require_refit("Cross-validation")
-        rule = rule or ("cv-1se" if self.rule == "cv-1se" else "cv")
+        own = "cv-1se" if self.rule == "cv-1se" else "cv"
+        rule = rule or own
         held = points.held(self._posterior)
         if folds is not None:
             folds = read_folds(folds, self._posterior.design.rows("Cross-validation"))
-        key = ("cv", str(rule), folds.tobytes() if isinstance(folds, np.ndarray) else folds)
+        key: Any = ("cv", str(rule), folds.tobytes() if isinstance(folds, np.ndarray) else folds)
+        key = "cv" if key == ("cv", own, None) else key
         return self._estimate(
             key, lambda: cross_validate(self._regression, rule=rule, held=held, folds=folds)
         )
@@ -548,7 +558,7 @@ class Fit:
 
         It warns if any Pareto k is too high, as is usual with more columns than rows. Use `kfold` then.
         Whatever was learned before sampling counts as fixed, though it saw every row. That matters little for
-        imputed values or a strength that a `rule` chose. It warns too if the residuals are autocorrelated.
+        a strength that a `rule` chose. It warns too if the residuals are autocorrelated.
 
         With clusters the score is for new rows of known clusters, as its `predicts` says.
         """
@@ -579,12 +589,25 @@ class Fit:
     # Files.
 
     @explains_memory_errors
-    def save(self, path: str | os.PathLike[str]) -> Path:
+    def save(self, path: str | os.PathLike[str], *, rows: bool = False) -> Path:
         """Write one netCDF file, for `load` or ArviZ. If that fails, a file that was there stays whole.
 
-        The file contains the training rows, unless they came from Dask.
+        Parameters
+        ----------
+        rows
+            Whether to keep the training rows, their labels, and the groups of `idata` that have a value for
+            each. Without them the fit still summarises, compares, predicts, plots its draws and reports,
+            since the mode and the classical estimates are worked out first. `load` can take them back.
         """
-        return netcdf.save(path, self._regression, self._idata, self._sampling, self._posterior.choice)
+        if not isinstance(rows, bool | np.bool_):
+            raise BayesregError(f"rows must be True or False, not {rows!r}.")
+        refuse(self._posterior.design.sums_obstacle("rows=True") if rows else None)
+        netcdf.require_savable(path, self._regression, self._idata, self._sampling)
+        fit = self if rows else self._without_rows()
+        posterior = fit._posterior
+        return netcdf.save(
+            path, netcdf.Saved(fit._regression, fit._idata, fit._sampling, posterior.choice, posterior.kept)
+        )
 
     def report(
         self,
@@ -640,6 +663,13 @@ class Fit:
 
     def _as_group(self, of_rows: Dataset) -> Dataset:
         return self._likelihood.named(_aligned(of_rows, self._idata))
+
+    def _without_rows(self) -> Fit:
+        posterior = self._posterior
+        kept = posterior.kept or rowless.keep(self, posterior)
+        regression, idata = rowless.without_rows(self._regression, self._idata)
+        make_likelihood = self._likelihood.stored_in(idata)
+        return Fit(regression, idata, self._sampling, posterior.choice, make_likelihood, kept)
 
     def _in_order(self, order: Indices) -> Fit:
         """For folds that are shared with a fit whose rows came in another order."""

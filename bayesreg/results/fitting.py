@@ -20,6 +20,7 @@ from bayesreg.results.checks.check import Fitted
 from bayesreg.results.checks.prior_width import DECISIVE, LARGEST_SHIFT, wide_effects
 from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
+from bayesreg.sampling.imputed import LEAD_DRAWS
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -45,7 +46,7 @@ def first_run(regression: Regression, settings: Settings, is_default: bool) -> R
     """As `run`. If the residuals turn out autocorrelated, every cross-validation goes forwards in time."""
     found = run(regression, settings, is_default)
     with single_blas_thread():
-        date = autocorrelated_by(Fitted(found.posterior()))
+        date = autocorrelated_by(Fitted(found.posterior().completed))
     if date is None:
         return found
     if found.choice.rule in ("cv", "cv-1se"):
@@ -60,8 +61,14 @@ def run(regression: Regression, settings: Settings, is_default: bool) -> Run:
         from bayesreg.estimates.tuning.rules import resolve
 
         regression, choice = resolve(regression, settings)
-    found = Run(regression, *sample(regression, settings), choice)
-    return (_adaptive_run(found, settings) if is_default else None) or found
+    found = None
+    if is_default and regression.design.tables:  # a short run of one table decides for all
+        short = replace(settings, draws=min(settings.draws, LEAD_DRAWS))
+        decided, _ = _default_prior(regression.completed, short, choice)
+        regression = replace(regression, description=decided.description)
+    elif is_default:
+        regression, found = _default_prior(regression, settings, choice)
+    return found or Run(regression, *sample(regression, settings), choice)
 
 
 def undecided(posterior: Posterior) -> Regression:
@@ -72,21 +79,28 @@ def undecided(posterior: Posterior) -> Regression:
     return regression.with_strength(choice.rule) if choice.rule else regression
 
 
-def _adaptive_run(plain: Run, settings: Settings) -> Run | None:
-    """If the data contradict one width. Where the search only hints at that, the learned shape decides."""
+def _default_prior(
+    regression: Regression, settings: Settings, choice: Choice
+) -> tuple[Regression, Run | None]:
+    """The regression under the prior that its rows call for, and its run if deciding took one.
+
+    That is the adaptive lasso if they contradict one width. Where the search only hints at it, the learned
+    shape decides.
+    """
+    plain = Run(regression, *sample(regression, settings), choice)
     with single_blas_thread(), np.errstate(all="ignore"):
         wide = wide_effects(Fitted(plain.posterior()))
     if not (wide and wide.is_hinted and wide.shifts.max() > LARGEST_SHIFT):
-        return None
-    offered = (plain.regression.with_prior(prior).with_strength(None) for prior in _ADAPTIVE)
-    regression = next(
-        (each for each in offered if not (mean_obstacle(each) or exact_fit_obstacle(each))), None
-    )
-    if regression is None:
-        return None
-    found = Run(regression, *sample(regression, settings), plain.choice)
-    near_laplace = np.mean(found.posterior()["shape"] > _NEARLY_LAPLACE * regression.tail_index)
-    return found if wide.log_bayes_factor > DECISIVE or near_laplace < _RULED_OUT else None
+        return regression, plain
+    offered = (regression.with_prior(prior).with_strength(None) for prior in _ADAPTIVE)
+    adaptive = next((each for each in offered if not (mean_obstacle(each) or exact_fit_obstacle(each))), None)
+    if adaptive is None:
+        return regression, plain
+    if wide.log_bayes_factor > DECISIVE:
+        return adaptive, None
+    found = Run(adaptive, *sample(adaptive, settings), choice)
+    near_laplace = np.mean(found.posterior()["shape"] > _NEARLY_LAPLACE * adaptive.tail_index)
+    return (adaptive, found) if near_laplace < _RULED_OUT else (regression, plain)
 
 
 def _forwards(regression: Regression, date: str) -> Regression:

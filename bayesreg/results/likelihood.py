@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-    from bayesreg.results.posterior import Posterior
+    from bayesreg.results.posterior import MakeLikelihood, Posterior
 
 
 class NewRows(NamedTuple):
@@ -62,6 +62,10 @@ class Likelihood(ABC):
 
     @abstractmethod
     def model(self) -> pm.Model: ...
+
+    def stored_in(self, tree: xr.DataTree) -> MakeLikelihood | None:
+        """What makes the likelihood of a fit that has only this tree, unless its family does."""
+        return None
 
     # Why it cannot give something, if it cannot.
 

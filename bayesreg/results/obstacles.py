@@ -10,12 +10,16 @@ from bayesreg.results.posterior import Posterior
 
 
 def to_mode(posterior: Posterior) -> str | None:
+    if posterior.kept:
+        return posterior.kept.obstacles.get("map")
     return posterior.regression.predictors_obstacle(NO_MODE) or posterior.likelihood.mode_obstacle()
 
 
 def to_penalized(posterior: Posterior) -> str | None:
     from bayesreg.estimates.referees.linear import penalized_obstacle
 
+    if posterior.kept:
+        return posterior.kept.obstacles.get("penalized")
     if obstacle := posterior.likelihood.penalized_obstacle() or to_mode(posterior):
         return obstacle
     regression, medians = posterior.regression, posterior.medians
@@ -25,11 +29,15 @@ def to_penalized(posterior: Posterior) -> str | None:
 def to_cross_validated(posterior: Posterior) -> str | None:
     from bayesreg.estimates.tuning.cross_validation import cross_validation_obstacle
 
+    if posterior.kept:
+        return posterior.kept.obstacles.get("cv")
     refit_obstacle = posterior.likelihood.refit_obstacle("Cross-validation")
     return refit_obstacle or cross_validation_obstacle(posterior.regression)
 
 
 def to_r2(posterior: Posterior) -> str | None:
+    if posterior.kept:
+        return posterior.kept.obstacles.get("r2")
     return None if posterior.family.is_least_squares else posterior.likelihood.mean_obstacle("Bayesian R²")
 
 

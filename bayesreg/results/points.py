@@ -9,6 +9,7 @@ import numpy as np
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
+from bayesreg.errors import refuse
 from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
 from bayesreg.estimates.held import median_nuisances
 from bayesreg.model import Regression
@@ -33,7 +34,19 @@ def median(posterior: Posterior) -> Estimate:
     return Estimate._in_data_units(posterior.regression, beta, intercept, "posterior median", effects)
 
 
-def fitted_norm(design: Design, scaled: Floats) -> float:
+def fitted_gap(posterior: Posterior, mode: Mode, penalized: PenalizedEstimate) -> tuple[float, float]:
+    """The root-mean-square distance of their fitted values, and that of the columns' part over its size."""
+    if posterior.kept:
+        return posterior.kept.fitted_gap
+    design = posterior.design.stacked
+    gap, *sizes = (
+        _fitted_norm(design, b) for b in (mode._scaled - penalized._scaled, mode._scaled, penalized._scaled)
+    )
+    of_intercepts = mode._centered_intercept - penalized._centered_intercept
+    return float(np.hypot(gap / np.sqrt(design.total_weight), of_intercepts)), gap / (max(sizes) or 1.0)
+
+
+def _fitted_norm(design: Design, scaled: Floats) -> float:
     """The weighted length of Z·b, from the sufficient statistics, so it needs no rows."""
     reduced, b = design.reduced, scaled[design.penalized]
     along_flat = reduced.flat_system[:, :-1] @ np.append(scaled[design.unpenalized], b)
@@ -58,6 +71,7 @@ def mode(posterior: Posterior, kind: Any) -> Mode:
     from bayesreg.estimates.mode.find import find_mode
 
     posterior.regression.require_predictors(NO_MODE)
+    refuse(posterior.regression.mode_obstacle or posterior.design.sums_obstacle(f"A {kind} mode"))
     medians = [name for name in posterior.learned if name != "sigma" or kind != "joint"]
     notes = []
     if "sigma" in medians and converted_sigma(posterior) is not None:
@@ -69,14 +83,19 @@ def mode(posterior: Posterior, kind: Any) -> Mode:
     if medians:
         verb = "are at their posterior medians" if medians[1:] else "is at its posterior median"
         notes.append(f"{listing(medians)} {verb}.")
+    if count := posterior.design.imputations:
+        notes.append(f"Its loss is the mean of those of the {count} completed tables.")
     return find_mode(
-        posterior.regression.with_factors(posterior.factors), held(posterior), kind, note=" ".join(notes)
+        posterior.regression.stacked.with_factors(posterior.factors),
+        held(posterior),
+        kind,
+        note=" ".join(notes),
     )
 
 
 def at_mode(posterior: Posterior, mode: Mode) -> Regression:
     """The regression, with its nuisances and its penalty factors where the mode holds them."""
-    return posterior.regression.holding(mode._nuisances).with_factors(posterior.factors)
+    return posterior.regression.stacked.holding(mode._nuisances).with_factors(posterior.factors)
 
 
 def penalized(posterior: Posterior, mode: Mode) -> PenalizedEstimate:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import batched, pairwise
 from numbers import Real
@@ -14,6 +14,7 @@ import numpy as np
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.encoding.encoder import Predictors
+from bayesreg.encoding.imputation.joint_normal import patterns
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.held import median_factors
 from bayesreg.estimates.tuning.choice import Choice
@@ -24,8 +25,9 @@ from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.likelihood import Likelihood
 from bayesreg.results.summary.quantiles import sorted_quantiles
 from bayesreg.results.summary.table import Summary, mean_mixing
-from bayesreg.sampling.datatree import unweighed_modes
-from bayesreg.sampling.mixing import is_rare, worst_columns
+from bayesreg.sampling.datatree import IMPUTATION, unweighed_modes
+from bayesreg.sampling.mixing import is_rare, within_tables, worst_columns
+from bayesreg.storage.kept import Kept
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -54,6 +56,10 @@ class Posterior:
         Whether each draw diverged, by chain and draw. None if the sampler cannot diverge.
     failed_factorizations, unweighed_modes
         The faults of a run that R-hat and ESS cannot show: a count of sweeps, and a sentence.
+    tables
+        Under multiple imputation, the completed table of each of a chain's draws.
+    kept
+        If the rows were left out, the results that were worked out from them first.
     make_likelihood
         For a model that the user wrote. By default the regression's family is the likelihood.
     """
@@ -64,6 +70,8 @@ class Posterior:
     diverging: Mask | None = None
     failed_factorizations: int = 0
     unweighed_modes: str | None = None
+    tables: Indices | None = None
+    kept: Kept | None = None
     make_likelihood: MakeLikelihood | None = None
 
     @classmethod
@@ -73,6 +81,7 @@ class Posterior:
         idata: DataTree,
         choice: Choice | None = None,
         make_likelihood: MakeLikelihood | None = None,
+        kept: Kept | None = None,
     ) -> Self:
         statistics: Any = idata.children.get("sample_stats", {})
         diverging = statistics.get("diverging")
@@ -82,13 +91,15 @@ class Posterior:
             chains={
                 str(name): each.to_numpy()
                 for name, each in idata["posterior"].data_vars.items()
-                if name != "beta_scaled"
+                if regression.design.reads_draws_of(name)
             },
             regression=regression,
             choice=choice or Choice(),
             diverging=diverging,
             failed_factorizations=int(np.sum(statistics.get("failed_factorizations", 0))),
             unweighed_modes=unweighed_modes(idata),
+            tables=statistics[IMPUTATION].to_numpy()[0] if IMPUTATION in statistics else None,
+            kept=kept,
             make_likelihood=make_likelihood,
         )
 
@@ -106,6 +117,16 @@ class Posterior:
 
         return (self.make_likelihood or FamilyLikelihood)(self)
 
+    @property
+    def completed(self) -> Posterior:
+        """The same draws, beside one table that has no gaps."""
+        if not self.design.tables:
+            return self
+        regression, chains = self.regression.completed, dict(self.chains)
+        if self.design.intercept:
+            chains["intercept_centered"] = chains["intercept"] + chains["beta"] @ regression.design.center
+        return replace(self, regression=regression, chains=chains)
+
     def __getstate__(self) -> dict[str, Any]:
         return {
             name: each for name, each in vars(self).items() if name != "likelihood"
@@ -119,7 +140,7 @@ class Posterior:
 
     @property
     def response_name(self) -> str:
-        return self.likelihood.response_name
+        return self.kept.response_name if self.kept else self.likelihood.response_name
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -214,12 +235,12 @@ class Posterior:
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary(self.chains["beta"], self.design.names, self.scalars)
+        return Summary(self.chains["beta"], self.design.names, self.scalars, self.tables)
 
     @cached_property
     def suspects(self) -> Indices:
         """The few coefficients that a cheap estimate finds to mix worst."""
-        beta, judged = self.chains["beta"], self.judged
+        beta, judged = within_tables(self.chains["beta"], self.tables), self.judged
         if len(judged) == beta.shape[2]:
             return worst_columns(beta, _SUSPECTS)
         return judged[worst_columns(beta[..., judged], _SUSPECTS)]
@@ -245,7 +266,7 @@ class Posterior:
     @cached_property
     def inclusion_mixing(self) -> Floats:
         """The R-hat of each of those means, and its effective sample size."""
-        return mean_mixing(self.chains["inclusion_probability"])
+        return mean_mixing(within_tables(self.chains["inclusion_probability"], self.tables))
 
     # The clusters. Their draws can fill much of the memory, so little here reads them all.
 
@@ -268,7 +289,7 @@ class Posterior:
             return {}
         effects, spaced = self.chains["cluster_effect"], self.spaced_clusters
         labels = self.regression.coords["cluster"]
-        worst = spaced[worst_columns(np.take(effects, spaced, axis=2), _SUSPECTS)]
+        worst = spaced[worst_columns(within_tables(np.take(effects, spaced, axis=2), self.tables), _SUSPECTS)]
         return {f"cluster_effect[{labels[j]}]": effects[..., j] for j in worst}
 
     # Rows of data.
@@ -279,7 +300,7 @@ class Posterior:
         return None if self.design.data is None else self.design.data.frequencies
 
     def linear(self, predictors: Predictors, draws: Indices | slice = _ALL) -> Floats:
-        """The linear predictor, as rows by draws. A new cluster's effect is left for the caller to add."""
+        """The linear predictor, as rows by draws. The caller adds any new cluster's or gap's part."""
         linear = linear_predictor(
             self.design, predictors.X, self["beta"][draws], self.centered_intercept[draws]
         )
@@ -292,6 +313,18 @@ class Posterior:
                 known = levels >= 0
                 linear[known] += self.effects[which, first + levels[known].astype(np.intp)].T
         return linear
+
+    def gap_sds(self, columns: Indices) -> Floats:
+        """In each draw, the sd of the linear predictor of a row that lacks these columns."""
+        assert self.design.encoder.joint is not None
+        return self.design.encoder.joint.sds(columns, self["beta"])
+
+    def gap_noise(self, predictors: Predictors, draws: Indices, rng: np.random.Generator) -> Floats:
+        """By row and draw, a random value of what the rows' gaps add to their linear predictor."""
+        noise = np.zeros((len(predictors.X), len(draws)))
+        for rows, columns in () if predictors.unknown is None else patterns(predictors.unknown):
+            noise[rows] = self.gap_sds(columns)[draws] * rng.standard_normal((len(rows), len(draws)))
+        return noise
 
     def map_linear[T](
         self, task: Callable[[slice, Floats], T], predictors: Predictors, draws: Indices | None = None

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
-from bayesreg.model.propriety import require_proper
 from bayesreg.priors.normal import Normal
 from bayesreg.sampling.datatree import build_tree, note_modes
-from bayesreg.sampling.magnitudes import require_finite, require_moderate
+from bayesreg.sampling.imputed import sample_tables
 from bayesreg.sampling.multimodal import survey
 from bayesreg.sampling.settings import Sampling, Settings
+from bayesreg.sampling.table import sample_table
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -37,27 +37,10 @@ def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampli
         f"{settings.chains} chains of {settings.draws:,} draws of {count + effects:,} coefficients",
         "Ask for fewer draws or chains.",
     )
-    require_proper(regression)
-    if len(regression.factors) and regression.design.reduced.rank == 0:
-        raise BayesregError(
-            "Every penalised column is a combination of the unpenalised ones, so the data say nothing of "
-            "them. Leave them out, or penalise more columns."
-        )
-    require_moderate(regression)
-    with single_blas_thread():
-        found = survey(regression, settings)
-        if settings.engine == "nuts":
-            from bayesreg.sampling import nuts
-
-            posterior, statistics, sampling = nuts.sample(regression, found, settings)
-        else:
-            from bayesreg.sampling.gibbs import run
-
-            posterior, statistics, sampling = run.sample(regression, found, settings)
-    require_finite(*(values[:, -1] for values in posterior.values()))  # no chain recovers from an overflow
-    tree = build_tree(whole, posterior, statistics)
-    note_modes(tree, found.unweighed(posterior))
-    return tree, sampling
+    found = (sample_tables if regression.design.tables else sample_table)(regression, settings)
+    tree = build_tree(whole, found.posterior, found.statistics)
+    note_modes(tree, found.unweighed_modes)
+    return tree, found.sampling
 
 
 def note_unweighed_modes(regression: Regression, tree: DataTree) -> None:

@@ -13,8 +13,10 @@ from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import typical_value
 
 if TYPE_CHECKING:
-    from xarray import DataTree
+    from xarray import Dataset, DataTree
 
+
+IMPUTATION = "imputation"  # the statistic that says which completed table a draw is of
 
 _MODES = "unweighed_modes"
 
@@ -74,10 +76,17 @@ def build_tree(regression: Regression, posterior: dict[str, Floats], statistics:
     if statistics is not None:
         run = groups["posterior"][["chain", "draw"]].coords
         groups["sample_stats"] = xr.Dataset(statistics, run)
-    if (data := regression.design.data) is not None:
-        y = np.array(regression.family.response.observed(data.y, or_one(data.precisions)))
-        groups["observed_data"] = xr.Dataset({"y": ("obs", y)}, {"obs": np.arange(len(y))})
+    if regression.design.data is not None:
+        groups["observed_data"] = observed_data(regression)
     return xr.DataTree.from_dict(groups)
+
+
+def observed_data(regression: Regression) -> Dataset:
+    import xarray as xr
+
+    data = regression.design.dataset
+    y = np.array(regression.family.response.observed(data.y, or_one(data.precisions)))
+    return xr.Dataset({"y": ("obs", y)}, {"obs": np.arange(len(y))})
 
 
 def _in_order(regression: Regression, names: list[str]) -> list[str]:

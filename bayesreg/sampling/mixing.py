@@ -25,6 +25,16 @@ def is_settled(probabilities: Floats) -> Mask:
     return (means.max(axis=0) < _SETTLED) | (means.min(axis=0) > 1 - _SETTLED)
 
 
+def within_tables(values: Floats, tables: Indices | None) -> Floats:
+    """Values by chain and draw, less the median of their completed table. Chains are compared within one."""
+    if tables is None:
+        return values
+    centered = np.array(values, dtype=float)
+    for table in np.unique(tables):
+        centered[:, tables == table] -= np.median(values[:, tables == table], axis=(0, 1))
+    return centered
+
+
 def bounded(chain: Floats) -> Floats:
     """Each column squeezed into (−1, 1), much as the ranks of R-hat and ESS are. 0 stays 0.
 

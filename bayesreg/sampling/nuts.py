@@ -11,7 +11,7 @@ from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
-from bayesreg.model.pymc import build
+from bayesreg.model.pymc import build, table_data
 from bayesreg.model.units import Standardized, cluster_errors, standardize
 from bayesreg.priors.centering import Centering
 from bayesreg.sampling.datatree import derived_variables
@@ -24,9 +24,23 @@ _TUNE = 1000
 _TARGET_ACCEPT = 0.9
 
 
-def sample(
-    regression: Regression, survey: Survey, settings: Settings
-) -> tuple[dict[str, Floats], Any, Sampling]:
+class Nuts:
+    """Its first call compiles the model. Any later one is for another completed table of the same model."""
+
+    _compiled: Any = None
+
+    def __call__(
+        self, regression: Regression, survey: Survey, settings: Settings
+    ) -> tuple[dict[str, Floats], Any, Sampling]:
+        if self._compiled is None:
+            self._compiled, self._kept = _compile(regression, survey, settings)
+        else:
+            self._compiled = self._compiled.with_data(**table_data(regression))
+        return _sample(self._compiled, self._kept, regression, settings)
+
+
+def _compile(regression: Regression, survey: Survey, settings: Settings) -> tuple[Any, list[str]]:
+    """And the names of the variables that it keeps."""
     if numba.config.DISABLE_JIT:
         raise BayesregError(
             'NUTS cannot run while NUMBA_DISABLE_JIT is set. Unset it, or use engine="gibbs" '
@@ -48,6 +62,12 @@ def sample(
         jitter_rvs=None if survey.draws is None else set(),
         var_names=kept,
     )
+    return compiled, kept
+
+
+def _sample(
+    compiled: Any, kept: list[str], regression: Regression, settings: Settings
+) -> tuple[dict[str, Floats], Any, Sampling]:
     tune = _TUNE if settings.tune is None else max(1, settings.tune)
     running = nutpie.sample(
         compiled,
@@ -70,7 +90,7 @@ def sample(
     posterior |= derived_variables(regression, posterior)
     statistics = trace["sample_stats"].to_dataset().drop_attrs()
     statistics = {
-        name: values
+        name: (values.dims, values.to_numpy())
         for name, values in statistics.items()
         if values.dtype.kind in "biuf" and values.ndim == 2
     }

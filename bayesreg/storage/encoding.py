@@ -93,6 +93,7 @@ def usage_from_dict(saved: Any) -> Usage:
             zero_weight=int(saved["zero_weight"]),
             clusters={str(name): int(count) for name, count in saved["clusters"].items()},
             offset=None if saved["offset"] is None else str(saved["offset"]),
+            imputations=int(saved["imputations"]),
         )
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise BayesregError(f"The saved account of the data is damaged ({error}). Fit again.") from error

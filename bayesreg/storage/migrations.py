@@ -73,7 +73,7 @@ def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
                 "factors_saw_y": settings["adaptive"],
             }
             | (settings["choice"] or {}),
-            "usage": {"clusters": {}, "offset": None} | settings["usage"],
+            "usage": {"clusters": {}, "offset": None, "imputations": 0} | settings["usage"],
         }
     )
 

@@ -7,7 +7,7 @@ import json
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,9 @@ from bayesreg.families.user import UserLikelihood
 from bayesreg.model import Regression
 from bayesreg.priors.base import RULES
 from bayesreg.sampling import Sampling
+from bayesreg.storage.arrays import numbers
 from bayesreg.storage.attributes import from_stored, to_stored
+from bayesreg.storage.kept import Kept
 from bayesreg.storage.migrations import FORMAT, migrate, migrate_group
 
 if TYPE_CHECKING:
@@ -33,19 +35,40 @@ _GROUP = "bayesreg_data"
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RuntimeError, OSError)
 
 
-def save(path: Any, regression: Regression, idata: DataTree, sampling: Sampling, choice: Choice) -> Path:
+class Saved(NamedTuple):
+    regression: Regression
+    idata: DataTree
+    sampling: Sampling
+    choice: Choice
+    kept: Kept | None  # if the rows were left out
+
+
+def require_savable(path: Any, regression: Regression, idata: DataTree, sampling: Sampling) -> None:
+    require_writable(as_path(path))
+    require_memory(idata.nbytes / 8, "Saving this fit", "Remove groups from fit.idata, or free some memory.")
+    try:
+        _check_posterior(idata["posterior"].to_dataset(), regression, sampling)
+    except _DAMAGE as error:
+        raise BayesregError(
+            f"The posterior in fit.idata has been changed, so a saved fit would not load: {_cause(error)}. "
+            "To keep draws that you thinned or edited, use fit.idata.to_netcdf()."
+        ) from error
+
+
+def save(path: Any, saved: Saved) -> Path:
+    """Of a fit that has passed `require_savable`."""
     import xarray as xr
 
     from bayesreg.storage.draws import without_scaled_draws
     from bayesreg.storage.record import to_record
 
-    path = as_path(path)
-    require_writable(path)
-    require_memory(idata.nbytes / 8, "Saving this fit", "Remove groups from fit.idata, or free some memory.")
-    _require_loadable(idata, regression, sampling)
+    path, (regression, idata, sampling, choice, kept) = as_path(path), saved
     try:
         settings, arrays = to_record(regression)
         settings |= {"sampling": asdict(sampling), "choice": asdict(choice)}
+        if kept:
+            settings["kept"], kept_arrays = kept.to_record()
+            arrays = arrays.assign(kept_arrays)
         groups = {node.path: _storable(node.to_dataset(inherit=False)) for node in idata.subtree}
         groups["/posterior"] = without_scaled_draws(groups["/posterior"], regression)
         groups[f"/{_GROUP}"] = _storable(arrays)
@@ -63,7 +86,7 @@ def save(path: Any, regression: Regression, idata: DataTree, sampling: Sampling,
     return path
 
 
-def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice]:
+def load(path: Any) -> Saved:
     from bayesreg.storage.draws import with_scaled_draws
     from bayesreg.storage.record import from_record
 
@@ -87,7 +110,8 @@ def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice]:
         settings = migrate(json.loads(tree.attrs.pop(_SETTINGS)), int(found))
         for node in tree.subtree:
             node.dataset = migrate_group(_restored(node.to_dataset(inherit=False)), settings, int(found))
-        regression = from_record(settings, tree[_GROUP].to_dataset())
+        regression = from_record(settings, arrays := tree[_GROUP].to_dataset())
+        kept = Kept.from_record(settings["kept"], arrays, regression) if "margins" in settings else None
         sampling = Sampling(**settings["sampling"])
         choice = _choice(settings["choice"])
         posterior = tree.children["posterior"]
@@ -102,7 +126,7 @@ def load(path: Any) -> tuple[Regression, DataTree, Sampling, Choice]:
             f"{path} could not be restored ({error!r}). Either an installed package does not suit this "
             "bayesreg, which `pip check` may show, or the file is damaged or has been changed."
         ) from error
-    return regression, tree.drop_nodes(_GROUP), sampling, choice
+    return Saved(regression, tree.drop_nodes(_GROUP), sampling, choice, kept)
 
 
 def _read(path: Path) -> DataTree:
@@ -138,16 +162,6 @@ def _require_working_libraries(path: Path) -> None:
         ) from error
 
 
-def _require_loadable(idata: DataTree, regression: Regression, sampling: Sampling) -> None:
-    try:
-        _check_posterior(idata["posterior"].to_dataset(), regression, sampling)
-    except _DAMAGE as error:
-        raise BayesregError(
-            f"The posterior in fit.idata has been changed, so a saved fit would not load: {_cause(error)}. "
-            "To keep draws that you thinned or edited, use fit.idata.to_netcdf()."
-        ) from error
-
-
 def _cause(error: Exception) -> str:
     return f"{error} is missing" if isinstance(error, KeyError) else str(error)
 
@@ -179,14 +193,14 @@ def _restored(group: Dataset) -> Dataset:
 
 
 def _check_posterior(posterior: Dataset, regression: Regression, sampling: Sampling) -> None:
-    from bayesreg.storage.record import numbers
-
     shape, design = (sampling.chains, sampling.draws), regression.design
     numbers(posterior["beta"], (*shape, len(design.names)))
     if posterior["coef"].to_numpy().tolist() != list(design.names):
         raise ValueError("the posterior's coefficients are not the model's")
     for name in ["intercept", "intercept_centered"] * design.intercept + regression.learned:
         numbers(posterior[name], shape)
+    if design.treatment:
+        numbers(posterior["beta_scaled"], (*shape, len(design.penalized)))
     if regression.has_point_mass:
         for name in ("included", "inclusion_probability"):
             if posterior[name].shape != (*shape, len(regression.selectable.groups)):
@@ -204,8 +218,6 @@ def _check_posterior(posterior: Dataset, regression: Regression, sampling: Sampl
 
 
 def _check_clusters(posterior: Dataset, regression: Regression, shape: tuple[int, int]) -> None:
-    from bayesreg.storage.record import numbers
-
     coords = regression.coords
     dims = {"cluster_effect": "cluster", "cluster_sd": "clustering"}
     if regression.learned_effect_blocks:

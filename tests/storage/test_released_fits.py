@@ -41,7 +41,7 @@ def test_a_released_fit_gives_the_same_numbers(path):
 
 @each_fixture
 def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
-    fit = br.load(br.load(path).save(tmp_path / "again.nc"))
+    fit = br.load(br.load(path).save(tmp_path / "again.nc", rows="without-rows" not in path.stem))
     assert_as_recorded(fit, path)
     for name, group in xr.load_datatree(path).children.items():
         if name != "bayesreg_data":  # a large fit's file has no beta, whose numbers were checked above
@@ -63,9 +63,8 @@ def test_what_format_2_added_is_loaded():
     assert "adaptive penalty factors" in repr(new["adaptive"])
     assert new["zero-weights"].usage.zero_weight == 36 - new["zero-weights"].usage.rows_used > 0
     for fit, relearns in ((old["imputed"], False), (new["imputed"], True)):
-        data, half = fit._regression.design.data, np.arange(18)
-        np.testing.assert_allclose(data.take(np.arange(36)).X, data.X)
-        assert np.allclose(data.take(half).X, data.X[half]) != relearns
+        assert fit.checks().loc["imputed means", "verdict"] == "failed"
+        assert bool(fit._regression.take(np.arange(30)).design.imputations) == relearns
 
 
 def test_saved_folds_are_the_ones_that_chose_the_penalty():

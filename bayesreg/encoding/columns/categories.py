@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._util.names import listing
-from bayesreg._util.types import Floats
+from bayesreg._util.types import Floats, Mask
 from bayesreg.encoding.columns.cells import ISO_DATE, label, parse_number, where
 from bayesreg.encoding.columns.levels import Levels
 from bayesreg.encoding.limits import MAX_LEVELS
 from bayesreg.errors import BayesregError
 from bayesreg.files.numerals import NUMERIC_NA_MARKS, looks_numeric
 
-MISSING_LEVEL = "(missing)"  # the level that missing values become when they are imputed
+MISSING_LEVEL = "(missing)"  # it marks the rows whose level was imputed, since being missing may be a fact
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,12 @@ class Category:
                 f"The baseline of {column!r} must be one of two or more levels, but it is {reference!r} and "
                 f"the levels are {listing(map(repr, levels))}."
             )
-        if reference is None and len(levels) == 2:
+        if reference is None and 2 in (len(levels), len(set(levels) - {MISSING_LEVEL})):
             reference = levels[0]
         total = sum(counts.values())
-        return cls(column, levels, tuple(counts[level] / total for level in levels), reference)
+        observed = total - counts.get(MISSING_LEVEL, 0)
+        shares = (counts[level] / (total if level == MISSING_LEVEL else observed) for level in levels)
+        return cls(column, levels, tuple(shares), reference)
 
     def match(self, column: pd.Series) -> pd.Categorical:
         """A new column's labels, with each that means a level spelled as that level is."""
@@ -63,8 +65,10 @@ class Category:
         """The levels that get a column. `relative` says that another term stands for the baseline."""
         return [level for level in self.levels if not (relative and level == self.reference)]
 
-    def indicators(self, labels: pd.Categorical, index: pd.Index, *, relative: bool, unseen: str) -> Floats:
-        """One row for each label. A missing value or an unseen level is the average training row."""
+    def indicators(
+        self, labels: pd.Categorical, index: pd.Index, imputed: Mask | None, *, relative: bool, unseen: str
+    ) -> Floats:
+        """One row for each label. An unseen level is the average training row."""
         position = {level: j for j, level in enumerate(self.levels)}
         average = len(self.levels)
         lookup = [position.get(text, average) for text in labels.categories.tolist()]
@@ -76,7 +80,10 @@ class Category:
                 'of those, pass unseen="average" (--unseen average).'
             )
         coded = [position[level] for level in self.coded_levels(relative=relative)]
-        return np.vstack([np.eye(average), self.shares])[:, coded][codes]
+        indicators = np.vstack([np.eye(average), self.shares])[:, coded][codes]
+        if imputed is not None and position.get(MISSING_LEVEL) in coded:
+            indicators[imputed, coded.index(position[MISSING_LEVEL])] = 1.0
+        return indicators
 
 
 def are_words(levels: Iterable[str]) -> bool:

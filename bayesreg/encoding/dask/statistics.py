@@ -1,17 +1,18 @@
 """A Dask data frame reduced to sufficient statistics, in the encoding that it would get in memory.
 
-The numbers are read once. Text columns are read beforehand, alone, to find their levels; and imputing takes
-a pass of its own, because the means must be known before a row can be encoded.
+The numbers are read once. Text columns are read beforehand, alone, to find their levels. Missing values are
+imputed within each chunk of rows, and each completed table has statistics of its own.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, Self
 
+import numpy as np
 import pandas as pd
 
 from bayesreg._util.types import Floats, Indices
@@ -20,19 +21,23 @@ from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
 from bayesreg.encoding.columns.cells import as_labels
 from bayesreg.encoding.columns.types import ColumnType, Profile, evident_types, settle_types
 from bayesreg.encoding.dask.passes import Partitions
+from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.formula.expressions import columns_of, learns
+from bayesreg.encoding.imputation.chained import completed_tables
+from bayesreg.encoding.imputation.training import TABLES
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan
 from bayesreg.encoding.learning import learn_encoder
-from bayesreg.encoding.missing import Means, check_policy, fill
+from bayesreg.encoding.missing import Means, check_policy
 from bayesreg.encoding.plan import Plan
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.tables import is_lazy
-from bayesreg.encoding.usable_rows import Tallies, read_rows
+from bayesreg.encoding.usable_rows import Tallies, UsableRows, read_rows
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 
 _PARTITIONED = "a Dask data frame or a folder of Parquet files"
+_FEWEST_OBSERVED = 20  # of a column in a chunk, to impute its other rows from
 NO_CLUSTERS = (
     f"Random intercepts need every row at every sweep, which {_PARTITIONED} does not allow. Fit a sample of "
     "the clusters that fits in memory."
@@ -61,8 +66,11 @@ def is_partitioned(X: Any, y: Any) -> bool:
 
 def encode_partitions[S: Statistics](
     X: Any, y: Any, summarize: Summarize[S], *, weights: Any, missing: str, intercept: bool
-) -> tuple[S, Encoder, Usage]:
-    """The steps of `make_dataset` for a Dask data frame, with `summarize` of each chunk for the matrix."""
+) -> tuple[tuple[S, ...], Encoder, Usage]:
+    """The steps of `make_dataset` for a Dask data frame, with `summarize` of each chunk for the matrix.
+
+    There are statistics for each completed table or, if nothing was imputed, just one.
+    """
     check_policy(missing)
     arguments = Arguments.of(X, y)
     partitions = Partitions.of(arguments.table, arguments.y, weights)
@@ -84,11 +92,18 @@ def encode_partitions[S: Statistics](
         draft = _draft_encoder(schema, profiles, missing)
         summary = _summarize(partitions, schema, draft, missing, summarize)
     summary.tallies.missing.enforce()
+    if summary.too_few:
+        raise BayesregError(
+            f"Missing values are imputed within each partition, and one has under {_FEWEST_OBSERVED} values "
+            f"of {summary.too_few[0]!r} to learn from. Make fewer partitions, shuffle the rows among them, "
+            'or pass missing="drop" (--missing drop).'
+        )
     fills = None if summary.means is None else summary.means.fills(schema.numeric)
 
     encoder = learn_encoder(schema, summary.tallies, fills)
     usage = give_account(schema, summary.tallies, encoder)
-    return summary.statistics.select(draft.positions_of(encoder)), encoder, usage
+    tables = tuple(each.select(draft.positions_of(encoder)) for each in summary.tables)
+    return tables, encoder, replace(usage, imputations=len(tables) if usage.imputed else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +125,19 @@ class _Profiles:
 
 @dataclass(frozen=True, eq=False)
 class _Summary[S: Statistics]:
-    statistics: S
+    tables: tuple[S, ...]  # one stands for all, if nothing was imputed
     tallies: Tallies
-    means: Means | None  # of all the rows, and so the same in every chunk
+    means: Means | None
+    too_few: tuple[str, ...] = ()  # the columns that could not be imputed
 
     def merge(self, other: _Summary[S]) -> _Summary[S]:
+        own, others = self.tables, other.tables
+        count = max(len(own), len(others))
         return _Summary(
-            self.statistics.merge(other.statistics), self.tallies.merge(other.tallies), self.means
+            tuple(own[k % len(own)].merge(others[k % len(others)]) for k in range(count)),
+            self.tallies.merge(other.tallies),
+            self.means and other.means and self.means.merge(other.means),
+            (self.too_few + other.too_few)[:1],
         )
 
 
@@ -165,23 +186,27 @@ def _summarize[S: Statistics](
     partitions: Partitions, schema: Schema, draft: Encoder, missing: str, summarize: Summarize[S]
 ) -> _Summary[S]:
     partitions = partitions.for_fit([*draft.columns, *columns_of(schema.plan.response.node)])
-    means = partitions.reduce(partial(_average_chunk, schema)) if missing == "impute" else None
-    return partitions.reduce(
-        partial(_summarize_chunk, schema, draft, missing, means, summarize), len(draft.names)
-    )
-
-
-def _average_chunk(schema: Schema, inputs: Inputs) -> Means:
-    inputs.check_response(schema.plan.response)
-    return Means.of(read_rows(schema, inputs, "impute", borrow=True).predictors.numbers)
+    return partitions.reduce(partial(_summarize_chunk, schema, draft, missing, summarize), len(draft.names))
 
 
 def _summarize_chunk[S: Statistics](
-    schema: Schema, draft: Encoder, missing: str, means: Means | None, summarize: Summarize[S], inputs: Inputs
+    schema: Schema, draft: Encoder, missing: str, summarize: Summarize[S], inputs: Inputs
 ) -> _Summary[S]:
     inputs.check_response(schema.plan.response)
-    rows = read_rows(schema, inputs, missing, borrow=means is None)
-    if means is not None:
-        fill(rows.predictors.numbers, means.values)
-    statistics = summarize(draft.encode(rows.predictors), draft.encode_response(rows.outcome), rows.weights)
-    return _Summary(statistics, rows.tallies, means)
+    rows = read_rows(schema, inputs, missing, borrow=True)
+    cells, y, gaps = rows.predictors, draft.encode_response(rows.outcome), rows.tallies.missing.imputed
+    means = Means.of(cells.numbers) if missing == "impute" else None
+    if too_few := tuple(name for name, count in gaps.items() if len(y) - count < _FEWEST_OBSERVED):
+        nothing = summarize(np.empty((0, len(draft.names))), y[:0], None)
+        return _Summary((nothing,), rows.tallies, means, too_few)
+    tables = _completed(draft, rows, y, means) if means and gaps else [draft.encode(cells)]
+    return _Summary(tuple(summarize(X, y, rows.weights) for X in tables), rows.tallies, means)
+
+
+def _completed(draft: Encoder, rows: UsableRows, y: Floats, means: Means) -> Iterator[Floats]:
+    cells, gaps = rows.predictors, rows.tallies.missing.imputed
+    encoder = replace(draft, fills=means.fills(cells.columns))
+    X, usage = encoder.encode(encoder.filled(cells)), Usage(len(y), len(y))
+    return completed_tables(
+        Dataset(X, y, cells.index, encoder, usage, unfilled=cells), list(gaps), (), TABLES
+    )

@@ -37,7 +37,7 @@ def penalty_for_bound(regression: Regression, bound: float, kind: Kind = "lasso"
         )
     bound = positive("bound", bound)
     _require_one_penalty(regression.family)
-    regression = holding_all(regression, {})
+    regression = holding_all(regression.stacked, {})
     if len(regression.factors) == 0:
         raise BayesregError("No column is penalised, so there is nothing to bound.")
     if not regression.family.is_additive:  # the likelihood may have no maximum

@@ -71,7 +71,7 @@ def find_mode(
     if kind not in ("conditional", "joint"):
         raise BayesregError(f'kind must be "conditional" or "joint", not {kind!r}.')
     refuse(regression.mode_obstacle)
-    regression = holding_all(regression, held)
+    regression = holding_all(regression.stacked, held)
     if not regression.family.is_additive:  # the likelihood may have no maximum
         require_proper(regression)
     joint, local_modes = kind == "joint" and "sigma" in regression.learned, 1

@@ -56,6 +56,7 @@ def intercept_only(regression: Regression) -> Coefficients:
 
 def null_solver(regression: Regression) -> Solver:
     """Of a least-squares problem that shrinks to nothing at about the penalties at which the mode does."""
+    regression = regression.stacked
     if regression.family.is_additive:
         return Solver.of(regression)
     return Solver.of(regression, regression.linearized(null_predictor(regression, 1.0), 1.0))
@@ -65,7 +66,7 @@ def null_predictor(regression: Regression, sigma: float) -> Floats:
     """The linear predictor of the best fit that has no penalised column."""
     design = regression.design
     without = (*design.redundant, *np.flatnonzero(design.is_shrunk).tolist())
-    null = replace(regression, design=replace(design, redundant=without, labels=None))
+    null = replace(regression, design=replace(design, redundant=without, labels=None, given_scaling=None))
     none = ColumnPenalty.of(Penalty(), null.factors, null.groups)
     found = descend(null, none, sigma, intercept_only(null), tolerance=1e-10).coefficients
     return null.linear(found.stacked(null.design), found.effects)

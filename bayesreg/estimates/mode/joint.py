@@ -37,7 +37,7 @@ def joint_sigma(regression: Regression, held: Mapping[str, float], solver: Solve
     hyperprior, k = log_density(regression.sigma), prior.sigma_power
     if any(block.prior.sigma_power != k for block in regression.blocks):
         raise BayesregError('A joint mode needs priors that all scale with σ alike. Use kind="conditional".')
-    count = design.n + k * len(factors) + 2
+    count = design.usage.rows_used + k * len(factors) + 2
     total = reduced.floor + float(reduced.y @ reduced.y)
     nothing_to_fit = total <= 1e-26 * design.y_sd**2 * design.total_weight
     excludes_zero = math.isinf(hyperprior.decay(upwards=False))

@@ -47,8 +47,8 @@ def score(regression: Regression, sigma: float, coefficients: Coefficients) -> F
         y = (regression.y - design.y_center) * (design.y_sd > 0)
         return regression.row_weights * (y - training_predictor(regression, centered))
     linear = training_predictor(regression, coefficients)
-    weights, working_y = family.working(regression.y, linear, sigma, regression.row_weights)
-    return weights * (working_y - linear)
+    weights, working_y = regression.working(linear, sigma)
+    return weights * (working_y - (linear if regression.offset is None else linear - regression.offset))
 
 
 def _null_score(regression: Regression) -> tuple[Floats, float]:

@@ -31,7 +31,9 @@ class Solver:
     @classmethod
     def of(cls, regression: Regression, reduced: ReducedProblem | None = None) -> Solver:
         """For the regression's least squares, with any effects profiled out, or for another such problem."""
-        return cls(reduced or whitened(regression).design.reduced, regression.factors, regression.groups)
+        return cls(
+            reduced or whitened(regression.stacked).design.reduced, regression.factors, regression.groups
+        )
 
     def solve(self, penalty: Penalty, start: Floats | None = None) -> Floats:
         """The penalised scaled coefficients, when each column has this penalty times its factor."""

@@ -38,6 +38,7 @@ class _Fitted(NamedTuple):
 
 def penalized_obstacle(regression: Regression, penalties: Mapping[str, Penalty]) -> str | None:
     """Why no other package can fit penalties of these kinds, if none can."""
+    regression = regression.stacked
     merged = with_factors(regression, penalties)
     obstacle = referee_obstacle(regression, merged[1].kind if merged else "lasso")
     if not (obstacle or merged or regression.family.is_least_squares):
@@ -61,6 +62,7 @@ def fit_penalized(
     `start` has penalised scaled coefficients to begin from. A fit that is to check a mode must have none.
     The dispersion and the clusterings' scales must be numbers.
     """
+    regression = regression.stacked
     refuse(penalized_obstacle(regression, penalties))
     with single_blas_thread(), unwarned():
         if merged := with_factors(regression, penalties):

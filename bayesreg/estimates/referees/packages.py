@@ -74,8 +74,7 @@ class LeastSquares(Referee):
         return penalty.to_sklearn(n=regression.design.total_weight)
 
     def statsmodels(self, regression: Regression) -> tuple[str, str]:
-        data = regression.design.data
-        model = "OLS" if data is None or data.weights is None else "WLS"
+        model = "WLS" if regression.design.has_weighted_loss else "OLS"
         return model, f"{model} only"
 
 
@@ -96,7 +95,7 @@ class GlmReferee(Referee):
         if not regression.groups.are_single:
             if self.skglm_form is None:
                 return "scikit-learn has no group lasso, and bayesreg does not use skglm's for counts."
-            if regression.design.dataset.weights is not None:
+            if regression.design.has_weighted_loss:
                 return "scikit-learn has no group lasso, and skglm's logistic one takes no weights."
         if kind == "elastic-net" and np.ptp(regression.factors) > 0:
             return f"scikit-learn's {name} cannot express an elastic net with unequal penalty factors."
@@ -111,7 +110,7 @@ class Logistic(GlmReferee):
         return "LogisticRegression"
 
     def arguments(self, regression: Regression, penalty: Penalty) -> dict[str, float]:
-        return penalty.to_sklearn_logistic() if regression.offset is None else {}
+        return {} if regression.has_link_offset else penalty.to_sklearn_logistic()
 
     def rows(self, regression: Regression) -> GlmRows:
         if regression.design.dataset.weights is None:
@@ -119,11 +118,14 @@ class Logistic(GlmReferee):
         return GlmRows(*by_class(regression.y, regression.row_weights))
 
     def statsmodels(self, regression: Regression) -> tuple[str, str] | None:
-        is_plain = regression.design.dataset.weights is None and regression.offset is None
+        is_plain = not (regression.design.has_weighted_loss or regression.has_link_offset)
         return ("GLM", "a binomial GLM: Logit would get a penalty n times too weak") if is_plain else None
 
     def facts(self, regression: Regression) -> dict[str, Any]:
-        return super().facts(regression) | {"binary": True, "proportions": bool(np.any(regression.y % 1))}
+        return super().facts(regression) | {
+            "binary": True,
+            "proportions": regression.design.traits.has_fractions,
+        }
 
 
 class Poisson(GlmReferee):
@@ -135,8 +137,7 @@ class Poisson(GlmReferee):
         return "PoissonRegressor"
 
     def arguments(self, regression: Regression, penalty: Penalty) -> dict[str, float]:
-        exposure = 1.0 if regression.offset is None else np.exp(regression.offset)
-        return penalty.to_sklearn_poisson(n=float(np.sum(regression.row_weights * exposure)))
+        return penalty.to_sklearn_poisson(n=regression.design.traits.exposure)
 
     def rows(self, regression: Regression) -> GlmRows:
         exposure = np.exp(regression.null_linear())  # rates near 1 suit its absolute tolerance
@@ -147,10 +148,11 @@ class Poisson(GlmReferee):
 
     def gradient_size(self, regression: Regression) -> float:
         """Its gradient is for each unit of exposure, and so in proportion to the rate of events."""
-        return float(np.exp(regression.null_intercept()))
+        design = regression.design
+        return design.y_center * design.total_weight / design.traits.exposure or 1.0
 
     def notes(self, regression: Regression) -> list[str]:
-        if regression.offset is None:
+        if not regression.has_link_offset:
             return []
         return ["The values for scikit-learn are for y/exp(offset), weighted by exp(offset)."]
 

@@ -43,7 +43,7 @@ class Fold:
 
     def __init__(self, regression: Regression, kind: Kind, split: Split) -> None:
         whole, held_out = regression.design, split.held_out
-        part = regression.take(split.training, split.training_weights)
+        part = regression.take(split.training, split.training_weights).stacked
         self._family, self._standardize = regression.family, whole.standardize
         self._share = part.design.total_weight / whole.total_weight
         new = whole.rows("Cross-validation").take(held_out, part.design.encoder, split.held_out_weights)
@@ -118,7 +118,7 @@ def cross_validate(
     if unit.kind == "elastic-net":
         curve = PenaltyCurve(unit, values.get("sigma") or rough_sigma(regression))
     penalty, loss = choose_penalty(regression, curve, splits_of(regression, folds), rule)
-    return replace(_fit_at(regression, penalty), _held_out_loss=loss)
+    return replace(_fit_at(regression.stacked, penalty), _held_out_loss=loss)
 
 
 def _fit_at(regression: Regression, penalty: Penalty) -> PenalizedEstimate:

@@ -23,7 +23,7 @@ def resolve(regression: Regression, settings: Settings) -> tuple[Regression, Cho
     prior = regression.only_block.prior
     rule = prior.strength
     if rule == "eb":
-        return regression.with_strength(likeliest_strength(regression, settings)), Choice(rule)
+        return regression.with_strength(likeliest_strength(regression.completed, settings)), Choice(rule)
 
     unit = unit_penalty(regression, {})
     if learned := [name for name in regression.learned if name not in ("sigma", *regression.nuisances)]:

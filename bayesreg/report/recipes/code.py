@@ -45,12 +45,16 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
     coded = " as a proportion" if facts["proportions"] else " as 0 and 1" * facts["binary"]
     inputs = f"X is the matrix with a column for each coefficient, and y the response{coded}."
     if facts["weighted"]:
-        inputs += f" w is the weights{', or ones if there were none' * (design.data is None)}."
+        inputs += f" w is the weights{', or ones if there were none' * (design.traits.is_weighted is None)}."
     if facts["offset"]:
         inputs += " offset is each row's offset, as in fit.offset."
     if facts["factored"] and not (facts["spelled"] or penalty.grouped):
         inputs += " factor is an array of each column's penalty_factor, as in fit.penalty_factor."
-    source = "" if design.data is None else " X, y, w = fit.training_data() gives the data."
+    if count := design.usage.imputations * (design.usage.imputations > 1):
+        inputs += (
+            f" A row with gaps comes once for each of the {count} imputations, at 1/{count} of its weight."
+        )
+    source = "" if design.traits.is_weighted is None else " X, y, w = fit.training_data() gives the data."
     in_python, in_r = python_obstacle(regression, penalty), ""
     if penalty.grouped:
         python_code = "" if in_python else skglm_code(design, penalty, facts)
@@ -73,9 +77,7 @@ def python_obstacle(regression: Regression, penalty: Penalty) -> str:
     referee, design = referee_of(regression), regression.design
     if not isinstance(referee, GlmReferee):
         return ""
-    if penalty.grouped and (
-        referee.skglm_form is None or design.dataset.weights is not None
-    ):  # groups of one
+    if penalty.grouped and (referee.skglm_form is None or design.has_weighted_loss):  # groups of one
         return "There is code for skglm only for Gaussian noise, and for two classes without weights."
     if penalty.kind == "elastic-net" and not np.isin(design.factors, (0, 1)).all():
         return f"{referee.estimator(penalty.kind)} cannot give an elastic net penalty factors."
@@ -103,11 +105,11 @@ def _facts(regression: Regression, penalty: Penalty) -> dict[str, Any]:
     return referee_of(regression).facts(regression) | {
         "kind": penalty.kind,
         "l2": penalty.l2,
-        "offset": design.data is not None and design.data.offset is not None,
+        "offset": design.encoder.has_offset,
         "additive": family.is_additive,
         "intercept": design.intercept,
         "standardize": design.standardize,
-        "weighted": design.data is None or design.data.weights is not None,  # sums alone cannot tell
+        "weighted": design.has_weighted_loss or design.traits.is_weighted is None,  # sums alone cannot tell
         "single": len(design.names) == 1,
         "constant": np.flatnonzero(design.constant).tolist(),
         "factored": bool(changed),

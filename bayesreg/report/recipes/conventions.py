@@ -121,8 +121,7 @@ def _terms(penalty: Penalty, of_block: str = "") -> list[str]:
 
 
 def _offset_notes(regression: Regression) -> list[str]:
-    data = regression.design.data
-    is_subtracted = data is not None and data.offset is not None and regression.family.is_additive
+    is_subtracted = regression.design.encoder.has_offset and regression.family.is_additive
     return ["The values are for the response less its offset."] * is_subtracted
 
 

@@ -33,13 +33,13 @@ def grpreg_obstacle(regression: Regression) -> str:
     design = regression.design
     if referee_of(regression).skglm_form is None:
         return "There is code for grpreg only for Gaussian noise and for two classes."
-    if regression.offset is not None:
+    if regression.has_link_offset:
         return "grpreg takes no offset."
     if design.standardize != "sd":
         return "grpreg always makes each group's columns uncorrelated, with unit sd."
     if not design.intercept:
         return "grpreg always fits an intercept."
-    if design.total_weight != design.n or (design.data is not None and design.data.weights is not None):
+    if design.total_weight != design.n or design.has_weighted_loss:
         return "grpreg takes no weights."
     return ""
 

@@ -46,8 +46,10 @@ def effect(view: ReportView, term: int) -> Effect:
         return Effect(direction, f"{text}, on average; it may vary with {partners}")
     if partners:
         return Effect("mixed", f"it may vary with {partners}")
-    if view.terms.widths[term] == 1:
-        return _single(view, term, view.posterior["beta"][:, columns[0]])
+    levels = view.levels(term)
+    if len(levels) == 1:
+        return _single(view, term, view.posterior["beta"][:, levels[0]])
+    columns = columns[np.isin(columns, levels)] if np.isin(columns, levels).any() else columns
     category = view.category(term)
     return Effect(
         "mixed", _range(view, term, columns, category) + _against(view, term) if category else "a curve"
@@ -105,9 +107,7 @@ def baseline(view: ReportView, term: int) -> str:
         return ""
     if category.reference is None:
         return TYPICAL
-    return _with_count(
-        view, category.reference, view.observations - view.rows[view.terms.columns(term)].sum()
-    )
+    return _with_count(view, category.reference, view.observations - view.rows[view.levels(term)].sum())
 
 
 def _range(view: ReportView, term: int, columns: Indices, category: Category) -> str:

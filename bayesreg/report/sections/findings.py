@@ -140,7 +140,7 @@ def agreement(view: ReportView) -> Answer | None:
             True,
         )
     if not view.mode.unique:
-        fitted = _relative_fit(view)
+        _, fitted = points.fitted_gap(view.posterior, view.mode, view.penalized)
         return Answer(
             f"{'In their fitted values, yes' if fitted <= AGREEMENT else 'No'}; the solution is not unique.",
             "Some columns repeat what others say, so many sets of coefficients are equally good. The fitted "
@@ -243,22 +243,24 @@ def data(view: ReportView) -> Answer | None:
     if gaps := sum(usage.imputed.values()):
         said.append(
             f"{counted(gaps, 'missing value')} in {listing(usage.imputed)} "
-            f"{'was' if gaps == 1 else 'were'} imputed. "
-            "The intervals treat the filled values as known, so they may be too narrow."
+            f"{'was' if gaps == 1 else 'were'} imputed {usage._how_imputed}."
+            + " The intervals allow for not knowing them."
+            * (usage.imputations > 1)
         )
-    if view.posterior.frequencies is not None and view.family.is_built_in:
-        are_whole = design.dataset.repeats is not None
-        left_out = "single observations out" if are_whole else "a row out with all its weight"
+    if design.traits.total_frequency and view.family.is_built_in:
+        left_out = "single observations out" if design.traits.has_repeats else "a row out with all its weight"
         said.append(
             "Each row's weight multiplies its log-likelihood, so the intervals are those of "
-            f"{view.posterior.frequencies.sum():,.6g} rows. Cross-validation leaves {left_out}."
+            f"{design.traits.total_frequency:,.6g} rows. Cross-validation leaves {left_out}."
         )
     if usage.left_out:
         said.append(f"Left out of the predictors: {listing(usage.left_out)}.")
     if design.constant.any():
         said.append(f"Constant, and so given 0: {listing(design.names_of(np.flatnonzero(design.constant)))}.")
-    if design.data is None:
+    if design.traits.is_weighted is None:
         said.append("The fit keeps sums and not the rows, so the checks that need rows are left out.")
+    elif design.data is None:
+        said.append("The fit was saved without its rows, so the tests of its predictions are left out.")
     if len(design.penalized) > design.dof:
         said.append(
             "There are too few rows to determine every coefficient, so the prior has a large say in each."
@@ -315,13 +317,6 @@ def _estimate(view: ReportView, j: int) -> str:
 def _relative(ours: Floats, theirs: Floats) -> float:
     size = np.abs([ours, theirs]).max()
     return float(np.abs(ours - theirs).max() / size) if size else 0.0
-
-
-def _relative_fit(view: ReportView) -> float:
-    """The distance between the fitted values of the MAP and of the penalised estimate, over their size."""
-    ours, theirs = (view.design.scaling.to_scaled(view.points[kind]) for kind in ("map", "penalized"))
-    gap, *sizes = (points.fitted_norm(view.design, each) for each in (ours - theirs, ours, theirs))
-    return gap / max(sizes) if max(sizes) else 0.0
 
 
 def _closeness(relative: float) -> str:

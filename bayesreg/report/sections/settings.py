@@ -70,11 +70,11 @@ def _settings(view: FitView) -> dict[str, str]:
 
 
 def _rows_in_words(design: Design) -> str:
-    if design.data is None:
+    if design.traits.is_weighted is None:
         return "kept as sums"
     if companions := listing(design.encoder.companions):
-        return f"with their {companions}" + ", and weighted" * (design.data.frequencies is not None)
-    return "unweighted" if design.data.weights is None else "weighted"
+        return f"with their {companions}" + ", and weighted" * (design.traits.total_frequency is not None)
+    return "weighted" if design.traits.is_weighted else "unweighted"
 
 
 def columns_in_words(view: FitView) -> str:

@@ -13,7 +13,7 @@ from bayesreg.report.sections import findings
 from bayesreg.report.sections.accuracy import PredictiveAccuracy
 from bayesreg.report.sections.effects import effect, subject
 from bayesreg.report.view import ReportView
-from bayesreg.results.display import without_predictors
+from bayesreg.results.display import imputed_in_words, without_predictors
 
 _MOST_RARE = 3
 
@@ -66,6 +66,8 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         model += f" The analyst's model has more than those variables: it also uses {terms}."
     if beliefs := listing(view.posterior.likelihood.beliefs):
         model += f" The analyst added {beliefs} to its prior."
+    if usage.imputed:
+        model += f" The gaps in the data were estimated: {imputed_in_words(view.design)}."
     verb = "is" if usage.rows_used == 1 else "are"
     return Answer("", f"{said} {verb} used to predict {target}{predictors}. {model}")
 

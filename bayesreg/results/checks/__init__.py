@@ -17,9 +17,10 @@ from bayesreg.results.checks.autocorrelation import autocorrelation
 from bayesreg.results.checks.check import Check, Fitted
 from bayesreg.results.checks.cluster_slopes import cluster_slopes
 from bayesreg.results.checks.confounding import confounding
+from bayesreg.results.checks.earlier_versions import filled_means, learned_factors
 from bayesreg.results.checks.misfit import predictive_misfit, two_values
 from bayesreg.results.checks.overdispersion import overdispersion
-from bayesreg.results.checks.prior_width import learned_factors, prior_width
+from bayesreg.results.checks.prior_width import prior_width
 from bayesreg.results.checks.slab import slab_width
 from bayesreg.results.diagnostics.verdict import Diagnostics
 from bayesreg.results.posterior import Posterior
@@ -29,7 +30,7 @@ __all__ = ["CONVERGENCE", "Check", "as_table", "convergence", "of_model", "warn_
 CONVERGENCE = "convergence"
 
 _CAUSES_OF_MISFIT = (two_values, overdispersion, slab_width)
-_OTHERS = (prior_width, learned_factors, autocorrelation, confounding, cluster_slopes)
+_OTHERS = (prior_width, learned_factors, filled_means, autocorrelation, confounding, cluster_slopes)
 
 
 def convergence(diagnostics: Diagnostics) -> Check:
@@ -41,7 +42,7 @@ def of_model(posterior: Posterior) -> list[Check]:
     """Those that apply. Of a model that the user wrote, bayesreg knows too little to judge."""
     if not posterior.family.is_built_in:
         return []
-    fitted = Fitted(posterior)
+    fitted = Fitted(posterior.completed)
     with single_blas_thread(), np.errstate(all="ignore"):
         found = [check(fitted) for check in _CAUSES_OF_MISFIT]
         if all(each.passed for each in found if each):

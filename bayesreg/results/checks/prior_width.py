@@ -69,19 +69,3 @@ def wide_effects(fitted: Fitted) -> FewWide | None:
         return found
     draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])
     return found._replace(shifts=np.abs(found.estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1)))
-
-
-def learned_factors(fitted: Fitted) -> Check | None:
-    """For a saved fit whose penalty factors came from a first fit of the same rows."""
-    if not fitted.posterior.choice.factors_saw_y:
-        return None
-    factors = fitted.regression.factors
-    return Check(
-        "adaptive penalty factors",
-        float(factors.max() / factors.min()),
-        False,
-        "The adaptive penalty factors were learned from these same rows. The intervals treat them as known, "
-        "so they overstate the evidence for the effects that looked largest.",
-        "Fit again with prior=AdaptiveLasso() (--prior adaptive-lasso).",
-        "The penalty was fitted to each variable's apparent effect, which overstates the largest.",
-    )

@@ -107,7 +107,9 @@ def _mixing(posterior: Posterior, *, screen: bool) -> tuple[pd.Series, pd.Series
     """R-hat and the effective sample size of each quantity that is judged."""
     summary = posterior.summary.table(posterior.suspects if screen else posterior.judged)
     if effects := posterior.suspect_effects:
-        summary = pd.concat([summary, Summary(np.empty((*posterior.shape, 0)), [], effects).table()])
+        summary = pd.concat(
+            [summary, Summary(np.empty((*posterior.shape, 0)), [], effects, posterior.tables).table()]
+        )
     r_hat, ess = summary["r_hat"], summary[["ess_bulk", "ess_tail"]].min(axis=1)
     if not posterior.has_point_mass or posterior.shape[1] < FEWEST_DRAWS:
         return r_hat, ess

@@ -121,7 +121,11 @@ class Ratios:
                     f"A ratio for a whole unit of {names[int(far.argmax())]!r} overflows. Measure that "
                     "column in smaller units."
                 )
-            return Summary(self(beta), names, {}).table().set_axis([f"{self.label}[{n}]" for n in names])
+            return (
+                Summary(self(beta), names, {}, posterior.tables)
+                .table()
+                .set_axis([f"{self.label}[{n}]" for n in names])
+            )
 
         parts = [columns[chunk] for chunk in chunks(len(columns), posterior.count)]
         return pd.concat(in_threads(of_chunk, parts or [columns]))

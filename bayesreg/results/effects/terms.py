@@ -15,7 +15,6 @@ from bayesreg._util.resources import single_blas_thread
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.design.least_squares import column_norms
-from bayesreg.design.moments import Moments
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.plan import Term
 from bayesreg.results.chunks import chunks
@@ -75,14 +74,9 @@ class Contribution:
 
     @classmethod
     def of(cls, design: Design, terms: Terms, term: int) -> Contribution:
-        columns, data = slice(terms.edges[term], terms.edges[term + 1]), design.data
-        with single_blas_thread():
-            if data is None:
-                moments = design.moments.select(np.append(terms.columns(term), -1))
-            else:  # the moments of all the columns can be as large as X
-                moments = Moments.of(data.X[:, columns], data.y, data.weights)
-        root = moments.root / np.sqrt(moments.weight)
-        return cls(columns, (root if design.intercept else np.vstack([root, moments.mean]))[:, :-1])
+        columns = slice(int(terms.edges[term]), int(terms.edges[term + 1]))
+        root = design.term_root(columns)
+        return cls(columns, root if design.intercept else np.vstack([root, design.statistics.mean[columns]]))
 
     def sds(self, beta: Floats, about: Floats | None = None) -> Floats:
         """For each row of `beta`, the sd of its contribution, or of the difference from that of `about`."""

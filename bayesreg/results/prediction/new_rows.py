@@ -97,20 +97,19 @@ class PredictionRows:
                 checksum = zlib.crc32(np.asarray(values, float).tobytes(), checksum)
         return checksum
 
-    def map_linear[T](self, task: Callable[[slice, Floats, Indices], T]) -> Iterator[T]:
-        """As `Posterior.map_linear`, through every piece. The task also gets its rows' clusters."""
+    def map_linear[T](self, task: Callable[[slice, Floats, Predictors], T]) -> Iterator[T]:
+        """As `Posterior.map_linear`, through every piece. The task also gets its rows' predictors."""
         family = self.posterior.family
 
-        def checked(start: int, clusters: Indices, within: slice, linear: Floats) -> T:
+        def checked(start: int, piece: Predictors, within: slice, linear: Floats) -> T:
             rows = slice(start + within.start, start + within.stop)
             far = ~(np.abs(linear).max(axis=1) < 1e300)
             far |= ~(family.mean(linear.max(axis=1)) < family.response.largest_mean)
             self.require_finite(~far, rows)
-            return task(rows, linear, clusters[within])
+            return task(rows, linear, piece.take(within))
 
         for start, piece in self.pieces():
-            clusters = np.empty((len(piece.X), 0), np.intp) if piece.clusters is None else piece.clusters
-            yield from self.posterior.map_linear(partial(checked, start, clusters), piece)
+            yield from self.posterior.map_linear(partial(checked, start, piece), piece)
 
     def require_finite(self, is_finite: Mask, rows: slice = slice(None)) -> None:
         if not is_finite.all():
@@ -121,7 +120,7 @@ class PredictionRows:
         """What divides the variance of each row's new observation."""
         if self.given_precisions is not None:
             return self.given_precisions
-        design, data, table = self.posterior.design, self.posterior.design.data, self.predictors
+        design, table = self.posterior.design, self.predictors
         if design.encoder.companions and isinstance(table, pd.DataFrame):
             found = self.posterior.family.response.precisions(
                 design.encoder.new_companions(table), self.index
@@ -133,7 +132,7 @@ class PredictionRows:
         name = design.encoder.weights_column
         if isinstance(table, pd.DataFrame) and name in table.columns and table[name].notna().any():
             return _weights(name, table, self.index, labeled=True)
-        if design.mean_weight != 1 or (data and data.weights is not None and np.ptp(data.weights)):
+        if design.mean_weight != 1 or design.traits.has_uneven_weights:
             warn(
                 "The fit has weights and the new rows have none, so each gets weight 1, against a training "
                 f"mean of {design.mean_weight:.4g}. Pass weights= (--weights) to say how precise they are."
@@ -169,9 +168,9 @@ def predict(rows: PredictionRows, kind: str | None, prob: float) -> Predictions:
     observation = wants_observation_interval(posterior, kind)
     precisions, family = rows.precisions() if observation else None, posterior.family
 
-    def of_chunk(chunk: slice, linear: Floats, clusters: Indices) -> tuple[Floats, set[str]]:
+    def of_chunk(chunk: slice, linear: Floats, predictors: Predictors) -> tuple[Floats, set[str]]:
         found, reasons = np.tile([np.nan, np.nan, -np.inf, np.inf], (len(linear), 1)), set()
-        for some, each in alike(posterior, linear, clusters):
+        for some, each in alike(posterior, linear, predictors):
             if family.link.degree > 1:
                 what = f"the expected {family.response.noun}"
                 found[some, 0], reason = mean_of_curve(each, family.mean, family.link.degree, what)
@@ -193,7 +192,7 @@ def predict(rows: PredictionRows, kind: str | None, prob: float) -> Predictions:
 
 
 def gathered(
-    rows: PredictionRows, of_chunk: Callable[[slice, Floats, Indices], tuple[Floats, set[str]]]
+    rows: PredictionRows, of_chunk: Callable[[slice, Floats, Predictors], tuple[Floats, set[str]]]
 ) -> Predictions:
     """From each chunk's values, and its reasons for having no mean."""
     parts = list(rows.map_linear(of_chunk))
@@ -225,7 +224,7 @@ def predict_mean(rows: PredictionRows) -> Floats:
     """For rows in no cluster. An array has no name to change, so a warning tells of any medians."""
     family, noun = rows.posterior.family, rows.posterior.family.response.noun
 
-    def of_chunk(_: slice, linear: Floats, __: Indices) -> Floats:
+    def of_chunk(_: slice, linear: Floats, __: Predictors) -> Floats:
         means = family.mean(linear)
         centers, is_ruled = means.mean(axis=1), is_dominated(means) & (family.link.degree > 1)
         centers[is_ruled] = np.median(means[is_ruled], axis=1)
@@ -251,15 +250,20 @@ def predict_draws(
     family, sigma = posterior.family_at(columns), posterior.sigma[columns]
     seed = int(rng.integers(2**63)) if posterior.regression.has_clusters else 0
 
-    def with_new_effects(chunk: slice, linear: Floats, clusters: Indices) -> tuple[slice, Floats]:
-        linear = linear[:, columns]
+    def with_new_effects(
+        chunk: slice, linear: Floats, predictors: Predictors
+    ) -> tuple[slice, Floats, Predictors]:
+        linear, clusters = linear[:, columns], predictors.clusters
+        clusters = np.empty((0, 0), np.intp) if clusters is None else clusters
         for row, k in np.argwhere(clusters < 0).tolist():
             own = np.random.default_rng([seed, k, -int(clusters[row, k])])  # the same for all of its rows
             linear[row] += posterior["cluster_sd"][columns, k] * own.standard_normal(len(columns))
-        return chunk, linear
+        return chunk, linear, predictors
 
     # The noise is drawn here and not on the threads, so that it comes in a fixed order.
-    for chunk, linear in rows.map_linear(with_new_effects):
+    for chunk, linear, predictors in rows.map_linear(with_new_effects):
+        if predictors.unknown is not None:
+            linear += posterior.gap_noise(predictors, columns, rng)
         if precisions is None:
             result[chunk] = family.mean(linear)
         else:

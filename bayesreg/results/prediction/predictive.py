@@ -11,21 +11,24 @@ import numpy as np
 from scipy.special import ndtr, ndtri, roots_hermitenorm
 
 from bayesreg._util.types import Floats, Indices
+from bayesreg.encoding.encoder import Predictors
+from bayesreg.encoding.imputation.joint_normal import patterns
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.scores.psis import log_sum_exp
 from bayesreg.results.summary.quantiles import count_quantile, mixture_quantile, sorted_quantiles
 
-_FEWEST_POINTS = 4000  # that stand for a new cluster's linear predictor
-_KNOTS = 32
+_FEWEST_POINTS = 4000  # that stand for an uncertain linear predictor
+_KNOTS, _POINTS = 32, 16
 _MOST_NODES = 128
 _ROUGH_DRAWS = 128  # which find where to look for a count's quantile
+_LEAST_SD = 1e-6  # of σ
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Predictive:
-    """Of rows whose clusters are all known. `linear` is rows by draws, and quantiles are by probability."""
+    """Of complete rows in known clusters. `linear` is rows by draws, and quantiles are by probability."""
 
     posterior: Posterior
     linear: Floats
@@ -56,7 +59,13 @@ class Predictive:
 
     def log_density(self, y: Floats, precisions: Floats, frequencies: Floats) -> Floats:
         """Of each row's `y`. All three are columns."""
-        return _log_mean_exp(frequencies * self._log_density(y, self.linear, precisions))
+        return _log_mean_exp(self.log_likelihood(y, precisions, frequencies, points=1))
+
+    def log_likelihood(
+        self, y: Floats, precisions: Floats, frequencies: Floats, points: int = _POINTS
+    ) -> Floats:
+        """By row and draw. An uncertain linear predictor is integrated out over so many `points`."""
+        return frequencies * self._log_density(y, self.linear, precisions)
 
     def _log_density(self, y: Floats, linear: Floats, precisions: Floats) -> Floats:
         return self.posterior.family_at().log_density(y, linear, self.posterior.sigma, precisions)
@@ -82,8 +91,8 @@ class Predictive:
 
 
 @dataclass(frozen=True, eq=False)
-class NewClusterPredictive(Predictive):
-    """Of rows whose linear predictor still lacks a Normal effect, which has an `sd` in each draw."""
+class UncertainPredictive(Predictive):
+    """Of rows whose linear predictor lacks a Normal effect, of new clusters or gaps, with an `sd` by draw."""
 
     sd: Floats
     fewest_clusters: int | None = None  # from which any part of `sd` was learned
@@ -122,14 +131,16 @@ class NewClusterPredictive(Predictive):
         precisions = self._with_effect(precisions)
         return np.array([mixture_quantile(family, self.linear, sigma, precisions, prob) for prob in probs])
 
-    def log_density(self, y: Floats, precisions: Floats, frequencies: Floats) -> Floats:
+    def log_likelihood(
+        self, y: Floats, precisions: Floats, frequencies: Floats, points: int = _POINTS
+    ) -> Floats:
         """Other noise than Normal is integrated over the effect by importance sampling, on a lattice.
 
         Effects from their prior would seldom come near a y that is precise beside their sd. So each draw has
         a second point, from a Cauchy distribution about the linear predictor that y suggests.
         """
         if self.posterior.family.is_least_squares:
-            return super().log_density(y, self._with_effect(precisions), frequencies)
+            return super().log_likelihood(y, self._with_effect(precisions), frequencies)
         medians = self.posterior.medians
         family, weights = self.posterior.family.holding(medians), precisions * frequencies
         center = family.link(family.response.interior(y, precisions))
@@ -137,18 +148,18 @@ class NewClusterPredictive(Predictive):
         width = self.posterior.sigma / np.sqrt(curvatures[:, None])
         # Each row shifts the lattice by its own last digits, so that the rows' errors do not add up.
         shift = 1e4 * self.linear[:, :1] % 1
-        uniform = ((shift + np.arange(len(self.sd)) * _GOLDEN) % 1).clip(1e-12, 1 - 1e-12)
-        terms = []
-        for points in (
-            self.linear + self.sd * ndtri(uniform),
-            center + width * np.tan(np.pi * (uniform - 0.5)),
-        ):
-            prior = -0.5 * ((points - self.linear) / self.sd) ** 2 - np.log(math.sqrt(2 * math.pi) * self.sd)
-            cauchy = -np.log(np.pi * width * (1 + ((points - center) / width) ** 2))
-            terms.append(
-                frequencies * self._log_density(y, points, precisions) + prior - np.logaddexp(prior, cauchy)
-            )
-        return _log_mean_exp(np.logaddexp(*terms))
+        lattice, total = (shift + np.arange(len(self.sd)) * _GOLDEN) % 1, np.full(self.linear.shape, -np.inf)
+        for step in range(points):
+            uniform = ((step + lattice) / points).clip(1e-12, 1 - 1e-12)
+            for at in (
+                self.linear + self.sd * ndtri(uniform),
+                center + width * np.tan(np.pi * (uniform - 0.5)),
+            ):
+                prior = -0.5 * ((at - self.linear) / self.sd) ** 2 - np.log(math.sqrt(2 * math.pi) * self.sd)
+                cauchy = -np.log(np.pi * width * (1 + ((at - center) / width) ** 2))
+                density = frequencies * self._log_density(y, at, precisions)
+                total = np.logaddexp(total, density + prior - np.logaddexp(prior, cauchy))
+        return total - math.log(points)
 
     def _with_effect(self, precisions: Floats) -> Floats:
         """By row and draw, those of Normal noise that includes the effect."""
@@ -173,21 +184,24 @@ class NewClusterPredictive(Predictive):
         return points, draws
 
 
-def alike(posterior: Posterior, linear: Floats, clusters: Indices) -> Iterator[tuple[Indices, Predictive]]:
-    """Each set of rows that are new to the same clusterings, with its predictive distribution."""
-    is_new = clusters < 0
-    if not is_new.any():
+def alike(posterior: Posterior, linear: Floats, rows: Predictors) -> Iterator[tuple[Indices, Predictive]]:
+    """Each set of rows that have the same gaps and are new to the same clusterings, with its distribution."""
+    none = np.zeros((len(linear), 0), dtype=bool)
+    is_new = none if rows.clusters is None else rows.clusters < 0
+    lacks, count = np.hstack([is_new, none if rows.unknown is None else rows.unknown]), is_new.shape[1]
+    if not lacks.any():
         yield np.arange(len(linear)), Predictive(posterior, linear)
         return
-    for pattern in np.unique(is_new, axis=0):
-        some = np.flatnonzero((is_new == pattern).all(axis=1))
-        if pattern.any():
-            sd = np.hypot.reduce(posterior["cluster_sd"][:, pattern], axis=1)
-            learned = [k for _, k, _ in posterior.regression.learned_effect_blocks if pattern[k]]
-            fewest = min(np.diff(posterior.regression.clusters.edges)[learned].tolist(), default=None)
-            yield some, NewClusterPredictive(posterior, linear[some], sd, fewest)
-        else:
-            yield some, Predictive(posterior, linear[some])
+    if len(known := np.flatnonzero(~lacks.any(axis=1))):
+        yield known, Predictive(posterior, linear[known])
+    for some, lacking in patterns(lacks):
+        new, gaps = lacking[lacking < count], lacking[lacking >= count] - count
+        sds = [posterior["cluster_sd"][:, k] for k in new]
+        if len(gaps):  # which a draw with coefficients of 0 would give no sd at all
+            sds.append(np.maximum(posterior.gap_sds(gaps), _LEAST_SD * posterior.sigma))
+        learned = [k for _, k, _ in posterior.regression.learned_effect_blocks if k in new]
+        fewest = min(np.diff(posterior.regression.clusters.edges)[learned].tolist(), default=None)
+        yield some, UncertainPredictive(posterior, linear[some], np.hypot.reduce(sds), fewest)
 
 
 def _log_mean_exp(values: Floats) -> Floats:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesreg._util.types import Floats, Indices
+from bayesreg._util.types import Floats
+from bayesreg.encoding.encoder import Predictors
 from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.response import Outcome, cannot_undo
@@ -61,9 +62,9 @@ def predict(rows: PredictionRows, kind: str | None, prob: float, inverse: Invers
         return sorted_quantiles(np.sort(_mean(posterior.family, inverse, linear, sd[:, draws])), probs)
 
     @np.errstate(over="ignore", invalid="ignore")  # the row is named below
-    def of_chunk(chunk: slice, linear: Floats, clusters: Indices) -> tuple[Floats, set[str]]:
+    def of_chunk(chunk: slice, linear: Floats, predictors: Predictors) -> tuple[Floats, set[str]]:
         found, reasons = np.empty((len(linear), 4)), set()
-        for some, each in alike(posterior, linear, clusters):
+        for some, each in alike(posterior, linear, predictors):
             own = weights[chunk][some, None]
             found[some, 0], reason = mean(each, own)
             found[some, 1:] = quantiles(each, own).T

@@ -19,6 +19,7 @@ from bayesreg.results.scores.psis import leave_one_out
 from bayesreg.results.scores.refits import map_refits
 from bayesreg.results.summary.table import mean_effective_size
 from bayesreg.sampling import Sampling
+from bayesreg.sampling.mixing import within_tables
 from bayesreg.validation.folds import Folds, Units, purpose
 
 if TYPE_CHECKING:
@@ -110,11 +111,10 @@ def log_predictive_density(posterior: Posterior, data: Dataset, is_repeated: boo
     """Of each row. `is_repeated` says that the frequencies of all the rows, not just these, are counts."""
     data, repeats = single_observations(data, is_repeated)
     columns = np.column_stack(np.broadcast_arrays(data.y, or_one(data.precisions), or_one(data.frequencies)))
-    levels = np.empty((len(data.y), 0), np.intp) if data.clusters is None else data.clusters
 
     def of_chunk(rows: slice, linear: Floats) -> Floats:
         found = np.empty(len(linear))
-        for some, each in alike(posterior, linear, levels[rows]):
+        for some, each in alike(posterior, linear, data.predictors.take(rows)):
             found[some] = each.log_density(*np.hsplit(columns[rows][some], 3))
         return found
 
@@ -126,7 +126,7 @@ def _relative_efficiency(posterior: Posterior) -> float:
     if posterior.shape[0] == 1 or posterior.shape[1] < FEWEST_DRAWS:
         return 1.0
     sizes = {
-        name: mean_effective_size(variable.reshape(*posterior.shape, -1))
+        name: mean_effective_size(within_tables(variable, posterior.tables).reshape(*posterior.shape, -1))
         for name, variable in posterior.chains.items()
         if variable.size and name != "cluster_effect"
     }

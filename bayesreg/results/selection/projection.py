@@ -14,7 +14,7 @@ from scipy import linalg
 
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.least_squares import dependent_columns
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Estimate
 from bayesreg.results.effects.terms import Terms
 from bayesreg.results.posterior import Posterior
@@ -39,6 +39,7 @@ def project(posterior: Posterior, terms: Terms, size: int | None) -> Projection:
             "Projection refits the model's columns, and cannot allow for your own likelihood and terms. "
             'Select by "interval", "threshold" or "map".'
         )
+    refuse(posterior.design.sums_obstacle("Projection"))
     design = posterior.design.unadjusted.arranged()  # a submodel may take part of a group
     reference = reference_of(posterior, design)
     varying = ~design.constant

@@ -26,6 +26,8 @@ _MOST_STARTS = 1000
 
 def shared_effects(posterior: Posterior) -> list[Indices]:
     """Sets with no group in common. All of a set are out at most half as often as its likeliest member is."""
+    if posterior.kept:
+        return [np.array(each) for each in posterior.kept.shared_effects]
     shares = posterior["included"].mean(axis=0)
     groups = np.flatnonzero((shares >= _LEAST_GAIN) & (shares < _ENOUGH))
     if len(groups) < 2 or posterior.shape[1] < FEWEST_DRAWS:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from bayesreg._util.types import Floats
+from bayesreg._util.types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.posterior import Posterior
@@ -29,5 +29,12 @@ def cluster_effects(posterior: Posterior) -> pd.DataFrame:
     labels = pd.Index(posterior.regression.coords["cluster"], name="cluster")
     table = pd.DataFrame(values, labels, ["mean", "sd", "lower", "upper"])
     table.insert(0, "clustering", clusters.by_effect([each.name for each in clusterings]))
-    table.insert(1, "rows", np.bincount(clusters.places.ravel(), minlength=clusters.count))
+    table.insert(1, "rows", cluster_sizes(posterior))
     return table
+
+
+def cluster_sizes(posterior: Posterior) -> Indices:
+    if posterior.kept:
+        return posterior.kept.cluster_sizes
+    clusters = posterior.regression.clusters
+    return np.bincount(clusters.places.ravel(), minlength=clusters.count)

@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._util.text import number
-from bayesreg.design.design import Design
-from bayesreg.estimates.estimate import Estimate
 from bayesreg.results import obstacles
 from bayesreg.results.display import without_predictors
 from bayesreg.results.effects.ratios import Ratios
-from bayesreg.results.points import fitted_norm
+from bayesreg.results.points import fitted_gap
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.selection.indicators import column_inclusion
 
@@ -56,7 +54,7 @@ def compare(fit: Fit, posterior: Posterior) -> pd.DataFrame:
                     f"There is no difference column: {penalized._package}'s penalised fit did not converge."
                 )
             elif not mode.unique:
-                gap = _fitted_gap(design, mode, penalized)
+                gap, _ = fitted_gap(posterior, mode, penalized)
                 notes.append(
                     "There is no difference column, since only the fitted values of map and penalized must "
                     f"agree. Their root-mean-square difference is {number(gap, 2)}."
@@ -101,8 +99,3 @@ def renamed(summary: pd.DataFrame) -> pd.DataFrame:
     """A summary under the names of `COLUMNS`."""
     table = summary.rename(columns={"eti95_lb": "lower", "eti95_ub": "upper", "mcse_mean": "mcse"})
     return table.assign(ess=table[["ess_bulk", "ess_tail"]].min(axis=1))
-
-
-def _fitted_gap(design: Design, first: Estimate, second: Estimate) -> float:
-    slopes = fitted_norm(design, first._scaled - second._scaled) / np.sqrt(design.total_weight)
-    return float(np.hypot(slopes, first._centered_intercept - second._centered_intercept))

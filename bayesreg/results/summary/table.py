@@ -12,6 +12,7 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.diagnostics.convergence import FEWEST_DRAWS, Ranking, effective_size, r_hat, split
 from bayesreg.results.summary.quantiles import sorted_quantiles
+from bayesreg.sampling.mixing import within_tables
 
 _DESCRIPTION = ["mean", "median", "sd", "eti95_lb", "eti95_ub"]
 _MIXING = ["ess_bulk", "ess_tail", "r_hat", "mcse_mean", "mcse_sd"]
@@ -21,10 +22,15 @@ _TAILS = (0.05, 0.95)
 
 
 class Summary:
-    """A row for each coefficient and each scalar parameter, computed when it is first asked for."""
+    """A row for each coefficient and each scalar parameter, computed when it is first asked for.
 
-    def __init__(self, beta: Floats, names: Sequence[str], scalars: Mapping[str, Floats]) -> None:
-        self._beta, self._names, self._scalars = beta, names, scalars
+    `tables` is as in `Posterior`.
+    """
+
+    def __init__(
+        self, beta: Floats, names: Sequence[str], scalars: Mapping[str, Floats], tables: Indices | None = None
+    ) -> None:
+        self._beta, self._names, self._scalars, self._tables = beta, names, scalars, tables
         self._rows = np.empty((len(names) + len(scalars), len(_DESCRIPTION + _MIXING)))
         self._known = np.zeros(len(self._rows), dtype=bool)
 
@@ -44,7 +50,8 @@ class Summary:
         """`rows` ascend, so the coefficients come first."""
         width, scalars = len(self._names), list(self._scalars.values())
         beta = np.take(self._beta, rows[rows < width], axis=2)
-        self._rows[rows] = _table(np.dstack([beta, *(scalars[row - width] for row in rows[rows >= width])]))
+        values = np.dstack([beta, *(scalars[row - width] for row in rows[rows >= width])])
+        self._rows[rows] = _table(values, self._tables)
         self._known[rows] = True
 
 
@@ -70,9 +77,18 @@ def mean_mixing(values: Floats) -> Floats:
     return np.hstack(in_threads(of_chunk, parts))
 
 
-def _table(values: Floats) -> Floats:
+def _table(values: Floats, tables: Indices | None) -> Floats:
     series = _Series(values)
-    return np.hstack([series.description(), series.mixing()])
+    if tables is None or tables[-1] == 0:
+        return np.hstack([series.description(), series.mixing()])
+    mixing = _Series(within_tables(values, tables)).mixing()
+    # Other imputations would give other means and sds. More draws cannot lessen that part of their error.
+    moments = np.array([series.unit, series.squares])
+    by_table = [moments[..., tables == table].mean(axis=(2, 3)) for table in np.unique(tables)]
+    errors = np.std(by_table, axis=0, ddof=1) / np.sqrt(len(by_table)) * series.range
+    errors[1] /= 2 * np.sqrt(np.where(series.variance > 0, series.variance, 1.0))
+    mixing[:, -2:] = np.maximum(mixing[:, -2:], errors.T)
+    return np.hstack([series.description(), mixing])
 
 
 class _Series:

@@ -33,6 +33,11 @@ class Survey:
     mixture: Mixture | None = None  # if there are several basins
     unexplored: str | None = None  # a start at which no kernel is accurate
 
+    @property
+    def has_one_mode(self) -> bool:
+        """That is not negligible."""
+        return self.mixture is None or len(self.mixture.kept) == 1
+
     def start(self, rng: np.random.Generator, chain: int = 0) -> Position | None:
         """Chains that cannot jump start in different basins, where R-hat can see whether they meet."""
         draws, mixture = self.draws, self.mixture

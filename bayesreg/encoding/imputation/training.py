@@ -1,0 +1,89 @@
+"""What becomes of the gaps in the rows that a model is fitted to."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from bayesreg._util.resources import require_memory
+from bayesreg._util.types import Floats, Mask
+from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.imputation.chained import completed_tables
+from bayesreg.encoding.imputation.joint_normal import JointNormal
+
+TABLES = 20
+FEW_ROWS = 10  # a column that differs from its usual value in fewer is rare
+
+_SMALL = 100_000  # cells of a table that can afford twice the tables
+_MOST_CHAINED = 50  # columns with gaps. More are scattered, as in a matrix of markers.
+_LARGEST_SCATTER = 0.2  # the share of a column that may be missing, and yet get one value
+
+
+def impute(data: Dataset, unpenalized: Collection[int]) -> Dataset:
+    """With its completed tables, and with an encoder that has learned to impute new rows.
+
+    X then has each gap's mean given the rest of its row, and not given the response, as a new row does.
+    """
+    if (unknown := data.unknown) is None:
+        return _with_model(data, data, imputations=0)
+    data = replace(data, X=_with_known_means(data.X, unknown), imputed=None)
+    drawn, averaged = _drawn_and_averaged(data, unpenalized)
+    if averaged or not drawn:
+        data = _with_model(data, data, imputations=1)
+    if not drawn:
+        return data
+    count = TABLES * (2 if data.X.size <= _SMALL else 1)
+    require_memory(
+        2.0 * count * np.count_nonzero(unknown.any(axis=1)) * data.X.shape[1],
+        f"Imputing {count} tables",
+        'Leave out the columns with the most gaps, or pass missing="drop" (--missing drop).',
+    )
+    # A column that is constant where it is known stays so, and so is constant in every table or in none.
+    is_fixed, fixed = (np.ptp(data.X, axis=0) == 0) & ~unknown.all(axis=0), data.X[0]
+    tables = completed_tables(data, drawn, unpenalized, count)
+    data = replace(data, imputed=np.array([np.where(is_fixed, fixed, X)[unknown] for X in tables]))
+    return _with_model(data, data.stacked, imputations=count)
+
+
+def _drawn_and_averaged(data: Dataset, unpenalized: Collection[int]) -> tuple[list[str], list[str]]:
+    """The source columns that get many imputations, and those that get one."""
+    assert data.unfilled is not None
+    shares = {name: gaps.mean() for name, gaps in data.unfilled.missing().items() if not gaps.all()}
+    if len(shares) <= _MOST_CHAINED:
+        return list(shares), []
+    kept = {name for j in unpenalized for name in data.encoder.sources[j]}
+    kept |= {name for name, share in shares.items() if share > _LARGEST_SCATTER}
+    return [name for name in shares if name in kept], [name for name in shares if name not in kept]
+
+
+def _with_known_means(X: Floats, unknown: Mask) -> Floats:
+    """Each about a known entry, so that a constant column stays exactly so."""
+    origin = X[np.argmin(unknown, axis=0), np.arange(X.shape[1])].astype(float)
+    sums = np.sum(X - origin, axis=0, where=~unknown)
+    return np.where(unknown, origin + sums / np.maximum(np.sum(~unknown, axis=0), 1), X)
+
+
+def _with_model(data: Dataset, completed: Dataset, imputations: int) -> Dataset:
+    shares = np.ones(len(completed.y)) if completed.frequencies is None else completed.frequencies
+    shares, root = shares / shares.sum(), np.subtract(completed.X, completed.X[0], dtype=float)
+    center = shares @ root
+    root -= center
+    root *= np.sqrt(shares)[:, None]
+    if len(root) > 2 * root.shape[1] > 0:
+        root = np.linalg.qr(root, mode="r")
+    joint = JointNormal.of(root, completed.X[0] + center, len(data.y), _are_rare(data))
+    return replace(
+        data,
+        X=data.X if data.unknown is None else joint.completed(data.X, data.unknown),
+        encoder=replace(data.encoder, joint=joint),
+        usage=replace(data.usage, imputations=imputations),
+    )
+
+
+def _are_rare(data: Dataset) -> Mask:
+    """By the known entries that differ from zero, or from either extreme."""
+    X, known = data.X, True if data.unknown is None else ~data.unknown
+    usual = (0, X.min(axis=0, where=known, initial=X.max()), X.max(axis=0, where=known, initial=X.min()))
+    return np.min([np.sum((each != X) & known, axis=0) for each in usual], axis=0) < FEW_ROWS

@@ -1,0 +1,121 @@
+"""A fit without its training rows, and with them again."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import astuple, replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from bayesreg.design import rowless
+from bayesreg.encoding.reencoding import reencoded
+from bayesreg.errors import BayesregError, BayesregWarning
+from bayesreg.estimates.estimate import Estimate
+from bayesreg.families.user import UserLikelihood
+from bayesreg.model import Regression
+from bayesreg.results import obstacles, points
+from bayesreg.results.checks import Check
+from bayesreg.results.effects.columns import count_observations, increments, tally_rows
+from bayesreg.results.posterior import Posterior
+from bayesreg.results.selection.shared_effects import shared_effects
+from bayesreg.results.summary.cluster_effects import cluster_sizes
+from bayesreg.sampling.datatree import observed_data
+from bayesreg.storage.kept import Kept
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+    from bayesreg.results.fit import Fit
+
+_GROUPS = ("posterior", "sample_stats", "prior", "log_prior")  # any other may describe rows
+
+
+def keep(fit: Fit, posterior: Posterior) -> Kept:
+    """Each result says for itself whether it converged, so saving does not warn of that."""
+    wanted: dict[str, Any] = {
+        "map": (fit.map, obstacles.to_mode),
+        "penalized": (fit.penalized, obstacles.to_penalized),
+        "cv": (fit.cross_validated, obstacles.to_cross_validated),
+        "ols": (fit.least_squares, lambda _: None),
+        "r2": (fit.r2, obstacles.to_r2),
+    }
+    with warnings.catch_warnings(action="ignore", category=BayesregWarning):
+        attempts = {
+            name: obstacles.optional(get, obstacle(posterior)) for name, (get, obstacle) in wanted.items()
+        }
+    found: dict[str, Any] = {name: result for name, (result, _) in attempts.items() if result is not None}
+    r2, (marked, apart) = found.pop("r2", pd.Series()), tally_rows(posterior)
+    has_gap = "penalized" in found and not found["map"].unique
+    return Kept(
+        estimates={name: _about_center(each, posterior) for name, each in found.items()},
+        obstacles={name: reason for name, (_, reason) in attempts.items() if reason},
+        r2=r2.to_dict(),
+        checks=[
+            astuple(replace(each, figure=float(each.figure), passed=bool(each.passed)))
+            for each in fit._checks_of_model()
+        ],
+        response_name=posterior.response_name,
+        fitted_gap=points.fitted_gap(posterior, found["map"], found["penalized"]) if has_gap else (0.0, 0.0),
+        shared_effects=[each.tolist() for each in shared_effects(posterior)]
+        if posterior.has_point_mass
+        else [],
+        observations=count_observations(posterior),
+        increments=increments(posterior),
+        marked=marked,
+        apart=apart,
+        cluster_sizes=cluster_sizes(posterior),
+    )
+
+
+def results(kept: Kept) -> dict[str, Any]:
+    """By the keys under which a fit keeps what it has worked out."""
+    checks = [Check(*each) for each in kept.checks]
+    return {"ols": None, **kept.estimates, "r2": pd.Series(kept.r2, name="r2"), "checks": checks}
+
+
+def without_rows(regression: Regression, idata: DataTree) -> tuple[Regression, DataTree]:
+    """Of a user's own variables, any that has as many entries as there are rows goes too."""
+    import xarray as xr
+
+    groups, own = {"/": xr.Dataset(attrs=idata.attrs)}, {"chain", "draw", *regression.coords}
+    for name in (name for name in _GROUPS if name in idata.children):
+        group = idata.children[name].to_dataset()
+        by_row = [dim for dim, size in group.sizes.items() if size == regression.design.n and dim not in own]
+        groups[name] = group.drop_dims(by_row)
+    family = regression.family
+    if isinstance(family, UserLikelihood):
+        family = replace(
+            family, variables=tuple(name for name in family.variables if name in groups["posterior"])
+        )
+    design = rowless.without_rows(regression.design)
+    return replace(regression, design=design, family=family), xr.DataTree.from_dict(groups)
+
+
+def with_rows(
+    regression: Regression, idata: DataTree, table: Any, weights: Any, offset: Any
+) -> tuple[Regression, DataTree]:
+    """The last three are the arguments of `load`. A fit that has its rows only checks them."""
+    design = regression.design
+    if not regression.family.is_built_in:
+        raise BayesregError(
+            "A saved fit holds none of your own model's code, so data= cannot restore it. Build the model "
+            "again and use br.from_idata(fit.idata, model), or save with rows=True."
+        )
+    if design.traits.is_weighted and not (
+        weights is not None or design.encoder.weights_column or design.encoder.companions
+    ):
+        raise BayesregError("The fit was given its weights as values, so give them again as weights=.")
+    data = reencoded(table, weights, offset, design.encoder, design.usage, regression.family)
+    restored = replace(regression, design=rowless.with_rows(rowless.without_rows(design), data))
+    if design.data is not None:
+        return regression, idata
+    idata["observed_data"] = observed_data(restored)
+    return restored, idata
+
+
+def _about_center[E: Estimate](estimate: E, posterior: Posterior) -> E:
+    """An estimate of stacked tables has a centre of its own, which the fit does not keep."""
+    center, outline = posterior.design.center, estimate._outline
+    intercept = estimate._centered_intercept + float(estimate._beta @ (center - outline.center))
+    return replace(estimate, _outline=replace(outline, center=center), _centered_intercept=intercept)

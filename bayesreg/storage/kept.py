@@ -1,0 +1,128 @@
+"""The results that need the rows, and that a fit keeps when those are left out."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesreg._util.types import Floats, Indices
+from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
+from bayesreg.model import Regression
+from bayesreg.penalty import Penalty
+from bayesreg.storage.arrays import Record, numbers
+from bayesreg.storage.descriptions import value_from_json, value_to_json
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_KINDS: dict[str, type[Estimate]] = {
+    "map": Mode,
+    "penalized": PenalizedEstimate,
+    "cv": PenalizedEstimate,
+    "ols": Estimate,
+}
+_DETAILS = {
+    Mode: ("kind", "sigma", "prior", "kkt", "unique", "note", "bound", "_nuisances"),
+    PenalizedEstimate: ("converged", "_held_out_loss"),
+    Estimate: (),
+}
+_BY_COLUMN = ("increments", "marked", "apart")
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """Most are named after the functions that work them out.
+
+    Attributes
+    ----------
+    estimates
+        Those that exist, by their columns in `Fit.compare`.
+    obstacles
+        Why any of those, or "r2", does not exist.
+    checks
+        The fields of each check of the model.
+    marked, apart
+        As in `tally_rows`.
+    """
+
+    estimates: Mapping[str, Estimate]
+    obstacles: Mapping[str, str]
+    r2: Mapping[str, float]
+    checks: list[tuple[str, float, bool, str, str, str]]
+    response_name: str
+    fitted_gap: tuple[float, float]
+    shared_effects: list[list[int]]
+    observations: int
+    increments: Floats
+    marked: Floats
+    apart: Floats
+    cluster_sizes: Indices
+
+    def to_record(self) -> Record:
+        settings = {name: each for name, each in vars(self).items() if not isinstance(each, np.ndarray)}
+        arrays: dict[str, Any] = {name: ("coef", getattr(self, name)) for name in _BY_COLUMN}
+        arrays["cluster_size"] = ("cluster_place", self.cluster_sizes.astype(np.int64))
+        settings["estimates"] = {name: _details(each) for name, each in self.estimates.items()}
+        for name, each in self.estimates.items():
+            arrays[f"{name}_coef"] = ("coef", each._beta)
+            if each._effects is not None:
+                arrays[f"{name}_effect"] = ("cluster_place", each._effects)
+        return settings, arrays
+
+    @classmethod
+    def from_record(cls, saved: dict[str, Any], arrays: xr.Dataset, regression: Regression) -> Kept:
+        shape, (distance, share) = (len(regression.design.names),), saved["fitted_gap"]
+        for name in _BY_COLUMN:
+            numbers(arrays[name].fillna(0.0), shape)
+        return cls(
+            estimates={
+                name: _estimate(name, each, arrays, regression) for name, each in saved["estimates"].items()
+            },
+            obstacles={str(name): str(reason) for name, reason in saved["obstacles"].items()},
+            r2={str(name): float(value) for name, value in saved["r2"].items()},
+            checks=[
+                (str(name), float(figure), bool(passed), str(finding), str(cure), str(in_plain_words))
+                for name, figure, passed, finding, cure, in_plain_words in saved["checks"]
+            ],
+            response_name=str(saved["response_name"]),
+            fitted_gap=(float(distance), float(share)),
+            shared_effects=[list(map(operator.index, each)) for each in saved["shared_effects"]],
+            observations=int(saved["observations"]),
+            cluster_sizes=numbers(arrays["cluster_size"], (regression.clusters.count,), np.int64).astype(
+                np.intp
+            ),
+            **{name: arrays[name].to_numpy() for name in _BY_COLUMN},
+        )
+
+
+def _details(estimate: Estimate) -> dict[str, Any]:
+    details = {name.lstrip("_"): value_to_json(getattr(estimate, name)) for name in _DETAILS[type(estimate)]}
+    if isinstance(estimate, Mode | PenalizedEstimate):
+        details["penalties"] = {block: asdict(each) for block, each in estimate._penalties.items()}
+    if isinstance(estimate, PenalizedEstimate):
+        details["solver"] = estimate._solver
+    return details | {"label": estimate._label, "centered_intercept": estimate._centered_intercept}
+
+
+def _estimate(name: str, saved: dict[str, Any], arrays: xr.Dataset, regression: Regression) -> Estimate:
+    kind, design = _KINDS[name], regression.design
+    details = {field: value_from_json(saved[field.lstrip("_")]) for field in _DETAILS[kind]}
+    if kind is not Estimate:
+        details["_penalties"] = {block: Penalty(**each) for block, each in saved["penalties"].items()}
+    if kind is PenalizedEstimate:
+        package, solver = map(str, saved["solver"])
+        details |= {"estimator": None, "_saved_solver": (package, solver)}
+    effects = (
+        numbers(arrays[f"{name}_effect"], (regression.clusters.count,))
+        if f"{name}_effect" in arrays
+        else None
+    )
+    beta, intercept = (
+        numbers(arrays[f"{name}_coef"], (len(design.names),)),
+        float(saved["centered_intercept"]),
+    )
+    return kind._in_data_units(regression, beta, intercept, str(saved["label"]), effects, **details)

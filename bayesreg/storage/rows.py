@@ -1,0 +1,163 @@
+"""The training rows as settings and arrays, and back."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesreg._util.checks import whole
+from bayesreg._util.types import Floats, Indices
+from bayesreg.encoding.columns.cells import Cells
+from bayesreg.encoding.dataset import Dataset, Encoder, Usage, or_one
+from bayesreg.encoding.roles import Roles, are_usable
+from bayesreg.families import Family
+from bayesreg.storage.arrays import Record, numbers
+
+_WEIGHTS = ("precisions", "frequencies")
+
+
+def rows_to_record(data: Dataset) -> Record:
+    settings, arrays = folds_to_record(data.folds)
+    settings |= {"dates": list(data.dates), "forwards_by": data.forwards_by}
+    settings["additive"] = data.is_additive  # which a user's own likelihood does not say
+    index = data.index.to_flat_index()
+    is_whole = isinstance(index.dtype, np.dtype) and index.dtype.kind in "iu"
+    arrays["label"] = ("obs", index.to_numpy() if is_whole else np.array(list(map(str, index)), dtype=object))
+    arrays |= {"X": (("obs", "coef"), data.X), "y": ("obs", data.y)}
+    arrays |= {name: ("obs", each) for name in _WEIGHTS if (each := getattr(data, name)) is not None}
+    if data.offset is not None:
+        arrays["row_offset"] = ("obs", data.offset)
+    if data.clusters is not None:
+        arrays["clusters"] = (("obs", "clustering"), data.clusters)
+    if data.dates:
+        arrays["date_rank"] = (("date", "obs"), np.array(list(data.dates.values())))
+    if data.kept is not None:
+        arrays["kept"] = ("table_row", data.kept.astype(np.int8))
+    if data.unfilled is not None:
+        arrays["unfilled"] = (("obs", "source"), _cells_to_numbers(data.unfilled, data.encoder))
+    if data.imputed is not None:
+        arrays["imputed"] = (("table", "gap"), data.imputed)
+    return settings, arrays
+
+
+def folds_to_record(folds: int | Roles | None) -> Record:
+    if isinstance(folds, np.ndarray):
+        return {}, {"folds": (("obs", "fold"), folds)}
+    return {} if folds is None else {"folds": folds}, {}
+
+
+def rows_from_record(
+    settings: dict[str, Any], arrays: xr.Dataset, encoder: Encoder, usage: Usage, family: Family
+) -> Dataset:
+    n = int(settings["rows"])
+    X, y = numbers(arrays["X"], (n, len(encoder.names)), np.int8), numbers(arrays["y"], (n,))
+    weights = {name: numbers(arrays[name], (n,)) for name in _WEIGHTS if name in arrays}
+    if any(np.any(each <= 0) for each in weights.values()):
+        raise ValueError("a weight is not positive")
+    index = pd.Index(arrays["label"].to_numpy())
+    unfilled = _cells_from_numbers(arrays["unfilled"], encoder, index) if "unfilled" in arrays else None
+    if ("row_offset" in arrays, "clusters" in arrays) != (encoder.has_offset, bool(encoder.clusterings)):
+        raise ValueError("the rows' offset or clusters are not the model's")
+    offset = numbers(arrays["row_offset"], (n,)) if encoder.has_offset else None
+    clusters = _clusters(arrays["clusters"].to_numpy(), n, encoder) if encoder.clusterings else None
+    if family.is_built_in:
+        _check_response(y, weights.get("precisions"), index, encoder, family)
+    is_additive = family.is_additive if family.is_built_in else bool(settings["additive"])
+    folds, kept = (
+        folds_from_record(settings, arrays, n),
+        arrays["kept"].to_numpy() != 0 if "kept" in arrays else None,
+    )
+    if kept is not None and (kept.shape != (usage.rows_given,) or kept.sum() != n):
+        raise ValueError("the rows that were kept are not those of the account")
+    data = Dataset(
+        X=X,
+        y=y,
+        index=index,
+        encoder=encoder,
+        usage=usage,
+        precisions=weights.get("precisions"),
+        frequencies=weights.get("frequencies"),
+        unfilled=unfilled,
+        offset=offset,
+        clusters=clusters,
+        is_additive=is_additive,
+        folds=folds,
+        kept=kept,
+        dates=_dates(settings, arrays, n),
+        forwards_by=settings["forwards_by"],
+    )
+    if "imputed" not in arrays:
+        return data
+    return replace(
+        data, imputed=numbers(arrays["imputed"], (usage.imputations, np.count_nonzero(data.unknown)))
+    )
+
+
+def _check_response(
+    y: Floats, precisions: Floats | None, index: pd.Index, encoder: Encoder, family: Family
+) -> None:
+    """It must be what the family would read again."""
+    response = family.response
+    if response.reads_labels != (encoder.classes is not None):
+        raise ValueError("the family does not suit the response")
+    observed = response.observed(y, or_one(precisions)).astype(float)
+    if not np.array_equal(response.coded(observed, precisions, encoder.response, index), y):
+        raise ValueError(f"the response is not a {response.noun}")
+
+
+def folds_from_record(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> int | Roles | None:
+    if "folds" not in arrays:
+        return whole("folds", settings["folds"], 2) if "folds" in settings else None
+    roles = arrays["folds"].to_numpy()
+    fits = roles.dtype == np.int8 and roles.ndim == 2 and len(roles) == n and roles.size
+    if not (fits and are_usable(roles).all()):
+        raise ValueError("a fold has no rows to train on, or none to hold out")
+    return roles
+
+
+def _dates(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> dict[str, Indices]:
+    names = list(map(str, settings["dates"]))
+    ranks = arrays["date_rank"].to_numpy() if names else np.zeros((0, n), np.intp)
+    fits = (
+        ranks.shape == (len(names), n)
+        and ranks.dtype.kind == "i"
+        and settings["forwards_by"] in (None, *names)
+    )
+    if not (fits and np.all((ranks >= -1) & (ranks < settings["usage"]["rows_given"]))):
+        raise ValueError("the dates are not those of the rows")
+    return dict(zip(names, ranks.astype(np.intp), strict=True))
+
+
+def _clusters(positions: np.ndarray, n: int, encoder: Encoder) -> Indices:
+    counts = [len(each.levels) for each in encoder.clusterings]
+    fits = positions.shape == (n, len(counts)) and positions.dtype.kind == "i"
+    if not (fits and np.all((positions >= 0) & (positions < counts))):
+        raise ValueError("a row's cluster is not among the levels")
+    return positions.astype(np.intp)
+
+
+def _levels(encoder: Encoder) -> dict[str, tuple[str, ...]]:
+    return {category.column: category.levels for category in encoder.categories.values()}
+
+
+def _cells_to_numbers(cells: Cells, encoder: Encoder) -> Floats:
+    """The numeric columns, with NaN for a gap; then each category's position in its levels, or −1."""
+    columns = cells.by_name()
+    codes = (cells.labels[name].set_categories(levels).codes for name, levels in _levels(encoder).items())
+    return np.column_stack([*(columns[name] for name in encoder.numeric_columns), *codes])
+
+
+def _cells_from_numbers(array: xr.DataArray, encoder: Encoder, index: pd.Index) -> Cells:
+    values, levels, count = array.to_numpy(), _levels(encoder), len(encoder.numeric_columns)
+    if encoder.fills is None:
+        raise ValueError("there are missing values, and nothing to fill them with")
+    numbers(array.fillna(0.0), (len(index), count + len(levels)))
+    labels = {
+        name: pd.Categorical.from_codes(codes.astype(int), pd.Index(levels[name], dtype=object))
+        for name, codes in zip(levels, np.nan_to_num(values[:, count:].T, nan=-1), strict=True)
+    }
+    return Cells(index, encoder.numeric_columns, values[:, :count], labels)
