@@ -31,9 +31,9 @@ def without_rows(design: Design) -> Design:
         lengths=design.stacked.statistics.lengths,
         term_roots={each.start: design.term_root(each) for each in spans if each.stop - each.start > 1},
         traits=design.traits,
-        checksum=data and _checksum(data, design),
-        folds=data and data.folds,
-        forwards_by=data and data.forwards_by,
+        checksum=_checksum(data, design) if data else None,
+        folds=data.folds if data else None,
+        forwards_by=data.forwards_by if data else None,
     )
     usage = replace(design.usage, dropped_rows=())
     return replace(

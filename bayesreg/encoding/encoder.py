@@ -253,7 +253,7 @@ class Encoder:
             return np.isnan(cells.numbers)
         unknown = np.zeros((len(cells.index), len(self.names)), dtype=bool)
         for name, rows in cells.missing().items():
-            unknown[np.ix_(rows, self.columns_by_source[name])] = True
+            unknown[np.ix_(np.flatnonzero(rows), self.columns_by_source[name])] = True
         return unknown
 
     def encode(self, cells: Cells, *, unseen: str = "raise", imputed: Mapping[str, Mask] = {}) -> Floats:

@@ -98,7 +98,7 @@ def choice_in_words(posterior: Posterior) -> str:
 def imputed_in_words(design: Design) -> str:
     usage = design.usage
     count = sum(usage.imputed.values())
-    share = count / (usage.rows_used * len(usage.columns))
+    share = count / (usage.rows_used * len(usage.columns) or 1)
     of_all = f"{share:.0%}" if share >= 0.01 else "under 1%"
     columns = listing(sorted(usage.imputed, key=usage.imputed.__getitem__, reverse=True), 3)
     return f"{counted(count, 'missing value')} ({of_all} of all) in {columns}, {usage._how_imputed}"

@@ -54,7 +54,8 @@ class FamilyLikelihood(Likelihood):
         def of_chunk(rows: slice, linear: Floats) -> T:
             found = np.empty_like(linear)
             for some, each in alike(self.posterior, linear, data.predictors.take(rows)):
-                found[some] = each.log_likelihood(*np.hsplit(columns[rows][some], 3))
+                y, precisions, frequencies = np.hsplit(columns[rows][some], 3)
+                found[some] = each.log_likelihood(y, precisions, frequencies)
             return task(found)
 
         return self.posterior.map_linear(of_chunk, data.predictors)

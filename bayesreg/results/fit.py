@@ -303,14 +303,14 @@ class Fit:
 
         self._likelihood.require_refit("Cross-validation")
         own = "cv-1se" if self.rule == "cv-1se" else "cv"
-        rule = rule or own
+        chosen = str(rule or own)
         held = points.held(self._posterior)
         if folds is not None:
             folds = read_folds(folds, self._posterior.design.rows("Cross-validation"))
-        key: Any = ("cv", str(rule), folds.tobytes() if isinstance(folds, np.ndarray) else folds)
+        key: Any = ("cv", chosen, folds.tobytes() if isinstance(folds, np.ndarray) else folds)
         key = "cv" if key == ("cv", own, None) else key
         return self._estimate(
-            key, lambda: cross_validate(self._regression, rule=rule, held=held, folds=folds)
+            key, lambda: cross_validate(self._regression, rule=chosen, held=held, folds=folds)
         )
 
     def least_squares(self) -> Estimate | None:

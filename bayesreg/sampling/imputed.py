@@ -24,7 +24,7 @@ def sample_tables(regression: Regression, settings: Settings) -> Sample:
     count = min(design.imputations, size)
     tables = np.arange(size) * count // size
     seeds = np.random.default_rng([settings.seed, *b"tables"]).integers(2**31, size=count).tolist()
-    draws = max(np.count_nonzero(tables == 0), min(size, LEAD_DRAWS))
+    draws = max(int(np.sum(tables == 0)), min(size, LEAD_DRAWS))
     lead = sample_table(regression.completed, replace(settings, draws=draws, seed=seeds[0]))
     later = replace(settings, progress=False)
     if kernel := lead.sampling.kernel:

@@ -90,11 +90,11 @@ def rows_from_record(
         dates=_dates(settings, arrays, n),
         forwards_by=settings["forwards_by"],
     )
-    if "imputed" not in arrays:
+    if usage.imputations <= 1:
         return data
-    return replace(
-        data, imputed=numbers(arrays["imputed"], (usage.imputations, np.count_nonzero(data.unknown)))
-    )
+    if data.unknown is None:
+        raise ValueError("there are imputations, and no missing values")
+    return replace(data, imputed=numbers(arrays["imputed"], (usage.imputations, int(data.unknown.sum()))))
 
 
 def _check_response(

@@ -58,7 +58,7 @@ def test_what_was_added_is_named(likelihood, terms, beliefs):
 def test_results_plots_and_the_report_say_so(is_saved, tmp_path):
     fit = adopted(with_both)
     assert "leave out belief" in fit.add_prior_predictive(sigma=1, draws=5)["prior"].attrs["note"]
-    fit = br.load(fit.save(tmp_path / "fit.nc")) if is_saved else fit
+    fit = br.load(fit.save(tmp_path / "fit.nc", rows=True)) if is_saved else fit
     assert "Added by hand: gamma, dose and belief" in repr(fit)
 
     plots = (br.plots.forest, br.plots.terms, br.plots.marginals)

@@ -45,5 +45,5 @@ def test_the_sd_and_the_dispersion_are_summarised_and_saved(fit, tmp_path):
     assert {"cluster_sd[ward]", "dispersion"} <= set(fit.summary().index)
     assert set(fit.add_log_prior()["log_prior"]) >= {"lam", "dispersion"}
     assert fit.map().kkt < 1e-10
-    assert br.load(fit.save(tmp_path / "fit.nc")).summary().equals(fit.summary())
+    assert br.load(fit.save(tmp_path / "fit.nc", rows=True)).summary().equals(fit.summary())
     assert "cluster_sd[ward]" in fit.report(tmp_path / "report.html").read_text()

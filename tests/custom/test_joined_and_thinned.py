@@ -28,7 +28,9 @@ def test_joined_runs(sampled, varying, tmp_path, dim, shape, data_vars):
     assert not joined["posterior"].indexes[dim].is_unique  # it was left as it was
     assert az.extract(fit.idata, var_names="sigma").indexes["sample"].is_unique
     assert fit.diagnostics().divergences == varying.diagnostics().divergences
-    pd.testing.assert_series_equal(br.load(fit.save(tmp_path / "fit.nc")).mean().coef, varying.mean().coef)
+    pd.testing.assert_series_equal(
+        br.load(fit.save(tmp_path / "fit.nc", rows=True)).mean().coef, varying.mean().coef
+    )
     assert fit.idata["observed_data"].identical(varying.idata["observed_data"])
 
 
@@ -69,6 +71,6 @@ def test_the_draws_of_a_spike_and_slab(tmp_path):
     pd.testing.assert_frame_equal(br.from_idata(fit.idata, fit.model, check=False).terms(), fit.terms())
 
     as_pymc_s = fit.idata["posterior"].to_dataset().drop_vars("inclusion_probability")
-    again = br.load(br.from_idata(as_pymc_s, fit.model, check=False).save(tmp_path / "fit.nc"))
+    again = br.load(br.from_idata(as_pymc_s, fit.model, check=False).save(tmp_path / "fit.nc", rows=True))
     shares = as_pymc_s["included"].mean(["chain", "draw"]).to_pandas()
     assert again.terms()["inclusion"].to_dict() == pytest.approx(shares.to_dict())

@@ -94,4 +94,4 @@ def test_stored_groups_give_the_scores_and_the_training_predictions(varying, wit
 def test_the_model_brings_a_loaded_fit_back(sampled, varying, bare, tmp_path):
     again = br.from_idata(bare.idata, sampled[1], check=False)
     pd.testing.assert_series_equal(again.map().coef, varying.map().coef)
-    assert br.load(again.save(tmp_path / "again.nc")).family == varying.family
+    assert br.load(again.save(tmp_path / "again.nc", rows=True)).family == varying.family

@@ -134,7 +134,9 @@ def test_a_model_with_nothing_added_gives_an_ordinary_fit(tmp_path):
     assert again.family == br.Gaussian()
     pd.testing.assert_frame_equal(again.compare(), fit.compare())
     assert again.kfold(folds=2).elpd == pytest.approx(fit.kfold(folds=2).elpd, abs=3)
-    np.testing.assert_array_equal(flat(br.load(again.save(tmp_path / "fit.nc")), "beta"), flat(fit, "beta"))
+    np.testing.assert_array_equal(
+        flat(br.load(again.save(tmp_path / "fit.nc", rows=True)), "beta"), flat(fit, "beta")
+    )
 
 
 def test_a_built_likelihood_with_something_added_is_the_user_s():

@@ -40,12 +40,12 @@ def test_it_survives_copies_and_other_packages_files(result, tmp_path):
 
 def test_a_change_to_it_is_kept_and_saved(result, tmp_path):
     result.idata.posterior["beta_scaled"][0, 0, 0] = 7.0
-    assert br.load(result.save(tmp_path / "fit.nc")).idata.posterior["beta_scaled"][0, 0, 0] == 7.0
+    assert br.load(result.save(tmp_path / "fit.nc", rows=True)).idata.posterior["beta_scaled"][0, 0, 0] == 7.0
 
 
 def test_a_saved_file_has_every_free_variable_and_loads_whole(result, tmp_path):
     result.idata["posterior"].coords["gene"] = ("gene", ["a", "b"])
-    path, beta = result.save(tmp_path / "fit.nc"), result.idata.posterior["beta"].to_numpy()
+    path, beta = result.save(tmp_path / "fit.nc", rows=True), result.idata.posterior["beta"].to_numpy()
     stored = az.from_netcdf(path).posterior
     assert {"beta", "beta_scaled", "beta_unpenalized", "intercept_centered", "sigma", "lam"} <= set(stored)
     np.testing.assert_array_equal(stored["beta"], beta)
@@ -59,7 +59,7 @@ def test_a_large_fit_of_groups_is_saved_once_and_pymc_does_not_misread_it(data, 
 
     monkeypatch.setattr(scaled_draws, "_MOST_BYTES_TWICE", 0)
     result = fit(*data(30, 5), prior=br.GroupLasso(groups=[0, 0, 0, 1, 1]), draws=20)
-    path = result.save(tmp_path / "fit.nc")
+    path = result.save(tmp_path / "fit.nc", rows=True)
     assert br.load(path).idata.identical(result.idata)
     stored = az.from_netcdf(path)
     assert stored.posterior["beta_scaled"].ndim == 2

@@ -26,7 +26,7 @@ def _close_figures():
 @pytest.mark.parametrize("name", ["own-sampler", "own-model", "own-model-final"])
 def test_pymc_s_draws_still_suit_arviz(name, tmp_path):
     released = br.load(FOLDER / f"{name}.nc")
-    path = released.save(tmp_path / "fit.nc")
+    path = released.save(tmp_path / "fit.nc", rows=True)
     for idata in (released.idata, br.load(path).idata):
         assert idata["posterior"].attrs["sample_dims"] == ["chain", "draw"]
         assert idata["observed_data"].attrs["sample_dims"] == []
@@ -40,7 +40,7 @@ def test_attributes_come_back_as_they_were(tmp_path):
     fit = br.load(FOLDER / "normal.nc")
     for place in ("/", "posterior", "posterior/beta"):
         fit.idata[place].attrs = attributes
-    loaded = br.load(fit.save(tmp_path / "fit.nc"))
+    loaded = br.load(fit.save(tmp_path / "fit.nc", rows=True))
     for place in ("/", "posterior", "posterior/beta"):
         assert loaded.idata[place].attrs == fit.idata[place].attrs == attributes
         assert loaded.idata[place].attrs["flag"] is True

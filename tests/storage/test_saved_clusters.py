@@ -19,7 +19,7 @@ ONE_BLOCK = {"prior": {"kind": "normal", "scale": 1.0}, "name": "rest", "columns
 def test_a_loaded_fit_has_the_same_model_and_rows(name, tmp_path):
     formula, table, options = cases()[2][name]
     fit = br.fit(formula, table, chains=2, draws=20, seed=1, check=False, **options)
-    loaded = br.load(fit.save(tmp_path / "fit.nc"))
+    loaded = br.load(fit.save(tmp_path / "fit.nc", rows=True))
     assert loaded.idata.identical(fit.idata)
     assert (loaded.family, loaded.usage) == (fit.family, fit.usage)
     assert loaded._regression.effect_blocks == fit._regression.effect_blocks
@@ -38,7 +38,7 @@ def test_a_loaded_fit_has_the_same_model_and_rows(name, tmp_path):
 def test_a_fit_with_nothing_to_penalise_loads(formula, factors, tmp_path):
     table = cases()[2]["clusters"][1]
     fit = br.fit(formula, table, penalty_factor=factors, chains=2, draws=20, seed=1, check=False)
-    assert br.load(fit.save(tmp_path / "fit.nc")).summary().equals(fit.summary())
+    assert br.load(fit.save(tmp_path / "fit.nc", rows=True)).summary().equals(fit.summary())
 
 
 def setting(*keys, to):

@@ -46,7 +46,7 @@ def assert_same(loaded, fit):
 
 
 def test_a_loaded_fit_does_all_that_it_did(any_fit, table, path):
-    loaded = br.load(any_fit.save(path))
+    loaded = br.load(any_fit.save(path, rows=True))
     assert_same(loaded, any_fit)
     assert repr(loaded) == repr(any_fit)
     for result in (br.Fit.compare, br.Fit.predict, lambda fit: fit.predict(table, kind="mean"), br.Fit.r2):
@@ -77,7 +77,7 @@ HYPERPRIORS = [
 )
 def test_every_prior_survives(make, path, options):
     fit = make(draws=5, **options)
-    loaded = br.load(fit.save(path))
+    loaded = br.load(fit.save(path, rows=True))
     assert_same(loaded, fit)
     np.testing.assert_array_equal(
         loaded._regression.design.scaling.scale, fit._regression.design.scaling.scale
@@ -104,13 +104,13 @@ def test_a_newly_listed_prior_and_family_survive_whatever_their_fields(make, pat
     fit = make(
         draws=5, prior=NewPrior(1.0, np.int64(3)), family=NewFamily("1.5", 7, True, None, br.Gamma(2, 1))
     )
-    loaded = br.load(fit.save(path))
+    loaded = br.load(fit.save(path, rows=True))
     assert_same(loaded, fit)
     assert repr(loaded.family) == repr(fit.family)
 
 
 def test_a_rule_cannot_stand_for_a_saved_strength(make, path):
-    make(draws=5, prior=br.ParkCasella(1.0)).save(path)
+    make(draws=5, prior=br.ParkCasella(1.0)).save(path, rows=True)
     with h5py.File(path, "r+") as file:
         settings = json.loads(file.attrs["bayesreg_settings"])
         settings["blocks"][0]["prior"]["lam"] = "eb"
@@ -122,12 +122,12 @@ def test_a_rule_cannot_stand_for_a_saved_strength(make, path):
 @pytest.mark.parametrize("rule", ["eb", "cv-1se"])
 def test_a_rule_and_its_sigma_survive(make, path, rule):
     fit = make(prior=br.ParkCasella(rule), draws=100)
-    loaded = br.load(fit.save(path))
+    loaded = br.load(fit.save(path, rows=True))
     assert (loaded.rule, loaded.map().penalty, loaded.map().note) == (rule, fit.map().penalty, fit.map().note)
 
 
 def test_a_dask_fit_survives_without_rows(dask_fit, table, path):
-    loaded = br.load(dask_fit.save(path))
+    loaded = br.load(dask_fit.save(path, rows=True))
     assert_same(loaded, dask_fit)
     assert "X" not in xr.load_datatree(path)["bayesreg_data"]
     pd.testing.assert_frame_equal(loaded.predict(table), dask_fit.predict(table))
@@ -140,10 +140,10 @@ def test_added_groups_survive_and_arviz_opens_the_file(make, path):
     fit = make(draws=100)
     fit.add_log_likelihood(), fit.add_posterior_predictive(), fit.add_prior_predictive(sigma=1, draws=5)
     fit.idata["sample_stats"] = xr.Dataset({"diverging": (("chain", "draw"), np.eye(4, 100, dtype=bool))})
-    loaded = br.load(fit.save(path))
+    loaded = br.load(fit.save(path, rows=True))
     assert_same(loaded, fit)
     assert loaded.diagnostics().divergences == 4
-    assert_same(br.load(loaded.save(path)), fit)  # over the file that it came from
+    assert_same(br.load(loaded.save(path, rows=True)), fit)  # over the file that it came from
     with arviz.from_netcdf(path) as tree:
         assert arviz.summary(tree, var_names="sigma", round_to="none")["mean"].item() == pytest.approx(
             fit.summary().loc["sigma", "mean"]
@@ -154,7 +154,7 @@ def test_awkward_names_and_labels_survive(path):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(30, 13)), pd.date_range("2020", periods=30), [*NAMES, "y/x"])
     fit = br.fit(data, "y/x", seed=2**70, draws=20, check=False)
-    loaded = br.load(fit.save(path))
+    loaded = br.load(fit.save(path, rows=True))
     assert_same(loaded, fit)
     assert loaded.compare().index.tolist() == NAMES
     pd.testing.assert_frame_equal(loaded.predict(data), fit.predict(data))
@@ -164,7 +164,7 @@ def test_awkward_names_and_labels_survive(path):
 def test_a_loaded_fit_reports_as_before(fit, path, tmp_path):
     pages = [
         each.report(tmp_path / "report.html", title="Mine").read_text("utf-8")
-        for each in (fit, br.load(fit.save(path)))
+        for each in (fit, br.load(fit.save(path, rows=True)))
     ]
     assert "<title>Mine" in pages[0]
     assert pages[0].splitlines() == pages[1].splitlines()
@@ -195,7 +195,7 @@ def test_the_file_of_the_first_release_still_loads():
 def test_saving_keeps_a_link_and_the_permissions(fit, path, tmp_path):
     path.touch(0o600)
     (link := tmp_path / "latest.nc").symlink_to(path)
-    fit.save(link)
+    fit.save(link, rows=True)
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert_same(br.load(path), fit)
@@ -203,22 +203,22 @@ def test_saving_keeps_a_link_and_the_permissions(fit, path, tmp_path):
 
 def test_a_name_may_start_with_a_tilde(fit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert_same(br.load(fit.save("~old.nc")), fit)
+    assert_same(br.load(fit.save("~old.nc", rows=True)), fit)
 
 
 def test_a_fit_whose_draws_were_thinned_is_refused_when_saved_and_not_when_loaded(make, path):
     fit = make()
-    before = fit.save(path).read_bytes()
+    before = fit.save(path, rows=True).read_bytes()
     fit.idata["posterior"] = fit.idata["posterior"].isel(draw=slice(None, None, 2))
     with pytest.raises(br.BayesregError, match=r"has been changed.*to_netcdf"):
-        fit.save(path)
+        fit.save(path, rows=True)
     assert path.read_bytes() == before
 
 
 def test_a_wrong_place_is_named(fit, tmp_path):
     for request, cause in [
-        (lambda: fit.save(tmp_path / "absent" / "fit.nc"), "no folder"),
-        (lambda: fit.save(tmp_path), "not an ordinary file"),
+        (lambda: fit.save(tmp_path / "absent" / "fit.nc", rows=True), "no folder"),
+        (lambda: fit.save(tmp_path, rows=True), "not an ordinary file"),
         (lambda: br.load(tmp_path / "absent.nc"), "no file"),
         (lambda: br.load(None), "name of a file"),
     ]:
@@ -235,7 +235,7 @@ def test_a_truncated_file_is_refused(path, share):
 
 
 def test_a_changed_digit_in_the_draws_is_noticed(fit, flat, path):
-    content = bytearray(fit.save(path).read_bytes())
+    content = bytearray(fit.save(path, rows=True).read_bytes())
     content[content.index(flat(fit, "sigma")[:2].tobytes())] ^= 1
     path.write_bytes(content)
     with pytest.raises(br.BayesregError, match="damaged"):

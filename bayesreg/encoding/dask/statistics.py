@@ -18,7 +18,7 @@ import pandas as pd
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.account import give_account
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
-from bayesreg.encoding.columns.cells import as_labels
+from bayesreg.encoding.columns.cells import Cells, as_labels
 from bayesreg.encoding.columns.types import ColumnType, Profile, evident_types, settle_types
 from bayesreg.encoding.dask.passes import Partitions
 from bayesreg.encoding.dataset import Dataset
@@ -92,11 +92,11 @@ def encode_partitions[S: Statistics](
         draft = _draft_encoder(schema, profiles, missing)
         summary = _summarize(partitions, schema, draft, missing, summarize)
     summary.tallies.missing.enforce()
-    if summary.too_few:
+    if summary.unlearnable:
         raise BayesregError(
             f"Missing values are imputed within each partition, and one has under {_FEWEST_OBSERVED} values "
-            f"of {summary.too_few[0]!r} to learn from. Make fewer partitions, shuffle the rows among them, "
-            'or pass missing="drop" (--missing drop).'
+            f"of {summary.unlearnable[0]!r} to learn from, or is sorted by it. Shuffle the rows among fewer "
+            'partitions, or pass missing="drop" (--missing drop).'
         )
     fills = None if summary.means is None else summary.means.fills(schema.numeric)
 
@@ -128,7 +128,7 @@ class _Summary[S: Statistics]:
     tables: tuple[S, ...]  # one stands for all, if nothing was imputed
     tallies: Tallies
     means: Means | None
-    too_few: tuple[str, ...] = ()  # the columns that could not be imputed
+    unlearnable: tuple[str, ...] = ()  # the columns that could not be imputed
 
     def merge(self, other: _Summary[S]) -> _Summary[S]:
         own, others = self.tables, other.tables
@@ -137,7 +137,7 @@ class _Summary[S: Statistics]:
             tuple(own[k % len(own)].merge(others[k % len(others)]) for k in range(count)),
             self.tallies.merge(other.tallies),
             self.means and other.means and self.means.merge(other.means),
-            (self.too_few + other.too_few)[:1],
+            (self.unlearnable + other.unlearnable)[:1],
         )
 
 
@@ -196,11 +196,23 @@ def _summarize_chunk[S: Statistics](
     rows = read_rows(schema, inputs, missing, borrow=True)
     cells, y, gaps = rows.predictors, draft.encode_response(rows.outcome), rows.tallies.missing.imputed
     means = Means.of(cells.numbers) if missing == "impute" else None
-    if too_few := tuple(name for name, count in gaps.items() if len(y) - count < _FEWEST_OBSERVED):
+    if unlearnable := tuple(name for name in gaps if not _can_learn(cells, name)):
         nothing = summarize(np.empty((0, len(draft.names))), y[:0], None)
-        return _Summary((nothing,), rows.tallies, means, too_few)
+        return _Summary((nothing,), rows.tallies, means, unlearnable)
     tables = _completed(draft, rows, y, means) if means and gaps else [draft.encode(cells)]
     return _Summary(tuple(summarize(X, y, rows.weights) for X in tables), rows.tallies, means)
+
+
+def _can_learn(cells: Cells, name: str) -> bool:
+    """Sorting by a column puts all its gaps beside its most extreme values, which are no guide to them."""
+    if name in cells.labels:
+        is_gap, values = cells.labels[name].isna(), pd.factorize(cells.labels[name].dropna())[0]
+    else:
+        is_gap = np.isnan(column := cells.by_name()[name])
+        values = column[~is_gap]
+    steps = np.diff(values)
+    is_sorted = np.count_nonzero(np.diff(is_gap)) == 1 and (np.all(steps >= 0) or np.all(steps <= 0))
+    return len(values) >= _FEWEST_OBSERVED and not is_sorted
 
 
 def _completed(draft: Encoder, rows: UsableRows, y: Floats, means: Means) -> Iterator[Floats]:

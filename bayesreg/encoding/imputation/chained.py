@@ -77,7 +77,8 @@ class _Chain:
     def draw(self, source: _Source, undrawn: list[_Source], rng: np.random.Generator) -> None:
         if len(undrawn) not in source.regressors:
             source.regressors[len(undrawn)] = self._choose_regressors(source, undrawn)
-        regressors, gaps = unit_columns(self._table[:, source.regressors[len(undrawn)]]), ~source.is_observed
+        regressors = unit_columns(self._table[:, source.regressors[len(undrawn)]])
+        gaps = np.flatnonzero(~source.is_observed)
         drawn = Draw.of(
             regressors, source.targets, source.is_observed, self._frequencies, self._clusters, rng
         )
@@ -93,7 +94,7 @@ class _Chain:
                 self.X[np.ix_(donors, source.own)],
             )
         if len(source.columns) > len(source.own):
-            self.X[np.ix_(gaps, source.columns)] = self._encoded(gaps)[:, source.columns]
+            self.X[np.ix_(gaps, source.columns)] = self._encoded(~source.is_observed)[:, source.columns]
 
     def _source(self, name: str, is_observed: Mask) -> _Source:
         encoder, observed = self._encoder, self._values(name)[is_observed]
@@ -103,9 +104,9 @@ class _Chain:
         if is_measured := is_measured and len(np.unique(observed)) >= _FEWEST_VALUES:
             targets = (observed[:, None] - observed.mean()) / np.ptp(observed)
         elif name in self._codes:
-            targets = unit_columns((observed[:, None] == np.unique(observed)).astype(float))
+            targets = unit_columns((observed[:, None] == pd.unique(observed)).astype(float))
         else:  # on the scale on which it enters the model, such as a logarithm
-            targets = unit_columns(self.X[np.ix_(is_observed, own)] if len(own) else observed[:, None])
+            targets = unit_columns(self.X[:, own][is_observed] if len(own) else observed[:, None])
         return _Source(name, is_observed, columns, own, targets, is_measured)
 
     def _values(self, name: str) -> np.ndarray:

@@ -39,7 +39,7 @@ class JointNormal:
         A column that `is_rare` is left independent, since its covariances would show its few rows.
         """
         units = with_unit_length(root)
-        sd, used = np.vecdot(units, root, axis=0), np.flatnonzero(~is_rare & units.any(axis=0))
+        sd, used = np.vecdot(units.T, root.T), np.flatnonzero(~is_rare & units.any(axis=0))
         is_narrow = len(used) <= min(rows / _ROWS_FOR_EACH, _MOST_NARROW)
         factor = sparse.coo_array((_on_all if is_narrow else _on_a_few)(units[:, used], rows))
         alone = np.setdiff1d(np.arange(len(sd)), used)
@@ -59,8 +59,8 @@ class JointNormal:
 
     def sds(self, columns: Indices, beta: Floats) -> Floats:
         """For each row of `beta`, the sd of what these columns contribute, given the others."""
-        scaled = (beta[:, columns] * self.sd[columns]).T
-        return np.sqrt(np.abs(np.vecdot(scaled, self._solver(columns)(scaled), axis=0)))
+        scaled = beta[:, columns] * self.sd[columns]
+        return np.sqrt(np.abs(np.vecdot(scaled, self._solver(columns)(scaled.T).T)))
 
     def _solver(self, columns: Indices) -> Any:
         """It multiplies by their conditional covariance."""

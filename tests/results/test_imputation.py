@@ -1,0 +1,251 @@
+"""`missing="impute"` is multiple imputation, and new rows with gaps get wider intervals."""
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import Lasso
+
+import bayesreg as br
+from studies import imputation as study
+
+QUICK = {"chains": 2, "draws": 200, "seed": 0, "check": False}
+WIDE = br.Normal(100.0)
+
+
+def confounded(rows=2000, seed=0):
+    """The treatment does nothing. Returns the table, and the same with 30% of the confounder missing."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=rows)
+    table = pd.DataFrame({"x": x, "drug": 0.8 * x + 0.6 * rng.normal(size=rows)})
+    table["y"] = x + 0.5 * rng.normal(size=rows)
+    return table, table.assign(x=table.x.mask(rng.random(rows) < 0.3))
+
+
+def assert_finds(fit, name, truth, largest_sd):
+    row = fit.summary().loc[f"beta[{name}]"]
+    assert row["sd"] < largest_sd
+    assert abs(row["mean"] - truth) < 3.5 * row["sd"]
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return br.fit("y ~ x + drug", confounded()[1], missing="impute", seed=0)
+
+
+def test_a_confounder_s_gaps_invent_no_effect(fit):
+    assert_finds(fit, "drug", 0.0, 0.03)
+    assert_finds(fit, "x", 1.0, 0.03)
+    assert fit.checks()["verdict"].eq("passed").all()
+
+
+def test_the_intervals_lie_between_those_of_the_whole_table_and_of_its_complete_rows():
+    whole, gappy = confounded()
+    whole["z"] = gappy["z"] = np.random.default_rng(1).normal(size=len(whole))
+    sds = [
+        br.fit("y ~ .", table, missing=how, seed=0).summary().loc["beta[z]", "sd"]
+        for table, how in ((whole, "raise"), (gappy, "impute"), (gappy, "drop"))
+    ]
+    assert sds[0] * 1.02 < sds[1] < sds[2]
+
+
+@pytest.mark.parametrize("formula", ["Temp ~ log_ozone", "Temp ~ log(Ozone)"])
+def test_airquality_matches_mice(data_folder, formula):
+    """mice(m = 200, method = "norm") of log Ozone, pooled. Its own Monte Carlo errors are in the last row."""
+    table = br.read_table(data_folder / "airquality.csv")
+    table["log_ozone"] = np.log(table.Ozone)
+    found = br.fit(f"{formula} + `Solar.R` + Wind", table, prior=br.Normal(1e4), missing="impute", seed=0)
+    found = found.summary().iloc[:4]
+    means, sds, errors = [
+        [7.60, -0.0031, -0.325, 55.69],
+        [0.88, 0.0072, 0.186, 3.95],
+        [0.03, 2e-4, 0.005, 0.11],
+    ]
+    # Matching donors is another method than mice's, and agrees only to a fraction of an sd.
+    allowed = 3 * np.hypot(errors, found["mcse_mean"]) if "log_" in formula else np.multiply(sds, 0.3)
+    assert np.all(np.abs(found["mean"] - means) < allowed)
+    np.testing.assert_allclose(found["sd"], sds, rtol=0.1)
+
+
+@pytest.mark.parametrize("design", study.DESIGNS[:-1], ids=lambda design: "-".join(map(str, design)))
+def test_each_design_of_the_study_has_no_bias_in_a_large_table(design, monkeypatch):
+    monkeypatch.setattr(study, "ROWS", 4000)
+    monkeypatch.setattr(study, "CLUSTERS", 800)
+    formula, table = study.simulate(design, np.random.default_rng(0))
+    options = {"family": study.FAMILIES[design.response], "treatment": "treatment", **QUICK, "draws": 100}
+    assert_finds(br.fit(formula, table, missing="impute", **options), "treatment", study.EFFECT, 0.09)
+
+
+def test_columns_that_are_missing_together_are_still_drawn_given_the_response():
+    whole, gappy = confounded()
+    twin = whole.x + 0.05 * np.random.default_rng(1).normal(size=len(whole))
+    found = br.fit("y ~ .", gappy.assign(twin=twin.mask(gappy.x.isna())), missing="impute", **QUICK)
+    assert_finds(found, "drug", 0.0, 0.03)
+
+
+def test_transforms_and_interactions_are_worked_out_from_the_imputed_values():
+    _, table = confounded(200)
+    table = table.assign(
+        x=np.exp(table.x), g=np.where(table.index % 7, np.where(table.drug > 0, "a", "b"), None)
+    )
+    X = br.fit("y ~ x * g + log(x) + drug", table, missing="impute", **QUICK).training_data()[0]
+    np.testing.assert_allclose(X["log(x)"], np.log(X["x"]))
+    for level in ("g[b]", "g[(missing)]"):
+        np.testing.assert_allclose(X[f"x:{level}"], X["x"] * X[level])
+    assert X["g[(missing)]"].tolist() == table.g.isna()[X.index].tolist()
+    assert set(X["g[b]"][X["g[(missing)]"] == 1]) == {0, 1}
+
+
+def test_a_missing_level_that_is_a_fact_keeps_its_effect():
+    rng = np.random.default_rng(0)
+    garage = rng.choice(np.array(["brick", "steel", "wood", None]), 1000)
+    table = pd.DataFrame({"garage": garage, "y": -2.0 * pd.isna(garage) + rng.normal(size=1000)})
+    found = br.fit("y ~ garage", table, missing="impute", **QUICK)
+    assert_finds(found, "garage[(missing)]", -2.0, 0.1)
+    assert found.predict({"garage": None})["mean"].item() == pytest.approx(-2.0, abs=0.2)
+
+
+def test_the_mode_is_the_lasso_of_the_stacked_tables(fit):
+    (X, y, weights), mode = fit.training_data(), fit.map()
+    assert weights.groupby(level=0).sum().to_numpy() == pytest.approx(np.ones(2000))
+    sds = np.sqrt(np.cov(X.T, aweights=weights, ddof=0).diagonal())
+    lasso = Lasso(mode.penalty.l1 / 2000, tol=1e-13, max_iter=10**5).fit(X / sds, y, sample_weight=weights)
+    np.testing.assert_allclose(mode.coef, lasso.coef_ / sds, atol=1e-9)
+    np.testing.assert_allclose(fit.penalized().coef, mode.coef, atol=1e-9)
+    assert "40 completed tables" in mode.note
+    alone = br.find_map("y ~ x + drug", confounded()[1], prior=mode.prior, sigma=mode.sigma, missing="impute")
+    np.testing.assert_allclose(alone.coef, mode.coef, atol=1e-10)
+
+
+def test_under_student_t_noise_a_stacked_row_has_a_share_of_its_log_likelihood():
+    from scipy.optimize import minimize
+
+    options = {"family": br.StudentT(3), "sigma": 0.5, "prior": br.Normal(1.0), "standardize": None}
+    found = br.fit("y ~ x + drug", confounded(150)[1], missing="impute", **options, **QUICK)
+    X, y, shares = (each.to_numpy() for each in found.training_data())
+
+    def loss(b):
+        return b[1:] @ b[1:] / 2 - shares @ stats.t.logpdf(y, 3, b[0] + X @ b[1:], 0.5)
+
+    np.testing.assert_allclose(found.map().coef, minimize(loss, np.zeros(3), tol=1e-10).x[1:], atol=1e-5)
+
+
+def test_chains_are_compared_within_a_table_and_the_error_counts_the_tables(fit):
+    tables, drug = fit.idata["sample_stats"]["imputation"], fit.idata["posterior"]["beta"].sel(coef="drug")
+    assert np.bincount(tables.to_numpy().ravel()).tolist() == [100] * 40
+    row = fit.summary().loc["beta[drug]"]
+    assert row["ess_bulk"] > 1500
+    assert row["mcse_mean"] == pytest.approx(drug.groupby(tables).mean().std(ddof=1).item() / 40**0.5)
+
+
+@pytest.mark.parametrize("gaps_in_training", [False, True])
+def test_a_column_that_is_blank_in_new_rows_widens_their_intervals(gaps_in_training):
+    found = br.fit("y ~ x + drug", confounded()[gaps_in_training], missing="impute", **QUICK)
+    new, _ = confounded(seed=1)
+    blank = found.predict(new.assign(x=None))
+    # Given the treatment, x has the mean 0.8·drug and the sd 0.6.
+    np.testing.assert_allclose(blank["mean"], 0.8 * new.drug, atol=0.15)
+    np.testing.assert_allclose(blank.upper - blank.lower, 2 * 1.96 * np.hypot(0.6, 0.5), rtol=0.06)
+    assert new.y.between(blank.lower, blank.upper).mean() == pytest.approx(0.95, abs=0.02)
+    draws = found.predict_draws(new[:5].assign(x=None), kind="mean")
+    np.testing.assert_allclose(draws.std(["chain", "draw"]), 0.6, rtol=0.15)
+    known = found.predict(new)
+    np.testing.assert_allclose(known.upper - known.lower, 2 * 1.96 * 0.5, rtol=0.06)
+
+
+@pytest.mark.parametrize("family", [br.Gaussian(), br.StudentT(4), br.Poisson()], ids=str)
+def test_a_row_s_log_likelihood_integrates_its_gap_out(family):
+    _, table = confounded(200)
+    table["y"] = table.y if family.has_sigma else np.random.default_rng(0).poisson(np.exp(table.y + 1))
+    found = br.fit("y ~ x + drug", table, family=family, missing="impute", **QUICK)
+    gaps, drawn = table[table.x.isna()][:10], found.idata["posterior"].isel(chain=0, draw=0)
+    encoder, beta = found._regression.design.encoder, drawn["beta"].to_numpy()
+    sd, grid = encoder.joint.sds(np.array([0]), beta[None]), np.linspace(-8, 8, 4001)
+    linear = (drawn["intercept"].item() + encoder.transform(gaps) @ beta)[:, None] + sd * grid
+    sigma = drawn["sigma"].item() if family.has_sigma else 1.0
+    density = np.exp(family.log_density(gaps.y.to_numpy(float)[:, None], linear, sigma, 1.0))
+    exact = np.log(np.trapezoid(density * stats.norm.pdf(grid), grid))
+    ours = found.add_log_likelihood()["log_likelihood"]["y"].isel(chain=0, draw=0, obs=gaps.index)
+    np.testing.assert_allclose(ours, exact, atol=0.1)
+
+
+def test_held_out_rows_are_imputed_without_their_responses():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=400)})
+    table["y"] = table.x + 0.1 * rng.normal(size=400)
+    table.loc[:199, "x"] = np.nan
+    found = br.fit("y ~ x", table, missing="impute", **QUICK | {"draws": 400})
+    predicted = found.cross_predict(folds=2, progress=False)
+    assert predicted["mean"][:200].std() < 0.2
+    assert predicted.attrs["scores"]["coverage"] > 0.9
+    expected = stats.norm(0, 1).logpdf(table.y[:200]).sum()
+    assert found.loo().elpd_i[:200].sum().item() == pytest.approx(expected, abs=5)
+
+
+def test_scattered_gaps_get_one_mean_from_their_neighbours():
+    rng = np.random.default_rng(0)
+    markers = np.repeat(rng.binomial(2, 0.4, (150, 100)), 2, axis=1).astype(float)
+    y, gaps = markers[:, 0] + rng.normal(size=150), rng.random(markers.shape) < 0.03
+    found = br.fit(np.where(gaps, np.nan, markers), y, prior=br.ConjugateNormal(), missing="impute", **QUICK)
+    assert found.usage.imputations == 1
+    assert np.mean((found.training_data()[0].to_numpy() - markers)[gaps] ** 2) < 0.1 * markers.var()
+
+
+def test_a_confounder_among_scattered_gaps_is_still_imputed_many_times():
+    _, table = confounded(500)
+    rng = np.random.default_rng(1)
+    others = pd.DataFrame(rng.normal(size=(500, 60))).add_prefix("m").mask(rng.random((500, 60)) < 0.02)
+    found = br.fit(
+        table.join(others), "y", treatment="drug", missing="impute", prior=br.ParkCasella(), **QUICK
+    )
+    assert found.usage.imputations == 40
+    assert_finds(found, "drug", 0.0, 0.07)
+
+
+def test_a_dask_data_frame_is_imputed_within_its_partitions():
+    whole, gappy = confounded()
+    gappy.loc[:499, "x"] = whole.x[:500]
+    found = br.fit("y ~ x + drug", dd.from_pandas(gappy, npartitions=4), missing="impute", **QUICK)
+    assert found.usage.imputations == 20
+    assert_finds(found, "drug", 0.0, 0.03)
+    assert found.map().coef["drug"] == pytest.approx(found.mean().coef["drug"], abs=0.01)
+    blank = found.predict(whole[:3].assign(x=None))
+    np.testing.assert_allclose(blank.upper - blank.lower, 2 * 1.96 * np.hypot(0.6, 0.5), rtol=0.06)
+    for frame in (dd.from_pandas(gappy.sort_values("x"), 4, sort=False), dd.from_pandas(gappy[-40:], 2)):
+        with pytest.raises(br.BayesregError, match="under 20 values of 'x' to learn from, or is sorted"):
+            br.fit("y ~ x + drug", frame, missing="impute")
+
+
+def test_the_pymc_model_has_each_gap_s_mean_given_the_other_predictors():
+    _, gappy = confounded()
+    X = br.build_model("y ~ x + drug", gappy, missing="impute", likelihood=False)["X"].get_value()
+    np.testing.assert_allclose(X[gappy.x.isna(), 0], 0.8 * gappy.drug[gappy.x.isna()], atol=0.15)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", [br.Gaussian(), br.StudentT(5)], ids=str)
+def test_nuts_samples_every_table(family):
+    _, gappy = confounded(150)
+    options = {"family": family, "missing": "impute", "chains": 2, "seed": 0, "check": False}
+    fits = [br.fit("y ~ x + drug", gappy, **options, **how) for how in ({"engine": "nuts", "tune": 200}, {})]
+    by_table = [
+        each.idata["posterior"]["beta"]
+        .sel(coef="drug")
+        .groupby(each.idata["sample_stats"]["imputation"])
+        .mean()
+        for each in fits
+    ]
+    assert np.corrcoef(*by_table)[0, 1] > 0.7
+    nuts, gibbs = (each.summary() for each in fits)
+    assert np.all(np.abs(nuts["median"] - gibbs["median"]) < 0.15 * gibbs["sd"])
+
+
+def test_every_display_says_how_much_was_imputed(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr("bayesreg.report.page.gallery", lambda views: {})
+    count = int(confounded()[1].x.isna().sum())
+    said = f"{count} missing values ({count / 4000:.0%} of all) in x, 40 times over"
+    assert said in repr(fit)
+    assert said in fit._repr_html_()
+    assert said in fit.report(tmp_path / "r.html", folds=False).read_text("utf-8")
+    assert f"Imputed {count} missing values 40 times over" in " ".join(fit.usage.lines())
