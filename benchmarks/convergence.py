@@ -19,6 +19,7 @@ def run() -> pd.DataFrame:
         except FileNotFoundError as reason:
             print(f"skipping {name}: {reason}", file=sys.stderr)
             continue
+        options = {"prior": br.ParkCasella()} | options
         br.fit(X, y, **options, draws=10, seed=1, check=False, progress=False)  # compiles
         start = time.perf_counter()
         fit = br.fit(X, y, **options, seed=1, check=False, progress=False)
@@ -45,11 +46,9 @@ def _spectra():
 
 
 def _ames():
-    return (
-        "log(SalePrice) ~ . - Id",
-        br.read_table(workloads.public_file("ames_train.csv")),
-        {"missing": "impute"},
-    )
+    """With no gaps, so that only the sampler is timed."""
+    table = br.read_table(workloads.public_file("ames_train.csv"))
+    return workloads.AMES, workloads.filled(table), {}
 
 
 def _duplicates():

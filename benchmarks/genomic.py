@@ -49,6 +49,7 @@ def student_t() -> pd.DataFrame:
     except FileNotFoundError as reason:
         print(f"skipping Ames: {reason}", file=sys.stderr)
         return pd.DataFrame()
+    options |= {"prior": br.ParkCasella()}
     for family in (br.Gaussian(), br.StudentT()):
         br.fit(formula, table, family=family, draws=10, **options, **_QUIET)  # compiles
         start = time.perf_counter()

@@ -14,6 +14,7 @@ from sklearn.datasets import load_diabetes
 import bayesreg as br
 
 LASSO = ("diabetes", "diabetes64", "dense", "eye", "riboflavin", "tall")
+AMES = "log(SalePrice) ~ . - Id"
 
 
 class Workload(NamedTuple):
@@ -46,6 +47,11 @@ class Workload(NamedTuple):
 def load(name: str) -> Workload:
     """Raises FileNotFoundError for a public data file that is not at hand."""
     return _MAKERS[name]()
+
+
+def filled(table: pd.DataFrame) -> pd.DataFrame:
+    """Each missing number is its column's mean, and each missing label a level of its own."""
+    return table.fillna(table.mean(numeric_only=True)).fillna("(none)")
 
 
 def at_hand(*names: str) -> Iterator[tuple[str, Workload]]:

@@ -73,7 +73,7 @@ def test_an_overdispersed_poisson_fit_warns_and_predicts_with_any_offset(run, co
 def test_a_file_with_just_one_cluster_finds_its_effect(run, counts, labels):
     table = counts.assign(site=np.array(labels)[counts.site])
     table.to_csv("counts.csv", index=False)
-    fitted = run(f"fit counts.csv --formula 'k ~ a + (1 | site)' {QUICK} --save fit.nc")
+    fitted = run(f"fit counts.csv --formula 'k ~ a + (1 | site)' {QUICK} --save fit.nc --save-rows")
     assert "cluster_sd[site]" in fitted.out, fitted.err
     expected = br.load("fit.nc").predict()["mean"]
     for row in range(3):

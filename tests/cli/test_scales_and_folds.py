@@ -27,12 +27,14 @@ def test_a_median_is_called_one(run, table):
 
 def test_cross_predict_uses_the_folds_that_the_fit_saved(run, table):
     assert run(f"{FIT} --lam cv --folds group").status == 0
-    expected = br.load("fit.nc").cross_predict(folds=table["group"], scale="response")
-    result = run("cross-predict fit.nc --scale response --format csv")
+    expected = br.load("fit.nc", data=table).cross_predict(folds=table["group"], scale="response")
+    result = run("cross-predict fit.nc --data data.csv --scale response --format csv")
     np.testing.assert_allclose(result.frame(), expected.assign(observed=table["w"]))
     assert f"rmse {expected.attrs['scores']['rmse']:.4f}" in result.err
+    assert "(--data)" in run("cross-predict fit.nc").refusal()
+    assert run(f"{FIT} --lam cv --folds group --save-rows").status == 0
     record = run("cross-predict fit.nc --folds 3 --seed 2 --format json").json()
-    assert record["scores"] == br.load("fit.nc").cross_predict(folds=3, seed=2).attrs["scores"]
+    assert record["scores"] == br.load("fit.nc", data=table).cross_predict(folds=3, seed=2).attrs["scores"]
     assert len(record["predictions"]) == 60
     assert "fit --folds" in run("cross-predict fit.nc --folds group").refusal()
 

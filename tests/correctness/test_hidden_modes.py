@@ -114,6 +114,7 @@ def test_far_rows_do_not_hold_a_logistic_slope_at_zero(prior, rows, columns, far
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_modes_of_like_mass_are_weighed(prior, gap, noise, columns):
     X, y = close_pair(gap, noise, columns)
     problem = reference.Problem(X, prior, br.Jeffreys(), br.Gaussian())
@@ -183,6 +184,7 @@ def test_ordinary_data_seldom_need_a_second_start(prior, family):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_the_jumps_alone_sample_the_posterior(prior, family):
     rng = np.random.default_rng(SEED)
     X = reference.correlated_columns(rng, 40, 4)

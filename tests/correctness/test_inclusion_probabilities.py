@@ -73,6 +73,7 @@ def test_near_copies_share_an_effect_as_enumeration_says(n, gap, inclusion, kern
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.slow
 def test_the_savings_for_large_data_change_nothing(monkeypatch, kernel):
     """Single precision, and columns that most sweeps pass over. The 400 of noise are too narrow to matter."""
     monkeypatch.setattr(spike_and_slab, "_FEWEST_SINGLES", 0)

@@ -78,6 +78,7 @@ def test_a_path_follows_the_heavier_mode():
 
 @pytest.mark.parametrize("prior", [br.Horseshoe(), br.SpikeAndSlab()], ids=str)
 @pytest.mark.parametrize(("sites", "rows", "columns", "within_sd"), [(100, 20, 70, 0.4), (12, 10, 125, 1.0)])
+@pytest.mark.slow
 def test_the_slope_is_found_among_many_columns(prior, sites, rows, columns, within_sd):
     table = opposed(within_sd, sites, rows, between_sd=10).drop(columns="linear")
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(len(table), columns))).add_prefix("noise")
@@ -139,6 +140,7 @@ def test_a_fold_may_leave_a_site_with_no_rows():
 
 @pytest.mark.parametrize("family", [br.Gaussian(), br.Bernoulli(), br.NegativeBinomial()], ids=str)
 @pytest.mark.parametrize("bars", ["(1 | a)", "(1 | a) + (1 | b)", "(1 | a/b)"])
+@pytest.mark.slow
 def test_ordinary_clusters_seldom_have_a_rival_peak(family, bars):
     found = []
     for seed in range(12):
@@ -165,6 +167,7 @@ def test_ordinary_clusters_seldom_have_a_rival_peak(family, bars):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_the_jumps_alone_sample_the_posterior(terms, prior, family):
     rng, (a, b) = np.random.default_rng(SEED), np.indices((8, 3, 4)).reshape(3, -1)[:2]
     table = pd.DataFrame(rng.normal(size=(96, 2)), columns=list("uv")).assign(a=a, b=b)

@@ -27,7 +27,7 @@ REFUSED = {
 
 @pytest.fixture(scope="module")
 def bare(varying, tmp_path_factory):
-    return br.load(varying.save(tmp_path_factory.mktemp("own") / "bare.nc"))
+    return br.load(varying.save(tmp_path_factory.mktemp("own") / "bare.nc", rows=True))
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def with_groups(sampled, tmp_path_factory):
     fit = br.from_idata(*sampled, check=False)
     fit.add_log_prior()
     fit.add_posterior_predictive()
-    return br.load(fit.save(tmp_path_factory.mktemp("own") / "groups.nc"))
+    return br.load(fit.save(tmp_path_factory.mktemp("own") / "groups.nc", rows=True))
 
 
 @pytest.mark.parametrize("plot", OF_A_FIT)

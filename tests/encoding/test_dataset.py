@@ -184,11 +184,11 @@ def test_imputing_learns_from_the_training_rows_alone():
     )
     with pytest.warns(BayesregWarning, match="Dropped 1 row for missing values in 'y'"):
         data = make_dataset(table, "y", missing="impute")
-    assert data.encoder.names == ("x", "g[a]", "g[b]", "g[(missing)]")
-    assert data.X.tolist() == [[1, 1, 0, 0], [3, 0, 0, 1], [5, 0, 1, 0]]
-    assert "Imputed 2 missing values in 'g' (1) and 'x' (1)" in data.usage.lines()[2]
-    new = pd.DataFrame({"x": [np.nan, 100], "g": [" ", "a"]})
-    assert data.encoder.transform(new).tolist() == [[3, 0, 0, 1], [100, 1, 0, 0]]
+    assert data.encoder.names == ("x", "g[b]", "g[(missing)]")
+    assert data.encoder.fills == {"x": 3}
+    assert data.unknown.tolist() == [[False] * 3, [True, True, False], [False] * 3]
+    assert data.X[:, 2].tolist() == [0, 1, 0]
+    assert data.usage.imputed == {"g": 1, "x": 1}
 
 
 def test_new_gaps_follow_the_policy_even_if_training_had_none():

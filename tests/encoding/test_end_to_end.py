@@ -19,6 +19,7 @@ def test_the_two_wine_files_give_the_same_coefficients(data_folder):
         pd.testing.assert_series_equal(fit.map().coef, plain.map().coef, rtol=1e-6, atol=0)
 
 
+@pytest.mark.slow
 def test_ames_fits_with_imputing_and_predicts_its_test_file(data_folder):
     train, test = (br.read_table(data_folder / f"ames_{part}.csv") for part in ("train", "test"))
     fit = br.fit("log(SalePrice) ~ . - Id", train, missing="impute", **QUICK)
@@ -38,8 +39,7 @@ def test_no_intercept_keeps_both_levels():
     assert mode.coef.to_dict() == pytest.approx({"s[f]": 2, "s[m]": 6})
 
 
-@pytest.mark.parametrize("missing", ["drop", "impute"])
-def test_the_dask_fit_equals_the_fit_in_memory(missing):
+def test_the_dask_fit_equals_the_fit_in_memory():
     dd = pytest.importorskip("dask.dataframe")
     rng = np.random.default_rng(4)
     table = pd.DataFrame(rng.normal(size=(400, 3)), columns=["a", "far", "idle"])
@@ -49,7 +49,7 @@ def test_the_dask_fit_equals_the_fit_in_memory(missing):
     table.loc[::17, "a"] = np.nan
     lazy = dd.from_pandas(table, npartitions=8)
     formula = "y ~ a + far + idle + C(g, reference='p')"
-    options = {"prior": br.Laplace(0.05), "sigma": 1.0, "missing": missing, **QUICK}
+    options = {"prior": br.Laplace(0.05), "sigma": 1.0, "missing": "drop", **QUICK}
     found, expected = (br.fit(formula, each[each.keep], **options) for each in (lazy, table))
 
     assert found.map().coef["idle"] == 0

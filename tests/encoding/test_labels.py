@@ -168,7 +168,7 @@ def test_the_table_can_be_saved_as_parquet(read, tmp_path):
 
 def test_partitions_get_the_same_levels(read):
     dd = pytest.importorskip("dask.dataframe")
-    _, encoder, _ = summarize_partitions("y ~ C(v)", dd.from_pandas(read(CODES[1] * 4), 3))
+    _, encoder, *_ = summarize_partitions("y ~ C(v)", dd.from_pandas(read(CODES[1] * 4), 3))
     assert encoder.categories["C(v)"].levels == tuple(CODES[1])
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -67,14 +68,17 @@ def heard(function, *arguments, **options):
 
 
 def assert_same(lazy, eager, lazy_options=None, **options):
-    (moments, encoder, usage), said = heard(summarize_partitions, *lazy, **(lazy_options or options))
+    (moments, encoder, usage, tables), said = heard(summarize_partitions, *lazy, **(lazy_options or options))
     data, expected = heard(make_dataset, *eager, **options)
-    assert (usage, said) == (data.usage, expected)
+    assert (replace(usage, imputations=0), said) == (data.usage, expected)
     saved, wanted = encoder_to_dict(encoder), encoder_to_dict(data.encoder)
     assert (saved.pop("fills") or {}) == pytest.approx(wanted.pop("fills") or {}, rel=1e-14)
     assert saved == wanted
 
     rows = np.column_stack([data.X, data.y]).astype(np.longdouble)
+    if tables:  # each has imputations of its own, so only the columns with no gaps can be compared
+        known = np.flatnonzero(np.append(~data.unknown.any(axis=0), True))
+        rows, moments = rows[:, known], moments.select(known)
     weights = np.ones(len(rows)) if data.weights is None else data.weights
     shifted = rows - rows[0]
     offset = np.average(shifted, axis=0, weights=weights)
@@ -198,7 +202,7 @@ def test_a_chunk_is_copied_only_to_fill_its_missing_values(missing, monkeypatch)
 
     monkeypatch.setattr(Moments, "of", spy)
     summarize_partitions(dd.from_map(lambda _: table, [0], meta=table[:0]), "y", missing=missing)
-    assert shared == [missing == "drop"]
+    assert set(shared) == {missing == "drop"}
     np.testing.assert_array_equal(values, before)
 
 
@@ -260,13 +264,13 @@ def test_losing_a_worker_changes_nothing(table, tmp_path):
         return table.iloc[start : start + 10]
 
     lazy = dd.from_map(read, range(0, ROWS, 10), meta=table.iloc[:0])
-    expected, _, usage = summarize_partitions(lazy, "y")
+    expected, _, usage, _ = summarize_partitions(lazy, "y")
     loopback = {"host": "127.0.0.1", "dashboard_address": None}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         distributed.Client(cluster),
     ):
-        moments, _, found = summarize_partitions(lazy, "y")
+        moments, _, found, _ = summarize_partitions(lazy, "y")
     assert died.exists()
     assert found == usage
     np.testing.assert_array_equal(moments.root, expected.root)

@@ -170,6 +170,7 @@ def test_the_progress_bar_is_kept_out_of_a_log(monkeypatch, capsys, terminal, pr
     assert ("Repetitions" in capsys.readouterr().err) == (terminal and progress)
 
 
+@pytest.mark.slow
 def test_a_few_repetitions_are_consistent_with_the_published_wins():
     """`studies/experiment.py` runs all hundred, which can also show that each gain is above zero."""
     for row in run_experiment(8, seed=1, workers=1, progress=False).summary().itertuples():

@@ -77,7 +77,7 @@ def test_the_posterior_is_that_of_quadrature(options):
 def test_it_samples_saves_plots_and_reports(options, word, tmp_path):
     X, y = data(40, 4)
     fit = br.fit(X, y, seed=SEED, **options)
-    again = br.load(fit.save(tmp_path / "fit.nc"))
+    again = br.load(fit.save(tmp_path / "fit.nc", rows=True))
     assert again.diagnostics().converged
     assert (again.prior, again.family, again.sampling) == (fit.prior, fit.family, fit.sampling)
     assert again.predict(X).equals(fit.predict(X))

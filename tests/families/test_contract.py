@@ -142,6 +142,7 @@ def test_it_predicts_new_rows(case):
         assert np.all(np.abs(found["mean"] - drawn.mean(axis=1)) < 0.2 * drawn.std(axis=1))
 
 
+@pytest.mark.slow
 def test_its_two_scores_agree_and_beat_an_intercept(case):
     fit = case.fit
     loo, kfold = fit.loo(), fit.kfold(folds=4)
@@ -155,7 +156,7 @@ def test_its_two_scores_agree_and_beat_an_intercept(case):
 
 
 def test_it_is_saved_and_reported(case, tmp_path):
-    fit, again = case.fit, br.load(case.fit.save(tmp_path / "fit.nc"))
+    fit, again = case.fit, br.load(case.fit.save(tmp_path / "fit.nc", rows=True))
     assert (again.family, again.prior) == (fit.family, fit.prior)
     assert again.map().coef.equals(fit.map().coef)
     assert again.predict(case.new[:9]).equals(fit.predict(case.new[:9]))

@@ -99,7 +99,7 @@ def test_imputation_weights_and_factors_are_said(awkward_page):
 
 
 def test_a_loaded_fit_gives_the_same_page(awkward, awkward_page, tmp_path):
-    loaded = br.load(awkward.save(tmp_path / "fit.nc"))
+    loaded = br.load(awkward.save(tmp_path / "fit.nc", rows=True))
     assert read(loaded.report(tmp_path / "again.html", title="</title><b>R&D</b>")) == read(awkward_page)
 
 
@@ -140,6 +140,7 @@ def test_a_dask_fit_leaves_out_what_needs_rows(diabetes, tmp_path):
     assert page.count("<img") == 5
 
 
+@pytest.mark.slow
 def test_a_wide_fit_shows_the_largest(page_of):
     rng = np.random.default_rng(2)
     X = rng.normal(size=(25, 600))

@@ -11,7 +11,7 @@ from scipy import integrate, optimize, special, stats
 
 import bayesreg as br
 from bayesreg.results.fit import posterior_of
-from bayesreg.results.prediction.predictive import NewClusterPredictive
+from bayesreg.results.prediction.predictive import UncertainPredictive
 from bayesreg.results.summary.quantiles import count_quantile
 from tests.results.made_up import clustered_table, draws_of, linear_of, made_up
 
@@ -279,7 +279,7 @@ def test_the_density_of_a_row_in_a_new_cluster_matches_quadrature(of_kind, kind)
         draws_of(fit, "cluster_sd")[:, 0],
     )
     precisions, frequencies = (weights, np.ones((3, 1)))[:: 1 if fit.family.has_sigma else -1]
-    found = NewClusterPredictive(posterior_of(fit), linear, sd).log_density(y, precisions, frequencies)
+    found = UncertainPredictive(posterior_of(fit), linear, sd).log_density(y, precisions, frequencies)
     for i, own in enumerate(found):
         middle = np.log(y[i] + 1) if not fit.family.is_additive and not fit.classes else y[i]
         grid = middle + 0.05 * np.sinh(np.linspace(-6, 6, 301))

@@ -203,18 +203,25 @@ def test_a_confounder_among_scattered_gaps_is_still_imputed_many_times():
     assert_finds(found, "drug", 0.0, 0.07)
 
 
-def test_a_dask_data_frame_is_imputed_within_its_partitions():
-    whole, gappy = confounded()
-    gappy.loc[:499, "x"] = whole.x[:500]
-    found = br.fit("y ~ x + drug", dd.from_pandas(gappy, npartitions=4), missing="impute", **QUICK)
-    assert found.usage.imputations == 20
-    assert_finds(found, "drug", 0.0, 0.03)
+@pytest.mark.parametrize("layout", ["large", "small", "sorted by x", "one has no x"])
+def test_a_dask_data_frame_is_imputed_however_it_is_partitioned(layout):
+    whole, gappy = confounded(8000)
+    if layout == "one has no x":
+        gappy.loc[:1999, "x"] = np.nan
+    gappy = gappy.sort_values("x") if layout == "sorted by x" else gappy
+    frame = dd.from_pandas(gappy.reset_index(drop=True), npartitions=40 if layout == "small" else 4)
+    found = br.fit("y ~ x + drug", frame, missing="impute", **QUICK)
+    assert (found.usage.imputations, found.usage.rows_used) == (20, 8000)
+    assert_finds(found, "drug", 0.0, 0.02)
     assert found.map().coef["drug"] == pytest.approx(found.mean().coef["drug"], abs=0.01)
     blank = found.predict(whole[:3].assign(x=None))
     np.testing.assert_allclose(blank.upper - blank.lower, 2 * 1.96 * np.hypot(0.6, 0.5), rtol=0.06)
-    for frame in (dd.from_pandas(gappy.sort_values("x"), 4, sort=False), dd.from_pandas(gappy[-40:], 2)):
-        with pytest.raises(br.BayesregError, match="under 20 values of 'x' to learn from, or is sorted"):
-            br.fit("y ~ x + drug", frame, missing="impute")
+
+
+def test_too_many_rows_that_no_partition_can_impute_are_refused(monkeypatch):
+    monkeypatch.setattr("bayesreg.encoding.dask.imputing._MOST_DEFERRED_CELLS", 300)
+    with pytest.raises(br.BayesregError, match="Over 100 rows have gaps that their own partitions cannot"):
+        br.fit("y ~ x + drug", dd.from_pandas(confounded()[1], npartitions=4), missing="impute")
 
 
 def test_the_pymc_model_has_each_gap_s_mean_given_the_other_predictors():

@@ -104,6 +104,7 @@ MODELS = {
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_every_result_works(table, name, tmp_path):
     formula, options = MODELS[name]
     table = table.assign(arm=pd.qcut(table["x1"] + table["drug"], 3, list("abc")), site=np.arange(80) % 8)

@@ -92,6 +92,6 @@ def test_a_fit_holds_the_matrix_and_the_draws_once(fit):
 def test_a_saved_fit_is_about_the_size_of_its_data_and_draws(fit, tmp_path):
     X, y = genotypes(300, 2000)
     found = fit(X, y, chains=2, draws=100, tune=5, thin=1)
-    path = found.save(tmp_path / "fit.nc")
+    path = found.save(tmp_path / "fit.nc", rows=True)
     assert path.stat().st_size < 1.15 * (X.nbytes + found.idata["posterior"]["beta"].nbytes)
     assert br.load(path).idata.identical(found.idata)

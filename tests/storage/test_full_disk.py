@@ -28,10 +28,10 @@ def test_a_save_that_runs_out_of_room_loses_nothing(fit, tmp_path, size):
     path = tmp_path / "fit.nc"
     path.write_bytes(b"the old file")
     with pytest.raises(br.BayesregError, match="File too large"), room_for(size):
-        fit.save(path)
+        fit.save(path, rows=True)
     assert path.read_bytes() == b"the old file"
     assert os.listdir(tmp_path) == ["fit.nc"]
-    assert br.load(fit.save(path)).idata.identical(fit.idata)
+    assert br.load(fit.save(path, rows=True)).idata.identical(fit.idata)
 
 
 def test_a_report_that_runs_out_of_room_loses_nothing(fit, tmp_path):

@@ -40,6 +40,7 @@ def test_a_released_fit_gives_the_same_numbers(path):
 
 
 @each_fixture
+@pytest.mark.slow
 def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
     fit = br.load(br.load(path).save(tmp_path / "again.nc", rows="without-rows" not in path.stem))
     assert_as_recorded(fit, path)

@@ -13,12 +13,16 @@ import xarray as xr
 
 import bayesreg as br
 from tests.fixtures.recording import NEW_ROWS, record
-from tests.fixtures.write import cases
+from tests.fixtures.write import WITHOUT_ROWS, cases
 from tests.storage.test_released_fits import assert_as_recorded
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "format-3"
 CASES = cases()[3]
-BUILT_IN = [name for name in CASES if name != "own-model"]
+BUILT_IN = [
+    pytest.param(name, marks=[] if name in WITHOUT_ROWS[:6] else pytest.mark.slow)
+    for name in CASES
+    if name != "own-model"
+]
 BOTH_CURES = r"br\.load\(path, data=table\).*rows=True"
 QUICK = {"chains": 2, "draws": 50, "seed": 0, "check": False}
 
@@ -75,7 +79,7 @@ def test_a_fit_without_rows_gives_the_same_report(name, tmp_path, monkeypatch):
     assert page(bare, tmp_path / "r.html") == page(whole, tmp_path / "r.html")
 
 
-@pytest.mark.parametrize("name", [name for name in BUILT_IN if "dask" not in name])
+@pytest.mark.parametrize("name", [each for each in BUILT_IN if "dask" not in each.values[0]])
 def test_the_table_restores_everything(name, tmp_path):
     _, table, options = CASES[name]
     whole = br.load(FOLDER / f"{name}.nc")

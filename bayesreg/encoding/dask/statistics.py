@@ -1,43 +1,40 @@
 """A Dask data frame reduced to sufficient statistics, in the encoding that it would get in memory.
 
-The numbers are read once. Text columns are read beforehand, alone, to find their levels. Missing values are
-imputed within each chunk of rows, and each completed table has statistics of its own.
+The numbers are read once. Text columns are read beforehand, alone, to find their levels. Under multiple
+imputation, each completed table has statistics of its own.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, Self
 
-import numpy as np
 import pandas as pd
 
+from bayesreg._util.resources import single_blas_thread
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.account import give_account
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
-from bayesreg.encoding.columns.cells import Cells, as_labels
+from bayesreg.encoding.columns.cells import as_labels
 from bayesreg.encoding.columns.types import ColumnType, Profile, evident_types, settle_types
+from bayesreg.encoding.dask.imputing import Pool, completed, rows_to_defer
 from bayesreg.encoding.dask.passes import Partitions
-from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.formula.expressions import columns_of, learns
-from bayesreg.encoding.imputation.chained import completed_tables
-from bayesreg.encoding.imputation.training import TABLES
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan
 from bayesreg.encoding.learning import learn_encoder
 from bayesreg.encoding.missing import Means, check_policy
 from bayesreg.encoding.plan import Plan
 from bayesreg.encoding.schema import Schema
 from bayesreg.encoding.tables import is_lazy
-from bayesreg.encoding.usable_rows import Tallies, UsableRows, read_rows
+from bayesreg.encoding.usable_rows import Tallies, read_rows
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError
 
 _PARTITIONED = "a Dask data frame or a folder of Parquet files"
-_FEWEST_OBSERVED = 20  # of a column in a chunk, to impute its other rows from
 NO_CLUSTERS = (
     f"Random intercepts need every row at every sweep, which {_PARTITIONED} does not allow. Fit a sample of "
     "the clusters that fits in memory."
@@ -92,17 +89,16 @@ def encode_partitions[S: Statistics](
         draft = _draft_encoder(schema, profiles, missing)
         summary = _summarize(partitions, schema, draft, missing, summarize)
     summary.tallies.missing.enforce()
-    if summary.unlearnable:
-        raise BayesregError(
-            f"Missing values are imputed within each partition, and one has under {_FEWEST_OBSERVED} values "
-            f"of {summary.unlearnable[0]!r} to learn from, or is sorted by it. Shuffle the rows among fewer "
-            'partitions, or pass missing="drop" (--missing drop).'
-        )
     fills = None if summary.means is None else summary.means.fills(schema.numeric)
+
+    tables = summary.tables
+    if summary.pool:
+        with single_blas_thread():
+            tables = _merged(tables, [summarize(*each) for each in summary.pool.deferred(draft)])
 
     encoder = learn_encoder(schema, summary.tallies, fills)
     usage = give_account(schema, summary.tallies, encoder)
-    tables = tuple(each.select(draft.positions_of(encoder)) for each in summary.tables)
+    tables = tuple(each.select(draft.positions_of(encoder)) for each in tables)
     return tables, encoder, replace(usage, imputations=len(tables) if usage.imputed else 0)
 
 
@@ -128,17 +124,22 @@ class _Summary[S: Statistics]:
     tables: tuple[S, ...]  # one stands for all, if nothing was imputed
     tallies: Tallies
     means: Means | None
-    unlearnable: tuple[str, ...] = ()  # the columns that could not be imputed
+    pool: Pool | None
 
     def merge(self, other: _Summary[S]) -> _Summary[S]:
-        own, others = self.tables, other.tables
-        count = max(len(own), len(others))
         return _Summary(
-            tuple(own[k % len(own)].merge(others[k % len(others)]) for k in range(count)),
+            _merged(self.tables, other.tables),
             self.tallies.merge(other.tallies),
             self.means and other.means and self.means.merge(other.means),
-            (self.unlearnable + other.unlearnable)[:1],
+            self.pool and other.pool and self.pool.merge(other.pool),
         )
+
+
+def _merged[S: Statistics](first: tuple[S, ...], second: Sequence[S]) -> tuple[S, ...]:
+    if not second:
+        return first
+    count = max(len(first), len(second))
+    return tuple(first[k % len(first)].merge(second[k % len(second)]) for k in range(count))
 
 
 def _refuse_learners(plan: Plan) -> None:
@@ -194,31 +195,12 @@ def _summarize_chunk[S: Statistics](
 ) -> _Summary[S]:
     inputs.check_response(schema.plan.response)
     rows = read_rows(schema, inputs, missing, borrow=True)
-    cells, y, gaps = rows.predictors, draft.encode_response(rows.outcome), rows.tallies.missing.imputed
-    means = Means.of(cells.numbers) if missing == "impute" else None
-    if unlearnable := tuple(name for name in gaps if not _can_learn(cells, name)):
-        nothing = summarize(np.empty((0, len(draft.names))), y[:0], None)
-        return _Summary((nothing,), rows.tallies, means, unlearnable)
-    tables = _completed(draft, rows, y, means) if means and gaps else [draft.encode(cells)]
-    return _Summary(tuple(summarize(X, y, rows.weights) for X in tables), rows.tallies, means)
-
-
-def _can_learn(cells: Cells, name: str) -> bool:
-    """Sorting by a column puts all its gaps beside its most extreme values, which are no guide to them."""
-    if name in cells.labels:
-        is_gap, values = cells.labels[name].isna(), pd.factorize(cells.labels[name].dropna())[0]
-    else:
-        is_gap = np.isnan(column := cells.by_name()[name])
-        values = column[~is_gap]
-    steps = np.diff(values)
-    is_sorted = np.count_nonzero(np.diff(is_gap)) == 1 and (np.all(steps >= 0) or np.all(steps <= 0))
-    return len(values) >= _FEWEST_OBSERVED and not is_sorted
-
-
-def _completed(draft: Encoder, rows: UsableRows, y: Floats, means: Means) -> Iterator[Floats]:
-    cells, gaps = rows.predictors, rows.tallies.missing.imputed
-    encoder = replace(draft, fills=means.fills(cells.columns))
-    X, usage = encoder.encode(encoder.filled(cells)), Usage(len(y), len(y))
-    return completed_tables(
-        Dataset(X, y, cells.index, encoder, usage, unfilled=cells), list(gaps), (), TABLES
+    cells, y, weights = rows.predictors, draft.encode_response(rows.outcome), rows.weights
+    if missing != "impute":
+        return _Summary((summarize(draft.encode(cells), y, weights),), rows.tallies, None, None)
+    now = ~rows_to_defer(cells)
+    means, pool = Means.of(cells.numbers), Pool.of(cells, y, weights, is_deferred=~now)
+    cells, y, weights = cells.keep(now), y[now], None if weights is None else weights[now]
+    return _Summary(
+        tuple(summarize(X, y, weights) for X in completed(draft, cells, y)), rows.tallies, means, pool
     )

@@ -55,7 +55,7 @@ def test_a_few_slips_or_the_row_numbers_of_joined_files_are_left_out(visits, nam
 
 def test_new_rows_with_no_id_are_new_patients(visits, tmp_path):
     with pytest.warns(br.BayesregWarning):
-        fit = br.load(br.fit(visits, "y", **QUIET).save(tmp_path / "fit.nc"))
+        fit = br.load(br.fit(visits, "y", **QUIET).save(tmp_path / "fit.nc", rows=True))
     new = visits[:3].drop(columns=["y", "patient_id"])
     assert fit.predict(new).equals(fit.predict(new.assign(patient_id=[1, 2, 3])))
 
@@ -83,7 +83,7 @@ def test_random_walks_are_validated_forwards(walks, written):
 
 
 def test_every_score_of_random_walks_goes_forwards(walks, tmp_path):
-    fit = br.load(br.fit("y ~ . - day", walks, seed=1, check=False).save(tmp_path / "fit.nc"))
+    fit = br.load(br.fit("y ~ . - day", walks, seed=1, check=False).save(tmp_path / "fit.nc", rows=True))
     with pytest.warns(br.BayesregWarning, match="neighbours in day.*too hopeful"):
         fit.loo()
     ranking = br.compare_models({"none": br.fit("y ~ 1", walks.drop(columns="day"), **QUIET), "all": fit})

@@ -73,7 +73,9 @@ def test_the_screen_finds_one_bad_coefficient_among_many(wide_fit, fault, monkey
             values[:] = values[:, :1]
 
     widths, table = [], summary._table
-    monkeypatch.setattr(summary, "_table", lambda values: widths.append(values.shape[2]) or table(values))
+    monkeypatch.setattr(
+        summary, "_table", lambda values, _: widths.append(values.shape[2]) or table(values, _)
+    )
     found = altered(wide_fit, spoil).diagnostics(screen=True)
     assert not found.converged
     assert "beta[x77]" in found.message

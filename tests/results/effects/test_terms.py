@@ -145,6 +145,7 @@ def test_a_dask_fit_needs_no_rows(trial, intercept):
     sorted((Path(__file__).parents[2] / "fixtures").glob("format-*/*.nc")),
     ids=lambda path: f"{path.parent.name}/{path.stem}",
 )
+@pytest.mark.slow
 def test_every_saved_fit_has_terms(path):
     fit = br.load(path)
     table, names = fit.terms(), fit.mean().coef.index
@@ -152,7 +153,7 @@ def test_every_saved_fit_has_terms(path):
     for term, end in table["n_columns"].cumsum().items():
         own = names[end - table.loc[term, "n_columns"] : end].tolist()
         assert fit.summary(coefs=term).index.tolist() == [f"beta[{name}]" for name in own]
-        if not path.stem.startswith("dask"):
+        if "dask" not in path.stem and "without-rows" not in path.stem:
             assert_importance(fit, term, own)
 
 

@@ -149,7 +149,7 @@ def test_cv_chooses_the_penalty_that_is_best_on_the_given_folds():
 def test_a_fit_keeps_its_folds_when_it_is_saved(folds, tmp_path):
     fit = br.fit(TABLE[["a", "b", "rater", "y"]], "y", prior=br.ParkCasella("cv-1se"), folds=folds, **QUICK)
     assert ("rater" in fit.usage.columns) != isinstance(folds, str)
-    again = br.load(fit.save(tmp_path / "fit.nc"))
+    again = br.load(fit.save(tmp_path / "fit.nc", rows=True))
     np.testing.assert_allclose(again.cross_validated().coef, fit.map().coef, atol=1e-8)
     assert again.kfold(folds=TABLE["rater"]).elpd == fit.kfold(folds=TABLE["rater"]).elpd
 
@@ -158,7 +158,7 @@ def test_folds_follow_their_rows_when_some_are_dropped(tmp_path):
     gappy = TABLE.assign(a=TABLE["a"].mask(TABLE["b"] > 1)).set_axis(list(range(45)) * 2)
     expected = br.fit("y ~ a", gappy.dropna(), folds="rater", **QUICK).cross_predict()
     fit = br.fit("y ~ a", gappy, missing="drop", folds="rater", **QUICK)
-    again, labels = br.load(fit.save(tmp_path / "fit.nc")), gappy["rater"]
+    again, labels = br.load(fit.save(tmp_path / "fit.nc", rows=True)), gappy["rater"]
     pairs = list(selection.LeaveOneGroupOut().split(gappy, groups=labels))
     for folds in (None, labels, labels.array, tuple(labels), gappy.dropna()["rater"], pairs):
         assert again.cross_predict(folds=folds).equals(expected)

@@ -269,7 +269,7 @@ def test_the_column_of_weights_is_read_from_new_rows(tmp_path):
     table = pd.DataFrame({"x": rng.normal(size=80), "w": rng.choice([0.25, 16.0], 80)})
     table["y"] = np.exp(table.x + rng.normal(size=80) / np.sqrt(table.w))
     fresh = br.fit("log(y) ~ x", table, weights="w", seed=1)
-    for fit in (fresh, br.load(fresh.save(tmp_path / "fit.nc"))):
+    for fit in (fresh, br.load(fresh.save(tmp_path / "fit.nc", rows=True))):
         for scale in ("model", "response"):
             pd.testing.assert_frame_equal(fit.predict(table, scale=scale), fit.predict(scale=scale))
         assert fit.predict_draws(table, seed=1).equals(fit.predict_draws(table, weights="w", seed=1))

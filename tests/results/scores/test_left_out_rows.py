@@ -33,12 +33,12 @@ def gappy(table):
 def test_kfold_imputes_from_the_other_rows(gappy, saved, tmp_path):
     options = {**FIXED, "missing": "impute", "seed": 1}
     fit = br.fit(IMPUTED, gappy, **options)
-    fit = br.load(fit.save(tmp_path / "fit.nc")) if saved else fit
+    fit = br.load(fit.save(tmp_path / "fit.nc", rows=True)) if saved else fit
     out = assign_folds(np.zeros(len(gappy)), 2, 0) == 0
     apart = br.fit(IMPUTED, gappy[~out], **options)
     design = fit._regression.design
     part = design.take(np.flatnonzero(~out))
-    np.testing.assert_allclose(part.data.X, apart.training_data()[0])
+    np.testing.assert_allclose(part.stacked.data.X, apart.training_data()[0])
     held_out = design.data.take(np.flatnonzero(out), part.encoder)
     np.testing.assert_allclose(held_out.X, apart._regression.design.encoder.transform(gappy[out]))
 

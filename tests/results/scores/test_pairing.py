@@ -60,7 +60,7 @@ def test_labels_pair_the_rows_of_a_saved_fit_too(labels, tmp_path):
     table = TABLE.set_axis(LABELS[labels])
     first, second = logistic("y ~ a", table), logistic("y ~ b", table.iloc[SHUFFLE])
     assert_undoes_the_shuffle(first, second)
-    assert_undoes_the_shuffle(first, br.load(second.save(tmp_path / "fit.nc")))
+    assert_undoes_the_shuffle(first, br.load(second.save(tmp_path / "fit.nc", rows=True)))
 
 
 @pytest.mark.parametrize("labels", ["numbers", "repeated"])

@@ -60,7 +60,9 @@ def test_a_bad_choice_of_rows_is_refused(fit, coefs, cause):
 
 def test_each_row_is_computed_once_and_only_when_asked_for(wide_fit, monkeypatch):
     widths, table = [], summary._table
-    monkeypatch.setattr(summary, "_table", lambda values: widths.append(values.shape[2]) or table(values))
+    monkeypatch.setattr(
+        summary, "_table", lambda values, _: widths.append(values.shape[2]) or table(values, _)
+    )
     fit = br.Fit(wide_fit._regression, wide_fit.idata, wide_fit.sampling)
     fit.summary(coefs=["x7", "sigma"])
     assert widths == [2]
