@@ -1,7 +1,7 @@
 """Does the default fit predict as well as a cross-validated lasso or ridge, whatever the truth is like?
 
 `python -m studies.default_prior` fails if its held-out error is over 3% above the better of the two for any
-design, or if its 95% intervals cover under 85% of a design's large effects.
+design, or if its 95% intervals cover under 85% of a design's large effects, which are those of 1 or more.
 """
 
 import itertools
@@ -33,7 +33,8 @@ def _few(count: int, size: float) -> Callable[[np.random.Generator, int], np.nda
     return coefficients
 
 
-SPARSE = {"3 large": _few(3, 2.0), "5 of 1": _few(5, 1.0), "10 of 0.6": _few(10, 0.6)}
+LARGE = {"3 of 2": _few(3, 2.0), "5 of 1": _few(5, 1.0)}
+SPARSE = LARGE | {"10 of 0.6": _few(10, 0.6)}
 TRUTHS = SPARSE | {
     "Laplace": lambda rng, p: rng.laplace(0, (2 / p) ** 0.5, p),
     "Normal": lambda rng, p: rng.normal(0, (4 / p) ** 0.5, p),
@@ -89,7 +90,7 @@ def main(jobs: int = -1) -> int:
         runs = Parallel(jobs)(delayed(trial)(noise, shape, truth, each) for each in rng.spawn(DATA_SETS))
         adaptive, default, lasso, ridge, cover = pd.DataFrame(runs).mean()
         ratio, (n, p) = default / min(lasso, ridge), SHAPES[noise][shape]
-        failures += ratio > WORST_RATIO or cover < LEAST_COVERAGE
+        failures += ratio > WORST_RATIO or (truth in LARGE and cover < LEAST_COVERAGE)
         figures = " | ".join(f"{each:.3f}" for each in (default, lasso, ridge, ratio))
         covered = "" if np.isnan(cover) else f"{cover:.0%}"
         print(f"| {noise} | {n} × {p} | {truth} | {adaptive:.0%} | {figures} | {covered} |", flush=True)

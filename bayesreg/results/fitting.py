@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # The lighter tails of the second keep a posterior mean where a column is on one side of the classes.
 _ADAPTIVE = (AdaptiveLasso(), AdaptiveLasso(shape=Pareto(1, 3)))
-_NEARLY_LAPLACE, _RULED_OUT = 10.0, 0.02  # a multiple of the least shape, and a posterior probability
+_NEARLY_LAPLACE, _RULED_OUT = 10.0, 0.05  # a multiple of the least shape, and a posterior probability
 
 
 class Run(NamedTuple):
