@@ -41,7 +41,7 @@ DESIGNS = [
     Design(confounder="by cluster"),
     Design(response="logistic"),
     Design(response="Poisson"),
-    Design(noise_columns=100),
+    Design(noise_columns=40),
 ]
 FAMILIES = {"Gaussian": br.Gaussian(), "logistic": br.Bernoulli(), "Poisson": br.Poisson()}
 
@@ -74,7 +74,7 @@ def trial(design: Design, rng: np.random.Generator) -> dict[str, float]:
     filled = table.assign(
         **{design.gappy: column.fillna("none" if design.confounder == "text" else column.mean())}
     )
-    options = {"chains": 1, "draws": 800, "seed": int(rng.integers(2**31)), "check": False, "progress": False}
+    options = {"chains": 1, "draws": 400, "seed": int(rng.integers(2**31)), "check": False, "progress": False}
     for name, rows in (("imputed", table), ("means", filled)):
         with warnings.catch_warnings(action="ignore"):
             family = FAMILIES[design.response]

@@ -19,7 +19,9 @@ _ID_OWNERS = (
 )
 _ID_NAME = re.compile(rf"(?i:(?:.*[\W_])?(?:{_ID_OWNERS})?id|unnamed: \d+|row[\W_]?names?|)|.*[a-z]I[dD]")
 _ROW_LABEL = re.compile(r"(?i)unnamed: \d+|row[\W_]?(?:names?|id)|")
-_PERSON = re.compile(r"(?i)(?:subject|patient|participant|respondent)[\W_]?(?:#|n[or]\.?|num|number)?")
+_PERSON = re.compile(
+    r"(?i)(?:subj|subject|patient|participant|respondent|pid|mrn)[\W_]?(?:#|n[or]\.?|num|number)?"
+)
 _COUNTER_NAME = re.compile(
     r"(?i)#|idx|index|key|level_0|(?:s[rl]?\W*)?n[or]\.?|num(?:ber)?|"
     r"(?:row|obs|observation|case|record|sample|serial|subject|patient|participant|respondent|user|id)"

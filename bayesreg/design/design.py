@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -192,7 +192,7 @@ class Design:
         return self.dataset
 
     def rows_obstacle(self, purpose: str) -> str | None:
-        if self.data is not None or isinstance(self.statistics, Margins):
+        if self.data is not None or self.traits.is_weighted is not None:  # it has had them
             return self.sums_obstacle(purpose)
         return (
             f"{purpose} needs the rows, and this fit keeps only their sufficient statistics. "
@@ -326,10 +326,17 @@ class Design:
     @cached_property
     def controls(self) -> Design:
         """As `unadjusted`, and without the penalised columns that are made from the treatment."""
+        return self.unadjusted.without_terms_of(self.treatment)
+
+    def without_terms_of(self, columns: Sequence[int]) -> Design:
+        """Less the penalised columns that are made from any source of these."""
         sources = self.encoder.sources
-        treated = {name for j in self.treatment for name in sources[j]}
-        made = [j for j in np.flatnonzero(self.is_shrunk).tolist() if not treated.isdisjoint(sources[j])]
-        return replace(self.unadjusted, redundant=(*self.redundant, *made)) if made else self.unadjusted
+        names = {name for j in columns for name in sources[j]}
+        made = [j for j in np.flatnonzero(self.is_shrunk).tolist() if not names.isdisjoint(sources[j])]
+        if not made:
+            return self
+        given = self.given_scaling if self.labels is None else None  # a basis would keep its columns
+        return replace(self, redundant=(*self.redundant, *made), given_scaling=given)
 
     @cached_property
     def center(self) -> Floats:

@@ -45,7 +45,7 @@ class Traits(NamedTuple):
 class Margins:
     """As `Moments`, but with no products of different terms: those can show a row that has a rare level.
 
-    The last three are for taking the rows back. `checksum` is None if the fit never held them.
+    The last four are for taking the rows back. `checksum` is None if the fit never held them.
     """
 
     rows: int
@@ -56,4 +56,5 @@ class Margins:
     traits: Traits
     checksum: float | None
     folds: int | Roles | None
+    dates: tuple[str, ...]
     forwards_by: str | None

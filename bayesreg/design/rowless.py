@@ -12,9 +12,10 @@ from bayesreg._util.resources import single_blas_thread
 from bayesreg.design.design import Design
 from bayesreg.design.least_squares import panels
 from bayesreg.design.margins import Margins
+from bayesreg.design.scaling import Basis
 from bayesreg.design.tables import RowTables, column_sums
 from bayesreg.encoding.dataset import Dataset
-from bayesreg.encoding.imputation.training import impute
+from bayesreg.encoding.imputation.training import are_rare, impute
 from bayesreg.errors import BayesregError
 
 _ROUNDING = 1e-9  # in sds. A table that went through a text file may differ in its last digits.
@@ -27,18 +28,40 @@ def without_rows(design: Design) -> Design:
     margins = Margins(
         rows=design.n,
         weight=design.total_weight,
-        mean=design.statistics.mean,
+        mean=(design if design.intercept else design.stacked).statistics.mean,
         lengths=design.stacked.statistics.lengths,
         term_roots={each.start: design.term_root(each) for each in spans if each.stop - each.start > 1},
         traits=design.traits,
         checksum=_checksum(data, design) if data else None,
         folds=data.folds if data else None,
+        dates=tuple(data.dates) if data else (),
         forwards_by=data.forwards_by if data else None,
     )
-    usage = replace(design.usage, dropped_rows=())
+    ids = design.encoder.repeating_ids
+    clusterings = tuple(each.hashed() if each.name in ids else each for each in design.encoder.clusterings)
+    quoting = tuple(f"Column {name!r} has " for name in ids)
+    notes = tuple(note for note in design.usage.notes if not note.startswith(quoting))
     return replace(
-        design, statistics=margins, usage=usage, data=None, tables=None, given_scaling=design.scaling
+        design,
+        statistics=margins,
+        encoder=replace(design.encoder, clusterings=clusterings) if ids else design.encoder,
+        usage=replace(design.usage, dropped_rows=(), notes=notes),
+        data=None,
+        tables=None,
+        given_scaling=replace(
+            design.scaling, bases=tuple(_safe(each, design) for each in design.scaling.bases)
+        ),
     )
+
+
+def _safe(basis: Basis, design: Design) -> Basis:
+    """A group's basis has its columns' products. If those would show a row, it is taken as uncorrelated."""
+    terms, data = set(map(design.encoder.term_of, basis.columns)), design.data
+    is_rare = design.are_indicators[basis.columns] if data is None else are_rare(data.X[:, basis.columns])
+    if len(terms) == 1 or not (is_rare.any() or 2 * len(basis.columns) > design.n):
+        return basis
+    kept = (basis.kept[:, None] == basis.columns).astype(float)
+    return basis._replace(forward=kept, backward=kept.T)
 
 
 def with_rows(design: Design, data: Dataset) -> Design:
@@ -52,6 +75,9 @@ def with_rows(design: Design, data: Dataset) -> Design:
         )
     if len(data.y) != design.n:
         raise _other_table(f"it has {len(data.y):,} usable rows, and the fit had {design.n:,}")
+    if absent := [repr(name) for name in margins.dates if name not in data.dates]:
+        raise _other_table(f"it lacks the dates in {listing(absent)}")
+    data = replace(data, dates={name: data.dates[name] for name in margins.dates})
     if data.unknown is not None and (joint := design.encoder.joint):
         data = replace(data, X=joint.completed(data.X, data.unknown))
     statistics, cells = column_sums(data), data.X.size + len(data.y)
@@ -62,8 +88,6 @@ def with_rows(design: Design, data: Dataset) -> Design:
         raise _other_table(
             f"it differs in {names}" if moved.any() else "its rows are in another order, or edited"
         )
-    if margins.forwards_by not in (None, *data.dates):
-        raise _other_table(f"it lacks the dates in {margins.forwards_by!r}")
     data = replace(data, folds=margins.folds, forwards_by=margins.forwards_by)
     if design.usage.imputations > 1:
         with single_blas_thread():
@@ -72,6 +96,7 @@ def with_rows(design: Design, data: Dataset) -> Design:
     return replace(
         design,
         statistics=statistics,
+        encoder=data.encoder,
         usage=data.usage,
         data=data,
         tables=tables,
@@ -101,5 +126,6 @@ def _checksum(data: Dataset, design: Design) -> float:
         *weights,
     ]
     products += [of_rows @ each for each in others if each is not None]
+    products += [of_rows @ ranks / len(ranks) for ranks in data.dates.values()]
     flat = np.hstack(products)
     return float(flat @ rng.standard_normal(len(flat)))

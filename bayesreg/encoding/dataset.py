@@ -20,7 +20,13 @@ from bayesreg.encoding.columns.cells import Cells, is_numeric, label
 from bayesreg.encoding.columns.cluster_levels import refuse_measurements
 from bayesreg.encoding.columns.suspicious import RowCounters
 from bayesreg.encoding.columns.types import Profile, evident_types, settle_types
-from bayesreg.encoding.dependence import date_ranks, with_repeating_ids
+from bayesreg.encoding.dependence import (
+    date_ranks,
+    ids_of_index,
+    is_repeating_id,
+    with_index_as_id,
+    with_repeating_ids,
+)
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.encoding.formula.expressions import Expression, values_of
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
@@ -59,6 +65,7 @@ class Dataset:
     offset: Floats | None = None  # a known part of the linear predictor
     clusters: Indices | None = None  # by row and clustering, the position among its levels
     is_additive: bool = True  # whether y is the linear predictor plus noise, so that an offset can leave y
+    family: Reading = NUMBERS  # that read it, and whose likelihood its imputations must suit
     folds: int | Roles | None = None  # the user's choice, for every cross-validation
     kept: Mask | None = None  # which of the table's rows these are, if some were dropped and that is known
     dates: Mapping[str, Indices] = field(default_factory=dict)  # by column, each row's rank, or −1 for none
@@ -208,6 +215,7 @@ def coded(data: Dataset, family: Reading) -> Dataset:
         data,
         y=family.response.coded(data.y, data.precisions, data.encoder.response, data.index),
         is_additive=family.is_additive,
+        family=family,
     )
 
 
@@ -216,7 +224,9 @@ def _of_table(
 ) -> Dataset:
     reader = family.response
     inputs = Inputs.of(arguments.table, arguments.y, weights, offset)
-    table = inputs.table
+    inputs = inputs.with_table(table := with_index_as_id(inputs.table, ids_of_index(inputs.table.index)))
+    if is_repeating_id(table, arguments.set_aside):  # folds by patient do not make the rows independent
+        arguments = replace(arguments, set_aside=None)
     if len(table) == 0:
         raise BayesregError("The data has no rows.")
     plan = make_plan(arguments, table.columns.tolist(), weights, offset, intercept=intercept, reader=reader)
@@ -258,7 +268,7 @@ def encoded(
     """The usable `rows` of a table. Any gaps have only stand-ins, until they are imputed."""
     index = rows.predictors.index.copy()
     unfilled = replace(rows.predictors, index=index) if rows.tallies.missing.imputed else None
-    matrix = encoder.encode(encoder.filled(unfilled) if unfilled else rows.predictors)
+    matrix = encoder.encode_with_gaps(unfilled) if unfilled else encoder.encode(rows.predictors)
     response = encoder.encode_response(rows.outcome)
     known = offsets.total(encoder.offsets, rows.offset) if encoder.has_offset else None
     precisions = family.response.precisions(values_of(encoder.companions, rows.outcome), index)
@@ -316,7 +326,7 @@ def _of_numbers(X: Any, y: Any, intercept: bool) -> Dataset | None:
     if named:
         whole = np.flatnonzero(matrix[0] == np.round(matrix[0]))
         counters = RowCounters.of(Cells(indexes[0], tuple(names), matrix, {}))
-        if counters.names() or any(suggests_id(names[j]) for j in whole):
+        if counters.names() or ids_of_index(indexes[0]) or any(suggests_id(names[j]) for j in whole):
             return None
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=intercept)
     usage, dates = Usage(len(y), len(y), encoder.columns), date_ranks(pd.DataFrame(index=indexes[0]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 
@@ -18,11 +19,30 @@ _FEWEST_UNITS = 8  # fewer labels than this are the levels of a category
 _MOST_DATES = 4
 
 
+def with_index_as_id(table: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
+    """With a column for each level of the index that has one of these names."""
+    absent = [name for name in table.index.names if name in names and name not in table.columns]
+    return (
+        table.assign(**{str(name): table.index.get_level_values(name).array for name in absent})
+        if absent
+        else table
+    )
+
+
+def ids_of_index(index: pd.Index) -> list[str]:
+    """The names of its levels that are ids which repeat."""
+    named = (name for name in index.names if isinstance(name, str) and names_a_unit(name))
+    return [name for name in named if _repeats(pd.Series(index.get_level_values(name)))]
+
+
+def is_repeating_id(table: pd.DataFrame, name: str | None) -> bool:
+    return name is not None and name in table.columns and names_a_unit(name) and _repeats(table[name])
+
+
 def with_repeating_ids(plan: Plan, table: pd.DataFrame) -> Plan:
     """Each id that repeats, and that came along without being named, becomes a random intercept."""
     optional = plan.optional_columns().difference(plan.cluster_columns())
-    ids = [name for name in plan.bare_columns() if name in optional and names_a_unit(name)]
-    ids = [name for name in ids if _repeats(table[name])]
+    ids = [name for name in plan.bare_columns() if name in optional and is_repeating_id(table, name)]
     if not ids:
         return plan
     terms = tuple(term for term in plan.terms if set(ids).isdisjoint(term))
@@ -47,8 +67,9 @@ def date_ranks(table: pd.DataFrame) -> dict[str, Indices]:
     others = (name for name, dtype in table.dtypes.items() if not is_numeric(dtype))
     columns = ((str(name), _moments(table[name])) for name in others)
     found = dict(islice(((name, each) for name, each in columns if each is not None), _MOST_DATES))
-    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
-        found.setdefault(str(table.index.name or "the index"), table.index.to_series())
+    for level in map(table.index.get_level_values, range(table.index.nlevels)):
+        if not is_numeric(level.dtype) and (moments := _moments(pd.Series(level))) is not None:
+            found.setdefault(str(level.name or "the index"), moments)
     return {name: pd.factorize(each, sort=True)[0] for name, each in found.items()}
 
 

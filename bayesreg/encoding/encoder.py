@@ -20,6 +20,7 @@ from bayesreg.encoding import offsets
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
 from bayesreg.encoding.columns.cells import Cells, as_labels, label, where
 from bayesreg.encoding.columns.cluster_levels import Clustering
+from bayesreg.encoding.dependence import with_index_as_id
 from bayesreg.encoding.formula.expressions import Expression, all_columns_of, columns_of, values_of
 from bayesreg.encoding.imputation.joint_normal import JointNormal
 from bayesreg.encoding.limits import MAX_ADDED_CELLS, MAX_ADDED_COLUMNS
@@ -190,7 +191,7 @@ class Encoder:
                 f"The new data has missing values: {places}. Fill them, leave those rows out, or fit with "
                 'missing="impute" (--missing impute).'
             )
-        X = self.encode(self.filled(cells) if missing else cells, unseen=unseen)
+        X = (self.encode_with_gaps if missing else self.encode)(cells, unseen=unseen)
         if not missing or self.joint is None:
             return Predictors(X)
         unknown = self.unknown(cells)
@@ -204,6 +205,7 @@ class Encoder:
             offset = self.new_offset(None, table, table.index, labeled=True)
         clusters = None
         if self.clusterings:
+            table = with_index_as_id(table, self.repeating_ids)
             table = table.assign(**dict.fromkeys(self.repeating_ids.difference(table.columns), np.nan))
             require_columns(self.cluster_columns, table, "For new clusters, give it new or missing labels.")
             clusters = np.column_stack([each.positions(table) for each in self.clusterings])
@@ -256,8 +258,12 @@ class Encoder:
             unknown[np.ix_(np.flatnonzero(rows), self.columns_by_source[name])] = True
         return unknown
 
+    def encode_with_gaps(self, cells: Cells, *, unseen: str = "raise") -> Floats:
+        """The `unknown` entries are only stand-ins."""
+        return self.encode(self.filled(cells), unseen=unseen, imputed=cells.missing())
+
     def encode(self, cells: Cells, *, unseen: str = "raise", imputed: Mapping[str, Mask] = {}) -> Floats:
-        """The matrix for cells with no missing numbers. `imputed` has the rows whose labels were drawn."""
+        """The matrix for cells with no missing numbers. `imputed` has the rows that were gaps, by column."""
         if self._is_plain and cells.columns == self.names:
             return cells.numbers
         rows, width = len(cells.index), len(self.names)
@@ -268,7 +274,9 @@ class Encoder:
                 "data frame or a folder of Parquet files."
             )
         numbers = cells.by_name()
-        computed = {name: each.evaluate(numbers, cells.index) for name, each in self.expressions.items()}
+        computed = {
+            name: each.evaluate(numbers, cells.index, imputed) for name, each in self.expressions.items()
+        }
 
         def values(name: str, term: Term) -> Floats:
             if category := self.categories.get(name):
@@ -355,6 +363,8 @@ class Encoder:
         array = np.atleast_1d(as_array(new, "X"))
         if not columns:  # only the number of rows matters
             return pd.DataFrame(index=range(len(array)))
+        if array.shape[-1] == len(self.columns) and self.repeating_ids.issuperset(self.cluster_columns):
+            columns = list(self.columns)
         table = as_table(array[None, :] if array.ndim == 1 and len(columns) > 1 else array, "The new data")
         if table.shape[1] != len(columns):
             raise BayesregError(

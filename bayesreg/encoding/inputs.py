@@ -77,6 +77,10 @@ class Inputs:
             return cls(table, outcome, weights)
         return cls(table, outcome, weights, offsets.as_frame(offset, table.index, labeled=labeled))
 
+    def with_table(self, table: pd.DataFrame) -> Inputs:
+        """The same rows, with more columns."""
+        return replace(self, table=table, outcome=table if self.outcome is self.table else self.outcome)
+
     def chunks(self, height: int) -> Iterator[Inputs]:
         """The rows, in even parts of at most so many. A table with none gives one empty chunk."""
         height = math.ceil(len(self.table) / math.ceil(len(self.table) / height)) if len(self.table) else 1

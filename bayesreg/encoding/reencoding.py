@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayesreg.encoding import offsets
+from bayesreg.encoding.columns.cluster_levels import Clustering
 from bayesreg.encoding.dataset import Dataset, coded, encoded
+from bayesreg.encoding.dependence import with_index_as_id
 from bayesreg.encoding.encoder import Encoder, require_columns
 from bayesreg.encoding.inputs import Inputs
 from bayesreg.encoding.plan import Categorized, Plan
@@ -34,6 +36,7 @@ def reencoded(
     if weights is None and encoder.weights_column is not None:
         weights = encoder.weights_column
     inputs = Inputs.of(X, y, weights, offset)
+    inputs = inputs.with_table(with_index_as_id(inputs.table, encoder.repeating_ids))
     if y is not None:
         inputs = replace(inputs, outcome=inputs.outcome.set_axis([encoder.response], axis=1))
 
@@ -59,6 +62,11 @@ def reencoded(
     if clusterings:
         labels = pd.DataFrame(rows.clusters.labels)
         clusters = np.column_stack([each.positions(labels) for each in encoder.clusterings])
+        learned = (
+            Clustering.learn(each.columns, rows.clusters.labels)[0] if each.is_hashed else each
+            for each in encoder.clusterings
+        )
+        encoder = replace(encoder, clusterings=tuple(learned))
     missing = rows.tallies.missing
     usage = replace(usage, rows_given=missing.rows, dropped_rows=missing.dropped_rows)
     return coded(encoded(rows, inputs.table, encoder, usage, clusters, family), family)

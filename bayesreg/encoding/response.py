@@ -71,6 +71,7 @@ class _NumbersWithNoise(NamedTuple):
     response: ResponseReader = ResponseReader()
     is_additive: bool = True
     has_sigma: bool = True
+    is_least_squares: bool = True
 
 
 NUMBERS = _NumbersWithNoise()

@@ -44,6 +44,7 @@ def encode(table: pd.DataFrame, y: Any, weights: Any, **options: Any) -> Dataset
         weights = weights.to_numpy()
     # A column that a formula names is never left out as an id or as free text. Only a backtick has no escape.
     named = "".join(f" + `{name}`" for name in table.columns if "`" not in name)
+    table = table.rename_axis([None] * table.index.nlevels)  # an index of ids must not become a term
     table = pd.concat([table, pd.Series(y, table.index, name=response)], axis=1)
     return make_dataset(f"{response} ~ .{named}", table, weights=weights, **options)
 

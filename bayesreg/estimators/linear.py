@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -36,9 +37,26 @@ from bayesreg.results.prediction.new_rows import PredictionRows, predict_mean
 
 class _Estimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle is what goes to production, so it holds no rows."""
-        state = super().__getstate__()
-        return state | {"fit_": self.fit_._without_rows()} if "fit_" in state else state
+        """A pickle is what goes to production, so it holds no rows, nor the labels of their folds."""
+        state = dict(super().__getstate__())
+        if "fit_" in state:
+            state["fit_"] = self.fit_._without_rows()
+        if isinstance(self.folds, pd.Series | pd.Categorical | np.ndarray | list) and all(
+            map(np.isscalar, self.folds)
+        ):
+            state["folds"] = pd.factorize(pd.Series(self.folds), sort=True)[0]
+        return state
+
+    def __copy__(self) -> Self:
+        """A copy stays here, and so keeps its rows."""
+        other = object.__new__(type(self))
+        other.__dict__.update(vars(self))
+        return other
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        other = memo[id(self)] = object.__new__(type(self))
+        other.__dict__.update(copy.deepcopy(vars(self), memo))
+        return other
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including nested ones such as `prior__lam`, `prior__lam__rate` and `family__df`.

@@ -23,7 +23,7 @@ from bayesreg.design.least_squares import ReducedProblem
 _ODDS = np.geomspace(1e-4, 1e4, 25)  # of the share of y's variance that the narrow coefficients explain
 _WIDE = np.geomspace(1e1, 1e7, 13)  # a wide coefficient's prior variance, over that of its estimate
 _MOST_WIDE = 40
-_ALLOWANCE = 1.25  # in log odds for each wide column, for the sets that are about as good
+_ALLOWANCE = 1.4  # in log odds for each wide column, for the sets that are about as good
 _PATIENCE, _HOPELESS = 16, 14.0  # steps, and log odds, below the best so far
 
 

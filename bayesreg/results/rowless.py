@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import warnings
 from dataclasses import astuple, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from bayesreg.design import rowless
@@ -21,10 +23,11 @@ from bayesreg.results.posterior import Posterior
 from bayesreg.results.selection.shared_effects import shared_effects
 from bayesreg.results.summary.cluster_effects import cluster_sizes
 from bayesreg.sampling.datatree import observed_data
+from bayesreg.sampling.scaled_draws import scaled_draws
 from bayesreg.storage.kept import Kept
 
 if TYPE_CHECKING:
-    from xarray import DataTree
+    from xarray import Dataset, DataTree
 
     from bayesreg.results.fit import Fit
 
@@ -88,8 +91,20 @@ def without_rows(regression: Regression, idata: DataTree) -> tuple[Regression, D
         family = replace(
             family, variables=tuple(name for name in family.variables if name in groups["posterior"])
         )
-    design = rowless.without_rows(regression.design)
-    return replace(regression, design=design, family=family), xr.DataTree.from_dict(groups)
+    bare = replace(regression, design=rowless.without_rows(regression.design), family=family)
+    if any(map(operator.is_not, bare.design.scaling.bases, regression.design.scaling.bases)):
+        for name in groups.keys() & {"posterior", "prior"}:  # beta and beta_scaled would give the bases back
+            groups[name] = groups[name].assign(
+                beta_scaled=scaled_draws(bare, groups[name]["beta"].to_numpy()).load()
+            )
+    return bare, xr.DataTree.from_dict({name: _labeled(group, bare) for name, group in groups.items()})
+
+
+def _labeled(group: Dataset, regression: Regression) -> Dataset:
+    """With the regression's own labels for its clusters."""
+    if "cluster" not in group.coords or not regression.design.encoder.repeating_ids:
+        return group
+    return group.assign_coords(cluster=np.array(regression.coords["cluster"], dtype=object))
 
 
 def with_rows(
@@ -110,8 +125,8 @@ def with_rows(
     restored = replace(regression, design=rowless.with_rows(rowless.without_rows(design), data))
     if design.data is not None:
         return regression, idata
-    idata["observed_data"] = observed_data(restored)
-    return restored, idata
+    groups = {node.path: _labeled(node.to_dataset(inherit=False), restored) for node in idata.subtree}
+    return restored, type(idata).from_dict(groups | {"observed_data": observed_data(restored)})
 
 
 def _about_center[E: Estimate](estimate: E, posterior: Posterior) -> E:

@@ -137,15 +137,19 @@ def _category(column: Any, levels: Any, shares: Any, reference: Any) -> Category
 
 
 def _clustering_to_list(clustering: Clustering) -> list[Any]:
-    return [list(clustering.columns), list(map(list, zip(*clustering.levels, strict=True)))]
+    return [
+        list(clustering.columns),
+        list(map(list, zip(*clustering.levels, strict=True))),
+        clustering.is_hashed,
+    ]
 
 
-def _clustering(columns: Any, labels: Any) -> Clustering:
+def _clustering(columns: Any, labels: Any, is_hashed: Any = False) -> Clustering:
     """`labels` has a list for each column."""
     columns, levels = _texts(columns), tuple(zip(*map(_texts, labels), strict=True))
     _check(len(set(columns)) == len(columns) == len(labels) > 0, "a clustering is malformed")
     _check(len(set(levels)) == len(levels) > 1, "a clustering's levels are not distinct")
-    return Clustering(columns, levels)
+    return Clustering(columns, levels, bool(is_hashed))
 
 
 def _classes(values: Any) -> tuple[Any, ...]:

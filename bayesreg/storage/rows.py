@@ -85,6 +85,7 @@ def rows_from_record(
         offset=offset,
         clusters=clusters,
         is_additive=is_additive,
+        family=family,
         folds=folds,
         kept=kept,
         dates=_dates(settings, arrays, n),

@@ -52,7 +52,7 @@ def margins_to_record(margins: Margins) -> Record:
     settings["margins"] = {"traits": margins.traits._asdict(), "checksum": margins.checksum}
     arrays |= {"mean": ("column", margins.mean), "length": ("column", margins.lengths)}
     arrays["term_roots"] = ("term_entry", _joined(list(margins.term_roots.values())))
-    return settings | {"forwards_by": margins.forwards_by}, arrays
+    return settings | {"dates": list(margins.dates), "forwards_by": margins.forwards_by}, arrays
 
 
 def margins_from_record(settings: dict[str, Any], arrays: xr.Dataset, encoder: Encoder) -> Margins:
@@ -71,6 +71,7 @@ def margins_from_record(settings: dict[str, Any], arrays: xr.Dataset, encoder: E
         traits=Traits(**own["traits"]),
         checksum=own["checksum"],
         folds=folds_from_record(settings, arrays, rows),
+        dates=tuple(map(str, settings["dates"])),
         forwards_by=settings["forwards_by"],
     )
 

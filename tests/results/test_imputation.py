@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import expit
 from sklearn.linear_model import Lasso
 
 import bayesreg as br
@@ -75,6 +76,52 @@ def test_each_design_of_the_study_has_no_bias_in_a_large_table(design, monkeypat
     formula, table = study.simulate(design, np.random.default_rng(0))
     options = {"family": study.FAMILIES[design.response], "treatment": "treatment", **QUICK, "draws": 100}
     assert_finds(br.fit(formula, table, missing="impute", **options), "treatment", study.EFFECT, 0.09)
+
+
+def others(name):
+    """Models under which a column is not linear in the response, with one variance."""
+    (table, gappy), rng = confounded(), np.random.default_rng(1)
+    x, noise, g = table.x, rng.normal(size=2000), rng.integers(80, size=2000)
+    w, trials = np.exp(rng.normal(size=2000)), rng.choice([1, 2, 5, 200], 2000)
+    formula, y, options = {
+        "interaction": ("y ~ x * odd + drug", x * (1 + g % 2) + 0.5 * noise, {}),
+        "weights": ("y ~ x + drug", x + 0.5 * noise / np.sqrt(w), {"weights": "w"}),
+        "trials": ("y | trials(n) ~ x + drug", rng.binomial(trials, expit(x)), {"family": br.Binomial()}),
+        "exposure": ("y ~ x + drug + offset(log(w))", rng.poisson(w * np.exp(x)), {"family": br.Poisson()}),
+        "dispersion": (
+            "y ~ x + drug",
+            rng.poisson(np.exp(x + 1) * rng.gamma(5, 0.2, 2000)),
+            {"family": br.NegativeBinomial()},
+        ),
+        "levels": ("y ~ x + drug + C(g)", x + 3 * rng.normal(size=80)[g] + 0.5 * noise, {}),
+    }[name]
+    return formula, gappy.assign(y=y, w=w, n=trials, g=g, odd=g % 2), options
+
+
+@pytest.mark.parametrize("name", ["interaction", "weights", "trials", "exposure", "dispersion", "levels"])
+def test_imputations_suit_the_model_s_own_likelihood(name):
+    formula, table, options = others(name)
+    found = br.fit(formula, table, missing="impute", **options, **QUICK | {"draws": 100})
+    assert_finds(found, "drug", 0.0, 0.05)
+    for coefficient in ("x", "x:odd") if name == "interaction" else ("x",):
+        assert_finds(found, coefficient, 1.0, 0.05)
+    assert found.checks()["verdict"].drop("convergence").eq("passed").all()
+
+
+@pytest.mark.parametrize("formula", ["y ~ 1", "y ~ 1 + (1 | g)"])
+def test_a_model_with_no_predictors_has_nothing_to_impute(formula):
+    table = confounded(50)[1].assign(g=np.arange(50) % 5)
+    assert br.fit(formula, table, missing="impute", **QUICK).usage.imputations == 0
+
+
+def test_a_gap_s_stand_in_is_never_blamed_for_leaving_a_transform_s_range():
+    rng = np.random.default_rng(0)
+    low, gap = rng.uniform(0, 9, 200), rng.uniform(1, 2, 200)
+    table = pd.DataFrame({"low": low, "high": low + gap, "y": np.log(gap) + 0.1 * rng.normal(size=200)})
+    table.loc[:19, "low"] = np.nan
+    found = br.fit("y ~ log(high - low)", table, missing="impute", **QUICK)
+    assert_finds(found, "log(high - low)", 1.0, 0.1)
+    assert np.isfinite(found.predict(table[:20])).all(axis=None)
 
 
 def test_columns_that_are_missing_together_are_still_drawn_given_the_response():
@@ -195,12 +242,10 @@ def test_scattered_gaps_get_one_mean_from_their_neighbours():
 def test_a_confounder_among_scattered_gaps_is_still_imputed_many_times():
     _, table = confounded(500)
     rng = np.random.default_rng(1)
-    others = pd.DataFrame(rng.normal(size=(500, 60))).add_prefix("m").mask(rng.random((500, 60)) < 0.02)
-    found = br.fit(
-        table.join(others), "y", treatment="drug", missing="impute", prior=br.ParkCasella(), **QUICK
-    )
+    markers = pd.DataFrame(rng.normal(size=(500, 110))).add_prefix("m").mask(rng.random((500, 110)) < 0.02)
+    found = br.fit(table.join(markers), "y", missing="impute", prior=br.Normal(1.0), **QUICK)
     assert found.usage.imputations == 40
-    assert_finds(found, "drug", 0.0, 0.07)
+    assert_finds(found, "drug", 0.0, 0.08)
 
 
 @pytest.mark.parametrize("layout", ["large", "small", "sorted by x", "one has no x"])

@@ -114,7 +114,7 @@ def test_every_result_works(table, name, tmp_path):
         assert compared["difference"].abs().max() < 1e-6
     assert_allclose(loaded.compare(), compared, atol=1e-9)
     assert_allclose(loaded.predict(table), fit.predict())
-    assert fit.select().names
+    assert fit.select("interval").names
     assert "prior" in fit.add_prior_predictive(sigma=1 if fit.family.has_sigma else None, draws=5)
     assert br.plots.marginals(fit, coefs=1).axes
     assert "What does the treatment do?" in fit.report(tmp_path / "report.html", folds=2).read_text("utf-8")

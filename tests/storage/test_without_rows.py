@@ -1,5 +1,6 @@
 """A fit is saved without its rows unless they are asked for, and takes them back from the same table."""
 
+import copy
 import json
 import pickle
 import re
@@ -156,6 +157,43 @@ def test_the_model_of_a_wide_table_s_gaps_is_too_small_to_hold_it():
     assert joint.factor.nnz < X.size / 10
 
 
+def test_a_group_s_basis_does_not_show_a_rare_row(patients, tmp_path):
+    table = patients.assign(odd=(np.arange(83) == 7) * 1.0)
+    prior = br.GroupLasso(groups=dict.fromkeys(["a", "b", "odd"], "all"))
+    fit = br.fit("y ~ a + b + odd + c", table, prior=prior, **QUICK)
+    bare = br.load(fit.save(tmp_path / "fit.nc"))
+    (basis,), drawn = bare._regression.design.scaling.bases, bare.idata["posterior"]
+    np.testing.assert_array_equal(basis.forward, np.eye(3))
+    np.testing.assert_allclose(drawn["beta_scaled"], drawn["beta"] * fit._regression.design.x_sd)
+    pd.testing.assert_frame_equal(bare.compare(), fit.compare())
+
+
+def test_ids_that_became_clusters_unasked_are_saved_as_digests(patients, tmp_path):
+    table = patients.assign(patient_id=[f"Name{k % 60}Zed" for k in range(83)])
+    with pytest.warns(br.BayesregWarning, match="id that repeats"):
+        fit = br.fit(table, "y", **QUICK)
+    path = fit.save(tmp_path / "fit.nc")
+    assert b"Zed" not in path.read_bytes()
+    pd.testing.assert_frame_equal(br.load(path).predict(table), fit.predict(table))
+    pd.testing.assert_frame_equal(br.load(path, data=table).cluster_effects(), fit.cluster_effects())
+
+
+def test_a_model_with_imputations_and_no_intercept_knows_its_table(patients, tmp_path):
+    patients.iloc[:20, 0] = np.nan
+    fit = br.fit(patients, "y", intercept=False, missing="impute", **QUICK)
+    path = fit.save(tmp_path / "fit.nc")
+    for again in (br.load(path), br.load(path, data=patients)):
+        pd.testing.assert_frame_equal(again.terms(), fit.terms())
+
+
+def test_the_dates_must_be_the_same_too(tmp_path):
+    table, path = CASES["forwards"][1], FOLDER / "forwards-without-rows.nc"
+    with pytest.raises(br.BayesregError, match="not the table"):
+        br.load(path, data=table.assign(seen=table.seen[::-1].to_numpy()))
+    with pytest.raises(br.BayesregError, match="lacks the dates in 'seen'"):
+        br.load(path, data=table.drop(columns="seen"))
+
+
 def test_a_user_s_variables_of_each_row_are_left_out(tmp_path):
     whole, bare = both("own-model", tmp_path)
     assert "mu" in whole.idata["posterior"]
@@ -204,8 +242,9 @@ def test_arrays_and_weights_are_given_again_as_they_were(patients, tmp_path):
 @pytest.mark.parametrize("kind", [br.BayesianRegressor, br.BayesianClassifier])
 def test_a_pickled_estimator_holds_no_rows(patients, kind):
     X, y = patients.drop(columns="y"), patients.y if kind is br.BayesianRegressor else patients.y > 0
+    folds = pd.Series([f"Site{k % 3}Zed" for k in range(83)], patients.index)
     with warnings.catch_warnings(action="ignore"):
-        estimator = kind(chains=2, draws=50, random_state=0, check=False).fit(X, y)
+        estimator = kind(chains=2, draws=50, random_state=0, check=False, folds=folds).fit(X, y)
     content = pickle.dumps(estimator)
     cells = patients.select_dtypes("number").to_numpy().ravel()
     assert not any(cell.tobytes() in content for cell in cells)
@@ -214,7 +253,8 @@ def test_a_pickled_estimator_holds_no_rows(patients, kind):
     np.testing.assert_array_equal(again.predict(X), estimator.predict(X))
     np.testing.assert_allclose(again.feature_importances_, estimator.feature_importances_)
     pd.testing.assert_frame_equal(again.fit_.compare(), estimator.fit_.compare())
-    assert len(estimator.fit_.predict()) == len(X)
+    assert b"Zed" not in content
+    assert len(copy.deepcopy(estimator).fit_.predict()) == len(copy.copy(estimator).fit_.predict()) == len(X)
 
 
 @pytest.mark.parametrize("part", ["kept", "margins", "scaling"])

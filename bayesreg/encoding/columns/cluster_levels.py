@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ import pandas as pd
 from bayesreg._util.names import listing, quoted
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.categories import level_order
-from bayesreg.encoding.columns.cells import where
+from bayesreg.encoding.columns.cells import as_labels, where
 from bayesreg.encoding.columns.levels import Levels, loosely
 from bayesreg.errors import BayesregError, warn
 
@@ -23,6 +24,7 @@ class Clustering:
 
     columns: tuple[str, ...]
     levels: tuple[tuple[str, ...], ...]
+    is_hashed: bool = False  # whether `levels` hold digests in place of the labels
 
     @classmethod
     def learn(cls, columns: Sequence[str], cells: Mapping[str, pd.Categorical]) -> tuple[Clustering, Indices]:
@@ -65,11 +67,21 @@ class Clustering:
         """The distinct labels in each of `columns`."""
         return {levels.column: list(levels.levels) for levels, _ in self._by_column}
 
+    def hashed(self) -> Clustering:
+        """One that still knows a cluster by its label, but cannot list the labels."""
+        if self.is_hashed:
+            return self
+        return Clustering(self.columns, tuple(tuple(map(_digest, each)) for each in self.levels), True)
+
     def positions(self, table: pd.DataFrame) -> Indices:
         """Each new row's position among the levels, or −1 − k for the kth new cluster that appears.
 
         A row with a missing label is a new cluster of its own.
         """
+        if self.is_hashed:
+            table = pd.DataFrame(
+                {name: as_labels(table[name]).rename_categories(_digest) for name in self.columns}
+            )
         known = len(self.levels)
         keys, missing = np.zeros(known + len(table), np.intp), np.zeros(len(table), bool)
         for levels, of_clusters in self._by_column:
@@ -102,6 +114,10 @@ def refuse_measurements(column: pd.Series) -> None:
             "like a measurement, and not like the labels of clusters. If they are labels, say so with "
             f"(1 | C({quoted(str(column.name))}))."
         )
+
+
+def _digest(text: str) -> str:
+    return "#" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def _codes(levels: Levels, table: pd.DataFrame) -> Indices:

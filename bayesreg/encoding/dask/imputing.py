@@ -89,7 +89,7 @@ def completed(draft: Encoder, cells: Cells, y: Floats) -> Iterator[Floats]:
     if not (gaps := cells.missing()):
         return iter([draft.encode(cells)])
     encoder = replace(draft, fills=Means.of(cells.numbers).fills(cells.columns))
-    X, usage = encoder.encode(encoder.filled(cells)), Usage(len(y), len(y))
+    X, usage = encoder.encode_with_gaps(cells), Usage(len(y), len(y))
     names = [name for name, rows in gaps.items() if not rows.all()]
     return completed_tables(Dataset(X, y, cells.index, encoder, usage, unfilled=cells), names, (), TABLES)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._util.names import counted, listing
-from bayesreg._util.types import Floats
+from bayesreg._util.types import Floats, Mask
 from bayesreg.encoding.columns.cells import Cells, where
 from bayesreg.encoding.limits import MAX_BASIS
 from bayesreg.errors import BayesregError, warn
@@ -144,18 +144,23 @@ class Expression:
     def learn(self, columns: Mapping[str, Floats], index: pd.Index) -> Expression:
         if not learns(self.node):
             return self
-        node, values = self._run(columns, index, learning=True)
+        node, values = self._run(columns, index, {}, learning=True)
         return Expression(self.text, node, values.shape[1])
 
-    def evaluate(self, columns: Mapping[str, Floats], index: pd.Index) -> Floats:
+    def evaluate(
+        self, columns: Mapping[str, Floats], index: pd.Index, imputed: Mapping[str, Mask] = {}
+    ) -> Floats:
+        """An `imputed` value is not the user's fault. If it is out of range, the mean result stands in."""
         if len(index) == 0:
             return np.empty((0, self.width))
-        _, values = self._run(columns, index, learning=False)
+        _, values = self._run(columns, index, imputed, learning=False)
         if values.shape != (len(index), self.width):
             raise BayesregError(f"The saved form of {self.text} is damaged. Fit the model again.")
         return values
 
-    def _run(self, columns: Mapping[str, Floats], index: pd.Index, *, learning: bool) -> tuple[Node, Floats]:
+    def _run(
+        self, columns: Mapping[str, Floats], index: pd.Index, imputed: Mapping[str, Mask], *, learning: bool
+    ) -> tuple[Node, Floats]:
         def visit(node: Node) -> tuple[Node, Floats]:
             if not isinstance(node, Call):
                 return node, columns[node][:, None] if isinstance(node, str) else np.full(
@@ -173,7 +178,11 @@ class Expression:
                 ArithmeticError,
             ) as error:
                 raise BayesregError(f"{self.text} cannot be worked out: {error}") from error
-            if (wrong := ~np.isfinite(values).all(axis=1)).any():
+            wrong = ~np.isfinite(values).all(axis=1)
+            for name in imputed.keys() & columns_of(node) if wrong.any() else ():
+                values[wrong & imputed[name]] = values[~wrong].mean(axis=0) if not wrong.all() else 1.0
+                wrong &= ~imputed[name]
+            if wrong.any():
                 given = listing(f"{name} = {columns[name][wrong][0]:g}" for name in columns_of(node))
                 raise BayesregError(
                     f"{self.text} is not a finite number {where(index, wrong)}, where "

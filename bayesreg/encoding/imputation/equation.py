@@ -1,4 +1,4 @@
-"""One draw of a column's missing values, from a Bayesian regression on other columns and the response."""
+"""Candidates for a column's missing values, from a Bayesian regression on other columns."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from scipy import linalg
 from bayesreg._util.types import Floats, Indices, Mask
 
 _RIDGE = 0.01  # in rows. It bounds the slope of a column that hardly varies where the target is observed.
-_DONORS = 5
 _MOST_DIRECTIONS = 4  # of several targets' fitted values, along which donors are matched
 _LARGEST_POOL = 100_000  # to which frequencies repeat the donors
 
@@ -20,27 +19,27 @@ class Draw(NamedTuple):
 
     means: Floats
     sds: Floats
-    is_observed: Mask
-    counts: Floats  # of the observed rows
+    is_used: Mask
+    counts: Floats  # of the rows that it was fitted to
 
     @classmethod
     def of(
         cls,
         regressors: Floats,
         targets: Floats,
-        is_observed: Mask,
+        is_used: Mask,
         frequencies: Floats,
         clusters: Indices,
         rng: np.random.Generator,
     ) -> Draw:
-        """`regressors` has every row, and columns of unit length. `targets` has the observed rows.
+        """`regressors` has every row, and columns of unit length. `targets` has those that are used.
 
         `clusters` is by clustering and row. A row's cluster adds its regressors' means, and a random effect.
         """
-        counts, rows = frequencies[is_observed], len(regressors)
+        counts, rows = frequencies[is_used], len(regressors)
         of_clusters = [_means(regressors, each, each.max() + 1)[each] for each in clusters]
         columns = np.hstack([np.ones((rows, 1)), np.sqrt(rows) * np.hstack([regressors, *of_clusters])])
-        known = columns[is_observed]
+        known = columns[is_used]
         ridge = _RIDGE * np.diag(np.arange(columns.shape[1]) > 0)
         upper = linalg.cholesky((known.T * counts) @ known + ridge, check_finite=False)
         slopes = linalg.cho_solve((upper, False), (known.T * counts) @ targets, check_finite=False)
@@ -53,35 +52,31 @@ class Draw(NamedTuple):
         errors = linalg.solve_triangular(upper, rng.standard_normal(slopes.shape), check_finite=False)
         means = columns @ (slopes + sds * errors)
         for each in clusters:
-            effects = _draw_effects(targets - means[is_observed], each[is_observed], each.max() + 1, rng)
+            effects = _draw_effects(targets - means[is_used], each[is_used], each.max() + 1, rng)
             means += effects[each]
-            sds = draw_sds(means[is_observed])
-        return cls(means, sds, is_observed, counts)
+            sds = draw_sds(means[is_used])
+        return cls(means, sds, is_used, counts)
 
-    def with_noise(self, rng: np.random.Generator) -> Floats:
-        """For each gap, a Normal value of the one target."""
-        means = self.means[~self.is_observed, 0]
-        return means + self.sds[0] * rng.standard_normal(len(means))
+    def with_noise(self, gaps: Indices, count: int, rng: np.random.Generator) -> Floats:
+        """By gap, Normal values of the one target."""
+        return self.means[gaps] + self.sds * rng.standard_normal((len(gaps), count))
 
-    def donors(self, rng: np.random.Generator) -> Indices:
-        """For each gap, an observed row of about the same mean: predictive mean matching (Little 1988).
+    def donors(self, gaps: Indices, count: int, rng: np.random.Generator) -> Indices:
+        """By gap, the rows of the nearest means: predictive mean matching (Little 1988).
 
-        The donors are a bootstrap sample, since their own distribution is uncertain too.
+        They are from a bootstrap sample, since their own distribution is uncertain too.
         """
         from scipy.spatial import KDTree
 
-        observed, counts = np.flatnonzero(self.is_observed), self.counts
+        observed, counts = np.flatnonzero(self.is_used), self.counts
         size = int(np.clip(counts.sum(), len(observed), max(len(observed), _LARGEST_POOL)))
         pool = np.repeat(observed, rng.multinomial(size, counts / counts.sum()))
         means = self.means - self.means.mean(axis=0)
         means = means @ np.linalg.eigh(means.T @ means)[1][:, -_MOST_DIRECTIONS:]
         # Discrete regressors give many rows one mean, and their gaps must not all get the same few donors.
         jitter = 1e-6 * (np.abs(means).max() or 1.0)
-        offered, wanted = (
-            each + jitter * rng.random(each.shape) for each in (means[pool], means[~self.is_observed])
-        )
-        _, nearest = KDTree(offered).query(wanted, k=range(1, min(_DONORS, size) + 1))
-        return pool[nearest[np.arange(len(nearest)), rng.integers(nearest.shape[1], size=len(nearest))]]
+        offered, wanted = (each + jitter * rng.random(each.shape) for each in (means[pool], means[gaps]))
+        return pool[KDTree(offered).query(wanted, k=range(1, min(count, size) + 1))[1]]
 
 
 def _means(table: Floats, clusters: Indices, count: int) -> Floats:

@@ -19,7 +19,7 @@ from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.encoding.imputation.regressors import forward_selection, with_unit_length
 
 _ROWS_FOR_EACH = 10  # column that another is regressed on
-_MOST_NARROW, _MOST_CANDIDATES = 200, 20
+_MOST_NARROW, _MOST_TRIED_IN_FULL, _MOST_CANDIDATES = 200, 500, 20
 _PANEL, _REACH = 256, 2000  # in a wide table, the candidates are among so many columns before
 _LEAST_VARIANCE = 1e-8  # as a share. The indicators of a category's levels would otherwise leave none.
 
@@ -47,13 +47,16 @@ class JointNormal:
         values = np.append(factor.data, np.ones(len(alone)))
         return cls(center, sd, sparse.csr_array((values, places), (len(sd), len(sd))))
 
-    def completed(self, X: Floats, unknown: Mask) -> Floats:
-        """A copy, with each unknown entry at its mean given the rest of its row."""
+    def completed(self, X: Floats, unknown: Mask, rng: np.random.Generator | None = None) -> Floats:
+        """A copy, with each unknown entry at its mean given the rest of its row or, with `rng`, at a draw."""
         X = np.array(X, dtype=float)
         for rows, columns in patterns(unknown):
             scores = (X[rows] - self.center) / np.where(self.sd > 0, self.sd, np.inf)
             scores[:, columns] = 0.0
-            means = -self._solver(columns)(self._precision[columns] @ scores.T).T
+            pull = self._precision[columns] @ scores.T
+            if rng:
+                pull += (self.factor.T @ rng.standard_normal(scores.T.shape))[columns]
+            means = -self._solver(columns)(pull).T
             X[np.ix_(rows, columns)] = self.center[columns] + self.sd[columns] * means
         return X
 
@@ -112,6 +115,9 @@ def _best_correlated(units: Floats, rows: int) -> Iterator[tuple[int, Indices, i
         first, stop = max(0, start - _REACH), start + _PANEL
         for column, sizes in enumerate(np.abs(single[:, start:stop].T @ single[:, first:stop]), start):
             tried = column - first
+            if units.shape[1] <= _MOST_TRIED_IN_FULL:
+                yield column, np.arange(column), tried
+                continue
             # Forward selection would pass over a smaller correlation at its first step.
             likely = np.flatnonzero(rows * sizes[:tried] ** 2 > np.log(tried + 1))
             yield column, first + likely[np.argsort(-sizes[likely], kind="stable")[:_MOST_CANDIDATES]], tried

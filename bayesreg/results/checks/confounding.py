@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayesreg._util.types import Floats
 from bayesreg.design.treatment import TreatmentRidge
+from bayesreg.model import Regression
 from bayesreg.results.checks.check import Check, Fitted
 
 _NAME = "confounding"
@@ -14,17 +17,18 @@ _LARGEST_ERROR = 1.0  # in posterior sds
 
 
 def confounding(fitted: Fitted) -> Check | None:
-    """Where no treatment was named. A column that is also part of a penalised term is passed over."""
+    """Where no treatment was named. The penalised terms that are made from such a column are no controls."""
     design = fitted.regression.design
-    if design.treatment or not (len(design.unpenalized) and len(design.penalized)):
+    if design.treatment or not len(design.unpenalized):
         return None
-    sources = design.encoder.sources
-    shrunk = {name for j in design.penalized for name in sources[j]}
-    places = np.flatnonzero([shrunk.isdisjoint(sources[j]) for j in design.unpenalized])
-    if len(places) == 0:
+    design, places = design.without_terms_of(design.unpenalized.tolist()), np.arange(len(design.unpenalized))
+    if len(design.penalized) == 0:
         return None
+    regression = (
+        fitted.regression if design is fitted.regression.design else replace(fitted.regression, design=design)
+    )
     ridge = TreatmentRidge(design.reduced, design.dof, places)
-    errors = np.nan_to_num(_errors(fitted, ridge)) * (ridge.log_bayes_factors > _STRONG)
+    errors = np.nan_to_num(_errors(fitted, regression, ridge)) * (ridge.log_bayes_factors > _STRONG)
     worst = np.lexsort([ridge.explained, errors])[-1]
     column, share = design.unpenalized[places[worst]], float(ridge.explained[worst])
     name, term = design.names[column], design.encoder.term_of(column)
@@ -42,17 +46,17 @@ def confounding(fitted: Fitted) -> Check | None:
     )
 
 
-def _errors(fitted: Fitted, ridge: TreatmentRidge) -> Floats:
+def _errors(fitted: Fitted, regression: Regression, ridge: TreatmentRidge) -> Floats:
     """The change that adjusting for its fitted values would make in a coefficient, in sds.
 
     That is the root mean square of the change, under a Normal prior of the same size and even weights.
     """
-    posterior, design = fitted.posterior, fitted.regression.design
+    posterior, design = fitted.posterior, regression.design
     unit = design.reduced.lengths / fitted.sigma
     if not fitted.regression.family.is_least_squares:
         unit *= np.sqrt(fitted.working[0].sum() / design.total_weight)
     strengths = np.array([posterior.medians[block.strength_name] for block in fitted.regression.blocks])
-    sds = fitted.regression.column_spreads(fitted.sigma, strengths) * fitted.regression.unit_sd
+    sds = regression.column_spreads(fitted.sigma, strengths) * regression.unit_sd
     variance, b = (
         np.mean((sds * unit) ** 2),
         design.scaling.to_scaled(posterior.mean, design.penalized) * unit,

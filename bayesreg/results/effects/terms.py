@@ -76,7 +76,9 @@ class Contribution:
     def of(cls, design: Design, terms: Terms, term: int) -> Contribution:
         columns = slice(int(terms.edges[term]), int(terms.edges[term + 1]))
         root = design.term_root(columns)
-        return cls(columns, root if design.intercept else np.vstack([root, design.statistics.mean[columns]]))
+        return cls(
+            columns, root if design.intercept else np.vstack([root, design.stacked.statistics.mean[columns]])
+        )
 
     def sds(self, beta: Floats, about: Floats | None = None) -> Floats:
         """For each row of `beta`, the sd of its contribution, or of the difference from that of `about`."""

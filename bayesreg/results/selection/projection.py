@@ -40,7 +40,12 @@ def project(posterior: Posterior, terms: Terms, size: int | None) -> Projection:
             'Select by "interval", "threshold" or "map".'
         )
     refuse(posterior.design.sums_obstacle("Projection"))
-    design = posterior.design.unadjusted.arranged()  # a submodel may take part of a group
+    if posterior.design.width > len(posterior.design.names):
+        raise BayesregError(
+            "A projection would pass the effects of the controls that it drops to the treatment. Use "
+            'select("interval") or select(threshold=...), which keep the treatment\'s posterior mean.'
+        )
+    design = posterior.design.arranged()  # a submodel may take part of a group
     reference = reference_of(posterior, design)
     varying = ~design.constant
     kept = terms.having(varying & (design.factors == 0))
