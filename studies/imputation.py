@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 
 import bayesreg as br
 
@@ -55,14 +55,14 @@ def simulate(design: Design, rng: np.random.Generator) -> tuple[str, pd.DataFram
     linear = EFFECT * treatment + z * (0.5 if design.response == "Poisson" else 1.0)
     y = {
         "Gaussian": linear + rng.standard_normal(ROWS),
-        "logistic": (rng.random(ROWS) < expit(linear)) * 1,
+        "logistic": (rng.random(ROWS) < special.expit(linear)) * 1,
         "Poisson": rng.poisson(np.exp(linear)),
     }[design.response]
     written = {"binary": (z > 0) * 1.0, "text": np.where(z > 0, "yes", "no"), "logged": np.exp(z)}
     table = pd.DataFrame(rng.standard_normal((ROWS, design.noise_columns))).add_prefix("x")
     table = table.assign(confounder=written.get(design.confounder, z), treatment=treatment, y=y)
     cause = {"chance": np.zeros(ROWS), "response": y - y.mean(), "treatment": treatment}[design.missing_by]
-    table[design.gappy] = table[design.gappy].mask(rng.random(ROWS)[site] < expit(cause - 1))
+    table[design.gappy] = table[design.gappy].mask(rng.random(ROWS)[site] < special.expit(cause - 1))
     if design.confounder == "by cluster":
         return "y ~ . + (1 | site)", table.assign(site=site)
     return "y ~ . - confounder + log(confounder)" if design.confounder == "logged" else "y ~ .", table

@@ -5,7 +5,8 @@ forward search finds those, under a prior that pays for the choice. Where they w
 hearing too, on what the data then say of each coefficient by itself.
 
 That counts only the one best set of columns. Where effects are barely large enough to find, many sets are
-about as good, and together they have far more evidence. A *hint* allows for them.
+about as good, and together they have far more evidence. A *hint* allows for them, and for fewer as the rows
+outnumber the columns.
 """
 
 from __future__ import annotations
@@ -70,10 +71,7 @@ class _Fit(NamedTuple):
     narrow: float
     wide: float
     sigma: float
-
-    @property
-    def with_allowance(self) -> float:
-        return self.log_evidence + _ALLOWANCE * len(self.places)
+    with_allowance: float
 
 
 class _Search:
@@ -106,7 +104,8 @@ class _Search:
         row, column = np.unravel_index(np.argmax(height), height.shape)
         evidence = np.logaddexp.reduce(height, axis=None) + _log_choice(len(places), self.count)
         sigma = math.sqrt(misfit[row, column] / self.dof) if self.learns_sigma else 1.0
-        return _Fit(places, float(evidence), self.narrow[row], _WIDE[column], sigma)
+        allowance = _ALLOWANCE * min(1.0, self.count / self.dof) * len(places)
+        return _Fit(places, float(evidence), self.narrow[row], _WIDE[column], sigma, evidence + allowance)
 
     def most_promising(self, fit: _Fit) -> int:
         information, scores = self._measure(fit)
