@@ -57,8 +57,8 @@ cluster-coverage: .venv/installed-dev
 	$(BIN)/python -m studies.cluster_coverage
 
 default-prior: .venv/installed-dev
-	$(BIN)/python -m studies.default_prior
 	$(BIN)/python -m studies.real_data
+	$(BIN)/python -m studies.default_prior
 
 treatment: .venv/installed-dev
 	$(BIN)/python -m studies.treatment
