@@ -21,19 +21,27 @@ from scipy.special import betaln, log_ndtr
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem
 
+LARGEST_SHIFT = 1.0  # in posterior sds
+
 _ODDS = np.geomspace(1e-4, 1e4, 25)  # of the share of y's variance that the narrow coefficients explain
 _WIDE = np.geomspace(1e1, 1e7, 13)  # a wide coefficient's prior variance, over that of its estimate
 _MOST_WIDE = 40
 _ALLOWANCE = 1.4  # in log odds for each wide column, for the sets that are about as good
+_LEAST_GAIN, _DOUBT = 0.02, 5.0  # in log evidence: for each row, and in all
 _PATIENCE, _HOPELESS = 16, 14.0  # steps, and log odds, below the best so far
 
 
 class FewWide(NamedTuple):
     log_bayes_factor: float  # against the better of the Normal and the Laplace prior
     is_hinted: bool  # whether they beat the Normal prior, with the allowance
+    is_slight: bool  # whether, in wide data, they would do next to nothing for the predictions
     places: Indices  # in b
     estimates: Floats  # of those coefficients, with no prior of their own
     shifts: Floats  # from their posterior under the Normal prior, in its sds
+
+    @property
+    def matters(self) -> bool:
+        return bool(self.shifts.max() > LARGEST_SHIFT) and not self.is_slight
 
 
 def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> FewWide | None:
@@ -57,6 +65,8 @@ def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | 
     return FewWide(
         log_bayes_factor=log_factor,
         is_hinted=best.with_allowance > none.log_evidence,
+        # Where the columns outnumber the rows, any coefficient that is freed moves far.
+        is_slight=len(unit_sd) > dof and best.with_allowance - none.log_evidence < _LEAST_GAIN * dof - _DOUBT,
         places=places,
         estimates=(estimates * search.unit)[places],
         shifts=(np.abs(estimates - means) / sds)[places],

@@ -17,7 +17,7 @@ from bayesreg.priors.hyperpriors import Pareto
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.checks.autocorrelation import autocorrelated_by
 from bayesreg.results.checks.check import Fitted
-from bayesreg.results.checks.prior_width import DECISIVE, LARGEST_SHIFT, wide_effects
+from bayesreg.results.checks.prior_width import DECISIVE, wide_effects
 from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
 from bayesreg.sampling.imputed import LEAD_DRAWS
@@ -90,7 +90,7 @@ def _default_prior(
     plain = Run(regression, *sample(regression, settings), choice)
     with single_blas_thread(), np.errstate(all="ignore"):
         wide = wide_effects(Fitted(plain.posterior()))
-    if not (wide and wide.is_hinted and wide.shifts.max() > LARGEST_SHIFT):
+    if not (wide and wide.is_hinted and wide.matters):
         return regression, plain
     offered = (regression.with_prior(prior).with_strength(None) for prior in _ADAPTIVE)
     adaptive = next((each for each in offered if not (mean_obstacle(each) or exact_fit_obstacle(each))), None)

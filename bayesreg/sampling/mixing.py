@@ -26,13 +26,24 @@ def is_settled(probabilities: Floats) -> Mask:
 
 
 def within_tables(values: Floats, tables: Indices | None) -> Floats:
-    """Values by chain and draw, less the median of their completed table. Chains are compared within one."""
+    """Values by chain and draw, as their ranks within their completed table, between −1 and 1.
+
+    Chains are compared within a table, since tables differ in centre, spread and shape. Ranks would tell the
+    tables apart by their shares of ties, so those are 0.
+    """
     if tables is None:
         return values
-    centered = np.array(values, dtype=float)
+    ranks = np.empty(values.shape)
     for table in np.unique(tables):
-        centered[:, tables == table] -= np.median(values[:, tables == table], axis=(0, 1))
-    return centered
+        own = values[:, tables == table]
+        flat = own.reshape(own.shape[0] * own.shape[1], -1)
+        order = np.argsort(flat, axis=0)
+        steps = np.diff(np.take_along_axis(flat, order, axis=0), axis=0, prepend=-np.inf, append=np.inf)
+        places = (2 * np.arange(len(flat))[:, None] + 1) / len(flat) - 1
+        found = np.empty(flat.shape)
+        np.put_along_axis(found, order, places * (steps[:-1] != 0) * (steps[1:] != 0), axis=0)
+        ranks[:, tables == table] = found.reshape(own.shape)
+    return ranks
 
 
 def bounded(chain: Floats) -> Floats:

@@ -109,6 +109,19 @@ def test_a_column_on_one_side_of_the_classes_keeps_its_posterior_mean():
     assert fit.prior.shape == br.Pareto(1, 3)
 
 
+@pytest.mark.slow
+def test_a_few_loci_that_hardly_change_the_predictions_leave_the_default_alone(data_folder):
+    from bayesreg.api import ModelOptions
+    from bayesreg.model.one_width import few_wide
+    from benchmarks import workloads
+
+    mice = workloads.load("mice")
+    regression = ModelOptions().regression(mice.X, mice.y)
+    found = few_wide(regression.design.reduced, regression.unit_sd, regression.design.dof, None)
+    assert found.log_bayes_factor > 5
+    assert not found.matters
+
+
 def test_the_default_report_leads_with_it(tmp_path, capsys):
     X, y = few_strong()
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(tmp_path / "data.csv", index=False)

@@ -9,6 +9,7 @@ from scipy.special import expit
 from sklearn.linear_model import Lasso
 
 import bayesreg as br
+from bayesreg.results.summary.table import Summary
 from studies import imputation as study
 
 QUICK = {"chains": 2, "draws": 200, "seed": 0, "check": False}
@@ -184,6 +185,15 @@ def test_chains_are_compared_within_a_table_and_the_error_counts_the_tables(fit)
     row = fit.summary().loc["beta[drug]"]
     assert row["ess_bulk"] > 1500
     assert row["mcse_mean"] == pytest.approx(drug.groupby(tables).mean().std(ddof=1).item() / 40**0.5)
+
+
+def test_chains_that_stick_within_their_tables_are_still_caught():
+    rng, tables = np.random.default_rng(0), np.arange(1000) // 50
+    sound = rng.normal(size=(4, 1000)) * np.exp(rng.normal(size=20))[tables] + 5 * rng.normal(size=20)[tables]
+    stuck = rng.normal(size=(4, 20))[:, tables] + 0.1 * rng.normal(size=(4, 1000))
+    ess = Summary(np.dstack([sound, stuck]), ["sound", "stuck"], {}, tables).table()[["ess_bulk", "ess_tail"]]
+    assert ess.loc["beta[sound]"].min() > 2000
+    assert ess.loc["beta[stuck]"].min() < 200
 
 
 @pytest.mark.parametrize("gaps_in_training", [False, True])

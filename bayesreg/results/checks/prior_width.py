@@ -8,11 +8,10 @@ import numpy as np
 
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
-from bayesreg.model.one_width import FewWide, few_wide
+from bayesreg.model.one_width import LARGEST_SHIFT, FewWide, few_wide
 from bayesreg.results.checks.check import Check, Fitted
 
 DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
-LARGEST_SHIFT = 1.0  # in posterior sds
 
 _NAME = "prior against the data"
 _FEWEST_COLUMNS = 4
@@ -28,8 +27,8 @@ def prior_width(fitted: Fitted) -> Check | None:
     odds = f"the log₁₀ odds that a few effects are far larger than the rest are {number(figure, 2)}"
     if not log_factor > DECISIVE:
         return Check(_NAME, figure, True, f"One width may suit all the coefficients: {odds}.")
-    if not shifts.max() > LARGEST_SHIFT:
-        return Check(_NAME, figure, True, f"The prior shrinks the largest effects little, although {odds}.")
+    if not found.matters:
+        return Check(_NAME, figure, True, f"One width changes the fit little, although {odds}.")
     names = listing(design.names_of(columns[shifts > LARGEST_SHIFT]), 5)
     return Check(
         _NAME,

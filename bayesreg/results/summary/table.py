@@ -87,7 +87,7 @@ def _table(values: Floats, tables: Indices | None) -> Floats:
     by_table = [moments[..., tables == table].mean(axis=(2, 3)) for table in np.unique(tables)]
     errors = np.std(by_table, axis=0, ddof=1) / np.sqrt(len(by_table)) * series.range
     errors[1] /= 2 * np.sqrt(np.where(series.variance > 0, series.variance, 1.0))
-    mixing[:, -2:] = np.maximum(mixing[:, -2:], errors.T)
+    mixing[:, -2:] = np.maximum(series.sd / np.sqrt(mixing[:, 0] * [[1], [2]]), errors).T
     return np.hstack([series.description(), mixing])
 
 
