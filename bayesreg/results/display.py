@@ -96,12 +96,12 @@ def choice_in_words(posterior: Posterior) -> str:
 
 
 def imputed_in_words(design: Design) -> str:
+    """The columns that lack the most come first, each with the share of its rows."""
     usage = design.usage
-    count = sum(usage.imputed.values())
-    share = count / (usage.rows_used * len(usage.columns) or 1)
-    of_all = f"{share:.0%}" if share >= 0.01 else "under 1%"
-    columns = listing(sorted(usage.imputed, key=usage.imputed.__getitem__, reverse=True), 3)
-    return f"{counted(count, 'missing value')} ({of_all} of all) in {columns}, {usage._how_imputed}"
+    worst = sorted(usage.imputed.items(), key=lambda item: -item[1])
+    shares = (f"{name} ({number(100 * count / usage.rows_used, 2)}%)" for name, count in worst)
+    values = counted(sum(usage.imputed.values()), "missing value")
+    return f"{values} in {listing(shares, 3)}, {usage._how_imputed}"
 
 
 def treatment_in_words(design: Design) -> str:

@@ -306,7 +306,7 @@ def test_nuts_samples_every_table(family):
 def test_every_display_says_how_much_was_imputed(fit, tmp_path, monkeypatch):
     monkeypatch.setattr("bayesreg.report.page.gallery", lambda views: {})
     count = int(confounded()[1].x.isna().sum())
-    said = f"{count} missing values ({count / 4000:.0%} of all) in x, 40 times over"
+    said = f"{count} missing values in x ({count / 2000:.0%}), 40 times over"
     assert said in repr(fit)
     assert said in fit._repr_html_()
     assert said in fit.report(tmp_path / "r.html", folds=False).read_text("utf-8")

@@ -67,7 +67,7 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
     if beliefs := listing(view.posterior.likelihood.beliefs):
         model += f" The analyst added {beliefs} to its prior."
     if usage.imputed:
-        model += f" The gaps in the data were estimated: {imputed_in_words(view.design)}."
+        model += f" Gaps in the data were imputed: {imputed_in_words(view.design)}."
     verb = "is" if usage.rows_used == 1 else "are"
     return Answer("", f"{said} {verb} used to predict {target}{predictors}. {model}")
 
