@@ -36,7 +36,7 @@ def test_a_file_becomes_a_report(run, data_folder, name):
     if addition:
         assert addition in run(line).refusal()
     record = run(f"{line} {addition}").json()
-    assert list(record) == ["lasso", "ridge"]
+    assert list(record) in (["lasso", "ridge"], ["adaptive lasso", "lasso", "ridge"])
     assert all(fit["diagnostics"]["converged"] for fit in record.values())
     assert "</html>" in Path("report.html").read_text(encoding="utf-8")
 

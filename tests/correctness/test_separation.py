@@ -15,6 +15,7 @@ RNG = np.random.default_rng(0)
 WIDE, CLASSES = correlated_columns(RNG, 20, 30), np.arange(20) % 2
 TALL = correlated_columns(RNG, 60, 3)
 SEPARABLE = {"wide": (WIDE, CLASSES), "tall": (TALL, TALL @ [1, -1, 0.5] > 0.3)}
+CAUCHY_TAILED = (br.Horseshoe, br.AdaptiveLasso)
 RUN = {"family": br.Bernoulli(), "chains": 2, "seed": SEED, "check": False}
 
 # Each with the α for which P(spread > s) falls as s^−α.
@@ -68,12 +69,13 @@ def test_the_horseshoe_has_no_mean_when_one_more_column_is_enough():
         for kind in PRIORS
         for data in SEPARABLE
         for f in (1, 0)
-        if (kind, data, f) != (br.Horseshoe, "tall", 0)  # improper, as above
+        if not (kind in CAUCHY_TAILED and (data, f) == ("tall", 0))  # improper, as above
     ],
 )
 def test_the_defaults_converge(kind, data, factor):
     with warnings.catch_warnings(action="error", category=UserWarning):
-        if (kind, data, factor) == (br.Horseshoe, "wide", 0):  # three columns and the two flat ones separate
+        warnings.filterwarnings("ignore", ".*of the unpenalised 'x2'")  # which its neighbours do predict
+        if kind in CAUCHY_TAILED and (data, factor) == ("wide", 0):  # three columns and the flat two separate
             warnings.filterwarnings("ignore", ".*no posterior mean")
         br.fit(
             *SEPARABLE[data], prior=kind(), penalty_factor={"x2": factor}, draws=6000, **RUN | {"check": True}

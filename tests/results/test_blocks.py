@@ -37,7 +37,8 @@ def test_each_prior_is_compared_saved_and_reported(label, tmp_path):
     assert_allclose(compared.loc[["a", "null", "b"], "mean"], [1, 0, -0.7], atol=0.3)
     assert again.prior == fit.prior
     pd.testing.assert_frame_equal(again.compare(), compared)
-    page = again.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
+    whole = br.load(tmp_path / "fit.nc", data=table())
+    page = whole.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
     assert "Clearly better than guessing" in page
     if PRIORS[label]().mode_obstacle:
         assert "There is no MAP to compare" in page
