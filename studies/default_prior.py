@@ -17,6 +17,7 @@ from scipy import special
 import bayesreg as br
 
 SEED, DATA_SETS, NEW_ROWS = 0, 10, 2000
+SPARSE_SETS = 30  # one data set's large effects tend to be covered or missed together
 WORST_RATIO, LEAST_COVERAGE = 1.03, 0.85
 CORRELATION = 0.5  # of neighbouring columns
 SHAPES = {
@@ -87,7 +88,8 @@ def main(jobs: int = -1) -> int:
     for (noise, shape, truth), rng in zip(
         designs, np.random.default_rng(SEED).spawn(len(designs)), strict=True
     ):
-        runs = Parallel(jobs)(delayed(trial)(noise, shape, truth, each) for each in rng.spawn(DATA_SETS))
+        streams = rng.spawn(SPARSE_SETS if truth in SPARSE else DATA_SETS)
+        runs = Parallel(jobs)(delayed(trial)(noise, shape, truth, each) for each in streams)
         adaptive, default, lasso, ridge, cover = pd.DataFrame(runs).mean()
         ratio, (n, p) = default / min(lasso, ridge), SHAPES[noise][shape]
         failures += ratio > WORST_RATIO or (truth in LARGE and cover < LEAST_COVERAGE)

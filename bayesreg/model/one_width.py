@@ -22,11 +22,11 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem
 
 LARGEST_SHIFT = 1.0  # in posterior sds
+ALLOWANCE = 1.4  # in log odds for each wide column, for the sets that are about as good
 
 _ODDS = np.geomspace(1e-4, 1e4, 25)  # of the share of y's variance that the narrow coefficients explain
 _WIDE = np.geomspace(1e1, 1e7, 13)  # a wide coefficient's prior variance, over that of its estimate
 _MOST_WIDE = 40
-_ALLOWANCE = 1.4  # in log odds for each wide column, for the sets that are about as good
 _LEAST_GAIN, _DOUBT = 0.02, 5.0  # in log evidence: for each row, and in all
 _PATIENCE, _HOPELESS = 16, 14.0  # steps, and log odds, below the best so far
 
@@ -44,12 +44,14 @@ class FewWide(NamedTuple):
         return bool(self.shifts.max() > LARGEST_SHIFT) and not self.is_slight
 
 
-def few_wide(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> FewWide | None:
+def few_wide(
+    reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None, allowance: float = ALLOWANCE
+) -> FewWide | None:
     """`unit_sd` has the coefficients' prior sds up to a factor. A `sigma` of None is learned.
 
     There is no answer with fewer than two columns or three rows.
     """
-    search = _Search(reduced, unit_sd, dof, sigma)
+    search = _Search(reduced, unit_sd, dof, sigma, allowance)
     none = best = last = search.fit([])
     for count in range(1, min(_MOST_WIDE, len(unit_sd) // 2, dof // 3) + 1):
         last = search.fit([*last.places, search.most_promising(last)])
@@ -87,7 +89,10 @@ class _Fit(NamedTuple):
 class _Search:
     """In the basis of the singular vectors, with columns whose mean squared length is 1."""
 
-    def __init__(self, reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> None:
+    def __init__(
+        self, reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None, allowance: float
+    ) -> None:
+        self.allowance = allowance * min(1.0, len(unit_sd) / dof)
         lengths = reduced.lengths * unit_sd
         self.scale = unit_sd / lengths.max() / np.sqrt(np.mean((lengths / lengths.max()) ** 2))
         self.spectrum, self.dof, self.count = reduced.spectrum(self.scale), dof, len(unit_sd)
@@ -114,7 +119,7 @@ class _Search:
         row, column = np.unravel_index(np.argmax(height), height.shape)
         evidence = np.logaddexp.reduce(height, axis=None) + _log_choice(len(places), self.count)
         sigma = math.sqrt(misfit[row, column] / self.dof) if self.learns_sigma else 1.0
-        allowance = _ALLOWANCE * min(1.0, self.count / self.dof) * len(places)
+        allowance = self.allowance * len(places)
         return _Fit(places, float(evidence), self.narrow[row], _WIDE[column], sigma, evidence + allowance)
 
     def most_promising(self, fit: _Fit) -> int:

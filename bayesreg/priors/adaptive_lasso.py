@@ -20,7 +20,7 @@ from bayesreg.priors.shape_slice import redraw_shape
 
 _LEAST_SHAPE_OF_VARIANCE = 3.0  # which stands for heavier tails, since at 2 there is no variance
 # Beside a few large effects the rest explain next to nothing. R2(1, 1) would have them absorb the noise.
-_NEAR_ZERO, _NEAR_ZERO_UNDER_LINK = 0.25, 5.0
+_NEAR_ZERO, _NEAR_ZERO_UNDER_LINK = 0.25, 12.0
 _SLICE_WIDTH = 3.0  # in log shape
 _STEP = 0.5
 _NODES = np.arange(-16, 6.1, _STEP)  # in sds about the peak, for the trapezoid rule

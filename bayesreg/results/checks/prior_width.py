@@ -8,13 +8,14 @@ import numpy as np
 
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
-from bayesreg.model.one_width import LARGEST_SHIFT, FewWide, few_wide
+from bayesreg.model.one_width import ALLOWANCE, LARGEST_SHIFT, FewWide, few_wide
 from bayesreg.results.checks.check import Check, Fitted
 
 DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 
 _NAME = "prior against the data"
 _FEWEST_COLUMNS = 4
+_ALLOWANCE_OF_CLASSES = 1.7  # since a least squares makes less of them than their likelihood does
 
 
 def prior_width(fitted: Fitted) -> Check | None:
@@ -63,7 +64,8 @@ def wide_effects(fitted: Fitted) -> FewWide | None:
     if not reduced.y.any():
         return None
     sigma = None if is_bounded or regression.family.has_sigma else 1.0
-    found = few_wide(reduced, regression.unit_sd, design.dof, sigma)
+    allowance = _ALLOWANCE_OF_CLASSES if is_bounded else ALLOWANCE
+    found = few_wide(reduced, regression.unit_sd, design.dof, sigma, allowance)
     if found is None or is_bounded or not found.is_hinted:
         return found
     draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])

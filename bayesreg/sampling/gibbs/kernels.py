@@ -8,6 +8,7 @@ from bayesreg.sampling.gibbs.gaussian.weighted_coordinate import WeightedCoordin
 from bayesreg.sampling.gibbs.general.hamiltonian import Hamiltonian, Newton
 from bayesreg.sampling.gibbs.kernel import Kernel
 from bayesreg.sampling.gibbs.selection.sparse import Sparse
+from bayesreg.sampling.gibbs.selection.sparse_rates import SparseRates
 from bayesreg.sampling.gibbs.selection.spike_and_slab import CollapsedSpikes, CoordinateSpikes
 from bayesreg.sampling.gibbs.transport.clustered import ClusteredTransport
 from bayesreg.sampling.gibbs.transport.kernel import Transport
@@ -19,6 +20,7 @@ KERNELS: list[type[Kernel]] = [
     Coordinate,
     Collapsed,
     Sparse,
+    SparseRates,
     Spectral,
     Transport,
     ClusteredTransport,

@@ -142,4 +142,8 @@ class Collapsed(PairedKernel):
 
     @property
     def is_promising(self) -> bool:
+        """A short pilot would miss how slowly it moves the shape of a wide adaptive lasso."""
+        blocks = self.regression.blocks
+        if len(blocks) == 1 and blocks[0].prior.has_local_rates and self.count > self.rank:
+            return False
         return self.rank < max(2 * self.count, 32)

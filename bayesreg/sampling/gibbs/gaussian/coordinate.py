@@ -159,7 +159,4 @@ class Coordinate(Kernel):
 
     @property
     def is_promising(self) -> bool:
-        # With local rates, the kernels that integrate b out are too dear for the little that they gain.
-        has_local_rates = any(block.prior.has_local_rates for block in self.regression.blocks)
-        widest = (4 if has_local_rates else 2) * self.regression.design.n
-        return 12 < self.count < widest and self.condition < STALLING_CONDITION
+        return 12 < self.count < 2 * self.regression.design.n and self.condition < STALLING_CONDITION

@@ -43,15 +43,14 @@ class LocalScales(NamedTuple):
     large: float  # a τ
     pairs: Indices  # of correlated columns
     has_slab: bool
-    spacing: Floats  # of the moves of the global scale and of the shape
+    spacing: Floats  # one number, for the move of the global scale
     mixers: Floats  # empty for a horseshoe
-    trial: Floats  # room for as many τ²
 
     @classmethod
     def of(cls, count: int, rank: int, pairs: Indices, prior: Prior) -> LocalScales:
         large = max(1.0, 2 / math.pi * count / (_LARGE_PER_ROW * rank))
-        mixers, trial = np.zeros((2, count * prior.has_local_rates))
-        return cls(np.zeros(count), large, pairs, prior.has_fixed_slab, np.array([1.0, 0.3]), mixers, trial)
+        mixers = np.zeros(count * prior.has_local_rates)
+        return cls(np.zeros(count), large, pairs, prior.has_fixed_slab, np.ones(1), mixers)
 
 
 class Widths(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,6 @@ from bayesreg.sampling.gibbs.selection.local_scales import (
     variance_of,
     widths_of,
 )
-from bayesreg.sampling.gibbs.selection.rate_shape import move_shape
 from bayesreg.sampling.gibbs.selection.row_precision import RowPrecision, add_changes, factorize, invert
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
 
@@ -104,7 +103,7 @@ def _move_scales(
 
 
 @compiled
-def _step(
+def step_with_local_scales(
     rng: np.random.Generator, target: Target, state: State, problem: SparseProblem, adapt: bool
 ) -> bool:
     scales = problem.scales
@@ -115,11 +114,7 @@ def _step(
         )
     for j in range(len(scales.mixers)):
         scales.mixers[j] = state.latent.linear[j] ** 2 / state.latent.precision[j]
-    for is_again in (False, True):
-        form_covariance(rng, state, problem.prior)  # which also draws the Normals for b
-        if is_again or not move_shape(rng, target, state, problem.rows, scales, adapt):
-            break
-        _publish(target, state, scales)
+    form_covariance(rng, state, problem.prior)  # which also draws the Normals for b
     if not _move_scales(rng, target, state, problem, adapt):
         return False
     _publish(target, state, scales)
@@ -130,23 +125,22 @@ def _step(
     return True
 
 
-def needs_local_scales(regression: Regression) -> str | None:
-    prior = regression.blocks[0].prior
-    if len(regression.blocks) > 1 or not (prior.has_local_scales or prior.has_local_rates):
-        return "a single horseshoe or adaptive lasso"
+def needs_a_column(regression: Regression) -> str | None:
     return None if regression.design.reduced.rank else "a column that the unpenalised ones do not explain"
 
 
 class Sparse(Collapsed):
     name = "sparse"
-    moves = (Move.MARGINAL_BOTH, Move.PREDICTOR, Move.SPREAD)
-    step = staticmethod(_step)
+    moves: ClassVar[tuple[Move, ...]] = (Move.MARGINAL_BOTH, Move.PREDICTOR, Move.SPREAD)
+    step: ClassVar[Any] = staticmethod(step_with_local_scales)
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        return needs_latent_weights(regression) or needs_local_scales(regression)
+        if len(regression.blocks) > 1 or not regression.only_block.prior.has_local_scales:
+            return "a single horseshoe"
+        return needs_latent_weights(regression) or needs_a_column(regression)
 
-    def problem(self, columns: Floats, y: Floats, floor: float) -> SparseProblem:
+    def problem(self, columns: Floats, y: Floats, floor: float) -> Any:
         scales = LocalScales.of(self.count, self.rank, self._pairs, self.regression.only_block.prior)
         return SparseProblem.of(columns, y, floor, scales)
 
@@ -165,14 +159,7 @@ class Sparse(Collapsed):
             7 * (1000 + 3 * rank**2 + 0.012 * rank**3),
             5 * rank * (300 + 0.15 * rank**2),
         )
-        shape_move = (
-            1.4 * super().step_cost + 200 * self.count
-        ) * self.regression.only_block.prior.has_local_rates
-        return (
-            super().step_cost
-            + shape_move
-            + _ROUNDS * (factoring + column_moves + self.count * (30 + 0.6 * rank))
-        )
+        return super().step_cost + _ROUNDS * (factoring + column_moves + self.count * (30 + 0.6 * rank))
 
     @property
     def is_promising(self) -> bool:
