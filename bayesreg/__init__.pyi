@@ -38,6 +38,8 @@ from .priors.hyperpriors import HalfNormal as HalfNormal
 from .priors.hyperpriors import InverseGammaOnSquare as InverseGammaOnSquare
 from .priors.hyperpriors import Jeffreys as Jeffreys
 from .priors.hyperpriors import Pareto as Pareto
+from .priors.informative import Flat as Flat
+from .priors.informative import Informative as Informative
 from .priors.laplace import Laplace as Laplace
 from .priors.laplace import ParkCasella as ParkCasella
 from .priors.normal import ConjugateNormal as ConjugateNormal

@@ -11,7 +11,8 @@ import numpy as np
 
 from bayesreg._util.names import find_column
 from bayesreg._util.resources import explains_memory_errors
-from bayesreg.design.by_column import penalty_factors, treatment_columns
+from bayesreg._util.types import Mask
+from bayesreg.design.by_column import penalty_factors, term_spans, treatment_columns
 from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.columns.baselines import with_baselines
 from bayesreg.encoding.columns.suspicious import warn_of_single_rows
@@ -24,12 +25,11 @@ from bayesreg.estimates.estimate import Mode
 from bayesreg.families import FAMILIES, Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.model import Regression
+from bayesreg.model.by_term import Priors, PriorsByTerm
 from bayesreg.model.propriety import require_extensible, require_proper
 from bayesreg.model.separation import warn_if_no_mean
 from bayesreg.penalty import Penalty
-from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results import rowless
 from bayesreg.results.checks import warn_of_failures
 from bayesreg.results.fit import Fit, posterior_of
@@ -52,7 +52,7 @@ def fit(
     X: Any,
     y: Any,
     *,
-    prior: Prior | None = None,
+    prior: Priors = None,
     sigma: Parameter | None = None,
     family: Family | None = None,
     standardize: Standardize = "sd",
@@ -85,6 +85,8 @@ def fit(
     prior
         The prior on the scaled coefficients. By default `ParkCasella()`, unless the data show that a few
         effects are far larger than the rest, and that matters. The default is then `AdaptiveLasso()`.
+        A dict gives terms priors of their own, each of which learns its own strength. A key is a term, a
+        tuple of terms, or a pattern with * or ?. "." is the rest, which otherwise get the default.
     sigma
         The noise sd: a number or a hyperprior. By default `Jeffreys()` if the prior scales with σ, and
         otherwise `HalfCauchy(sd(y))`, times the root of the mean weight.
@@ -163,7 +165,9 @@ def fit(
         missing=missing,
         folds=folds,
     )
-    result = Fit(*first_run(options.regression(X, y), settings, is_default=prior is None))
+    regression = options.regression(X, y)
+    is_default = PriorsByTerm.of(prior).rest is None and regression.rest is not None
+    result = Fit(*first_run(regression, settings, is_default))
     warn_if_no_mean(posterior_of(result).regression)
     if check:
         warn_of_failures(result._checks(screen=True))
@@ -175,7 +179,7 @@ def build_model(
     X: Any,
     y: Any,
     *,
-    prior: Prior | None = None,
+    prior: Priors = None,
     sigma: Parameter | None = None,
     family: Family | None = None,
     standardize: Standardize = "sd",
@@ -261,7 +265,7 @@ def find_map(
     X: Any,
     y: Any,
     *,
-    prior: Prior,
+    prior: Priors,
     sigma: Parameter | None = None,
     kind: Literal["conditional", "joint"] = "conditional",
     family: Family | None = None,
@@ -301,10 +305,10 @@ def find_map(
     regression = options.regression(X, y)
     regression.require_predictors(NO_MODE)
     refuse(regression.mode_obstacle)
-    if regression.only_block.prior.has_local_rates:
+    for block in (block for block in regression.blocks if block.prior.has_local_rates):
         raise BayesregError(
-            f"The mode of {type(prior).__name__} holds each column's rate at its posterior median, so it "
-            "needs sampling. Use fit(...).map()."
+            f"The mode of {type(block.prior).__name__} holds each column's rate at its posterior median, "
+            "so it needs sampling. Use fit(...).map()."
         )
     parameters = (each for block in regression.blocks for each in block.parameters.items())
     if unfixed := [name for name, value in parameters if not isinstance(value, float)]:
@@ -322,7 +326,7 @@ def path(
     X: Any,
     y: Any,
     *,
-    prior: Prior | None = None,
+    prior: Priors = None,
     values: Any = None,
     sigma: Parameter | None = None,
     family: Family | None = None,
@@ -448,7 +452,7 @@ def load(path: str | os.PathLike[str], *, data: Any = None, weights: Any = None,
 class ModelOptions:
     """The arguments of `fit` that say what the model is. The other functions here share them."""
 
-    prior: Prior | None = None
+    prior: Priors = None
     sigma: Parameter | None = None
     family: Family | None = None
     standardize: Standardize = "sd"
@@ -462,8 +466,7 @@ class ModelOptions:
     folds: Any = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.prior, Prior | None):
-            raise BayesregError(f"prior must be a prior such as br.ParkCasella(), not {self.prior!r}.")
+        PriorsByTerm.of(self.prior)
         if not (self.family is None or (isinstance(self.family, Family) and self.family.is_built_in)):
             *others, last = (f"br.{kind.__name__}()" for kind in FAMILIES.values())
             raise BayesregError(f"family must be {', '.join(others)} or {last}, not {self.family!r}.")
@@ -472,13 +475,21 @@ class ModelOptions:
 
     def regression(self, X: Any, y: Any) -> Regression:
         """The model of these data, with every default filled in."""
-        prior, family = self.prior or ParkCasella(), self.family or Gaussian()
+        priors, family = PriorsByTerm.of(self.prior), self.family or Gaussian()
         design_of = self._design_of_partitions if is_partitioned(X, y) else self._design_of_rows
         design = design_of(X, y, family, self.penalty_factor)
-        design = (
-            _with_baselines(design) if self.treatment is None else _with_treatment(design, self.treatment)
-        )
-        regression = Regression.of(design.imputed(), prior, self.sigma, family, self.cluster_scale)
+        if (is_flat := priors.flat(design.encoder)).any():
+            design = replace(design, factors=design.factors * ~is_flat)
+        design = _with_baselines(design, priors.unscaled(design.encoder))
+        if self.treatment is not None:
+            design = _with_treatment(design, self.treatment)
+        for name in design.names_of(np.flatnonzero(priors.unscaled(design.encoder) & (design.factors != 1))):
+            raise BayesregError(
+                f"{name!r} has an informative prior, so it can have no penalty_factor= (--penalty-factor) "
+                "and cannot be left unpenalised by treatment= (--treatment). Choose one."
+            )
+        blocks = priors.blocks(design.encoder)
+        regression = Regression.of(design.imputed(), blocks, self.sigma, family, self.cluster_scale)
         if "sigma" in regression.learned:
             warn_of_single_rows(design.encoder, design.n)
         return regression
@@ -539,9 +550,12 @@ class ModelOptions:
         )
 
 
-def _with_baselines(design: Design) -> Design:
-    unpenalized = set(design.names_of(np.flatnonzero(design.factors == 0)))
-    return design.narrowed(with_baselines(design.encoder, unpenalized))
+def _with_baselines(design: Design, are_contrasts: Mask | bool = False) -> Design:
+    """A category needs a baseline if it is unpenalised, or if any of its columns `are_contrasts`."""
+    needs = design.factors == 0
+    for span in term_spans(design.encoder).values() if np.any(are_contrasts) else ():
+        needs[span] |= np.asarray(are_contrasts)[span].any()
+    return design.narrowed(with_baselines(design.encoder, set(design.names_of(np.flatnonzero(needs)))))
 
 
 def _with_treatment(design: Design, treatment: Any) -> Design:

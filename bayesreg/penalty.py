@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bayesreg._util.checks import is_finite_number, nonnegative, positive
-from bayesreg._util.types import Floats
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.groups import Groups
 from bayesreg.errors import BayesregError
 
@@ -199,7 +199,7 @@ class Penalty:
 
 
 class ColumnPenalty(NamedTuple):
-    """Σⱼ (l1ⱼ·|bⱼ| + ½·l2ⱼ·bⱼ²) over the penalised columns, with their penalty factors included.
+    """Σⱼ (l1ⱼ·|bⱼ| + ½·l2ⱼ·(bⱼ − locationⱼ)²) over the penalised columns, penalty factors included.
 
     In a group, which shares one l1, its root mean square stands for each |bⱼ|.
     """
@@ -207,23 +207,29 @@ class ColumnPenalty(NamedTuple):
     l1: Floats
     l2: Floats
     groups: Groups
+    location: Floats
 
     @classmethod
     def of(cls, penalty: Penalty, factors: Floats, groups: Groups) -> ColumnPenalty:
-        return cls(penalty.l1 * factors, penalty.l2 * factors, groups)
+        return cls(penalty.l1 * factors, penalty.l2 * factors, groups, np.zeros(len(factors)))
+
+    def among(self, columns: Indices | Mask) -> ColumnPenalty:
+        """On some of the columns, which must be whole groups."""
+        groups = Groups.of(self.groups.index[columns])
+        return ColumnPenalty(self.l1[columns], self.l2[columns], groups, self.location[columns])
 
     def ridge_as_rows(self, Z: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Least squares with one more row √l2ⱼ·eⱼ, and response 0, for each l2 (Zou and Hastie 2005).
+        """Least squares with one more row √l2ⱼ·eⱼ for each l2 (Zou and Hastie 2005).
 
         The penalised columns are the last of Z.
         """
         ridged = np.flatnonzero(self.l2)
-        rows = np.zeros((len(ridged), Z.shape[1]))
-        rows[np.arange(len(ridged)), ridged - len(self.l2)] = np.sqrt(self.l2[ridged])
-        return np.vstack([Z, rows]), np.append(y, np.zeros(len(ridged)))
+        rows, roots = np.zeros((len(ridged), Z.shape[1])), np.sqrt(self.l2[ridged])
+        rows[np.arange(len(ridged)), ridged - len(self.l2)] = roots
+        return np.vstack([Z, rows]), np.append(y, roots * self.location[ridged])
 
     def cost(self, b: Floats) -> float:
-        return float(np.sum(self.l1 * self.groups.magnitudes(b) + 0.5 * self.l2 * b * b))
+        return float(np.sum(self.l1 * self.groups.magnitudes(b) + 0.5 * self.l2 * (b - self.location) ** 2))
 
 
 def _mixed(l1: float, l2: float, n: float) -> tuple[float, float]:

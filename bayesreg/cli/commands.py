@@ -18,6 +18,7 @@ from bayesreg._util.files import write_whole
 from bayesreg._util.names import find_column, listing
 from bayesreg._util.text import number
 from bayesreg.cli import files, output
+from bayesreg.cli.by_term import priors_by_term
 from bayesreg.cli.messages import note, say
 from bayesreg.cli.model import choose_priors, fit_options
 from bayesreg.cli.parser import given
@@ -26,6 +27,7 @@ from bayesreg.encoding.formula.expressions import Expression, all_columns_of
 from bayesreg.errors import BayesregError
 from bayesreg.families import Family
 from bayesreg.files.write import to_csv
+from bayesreg.model.by_term import REST
 from bayesreg.results.checks import warn_of_failures
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.fit import posterior_of
@@ -165,6 +167,9 @@ def _fit_each(arguments: Namespace, labels: dict[str, str], keeps_lasso: bool) -
     With no --prior, the lasso is the library's default. If that turns out adaptive, `keeps_lasso` fits both.
     """
     priors, options = choose_priors(arguments, list(labels.values())), fit_options(arguments)
+    by_term = priors_by_term(arguments.prior_for)
+    if REST in by_term:
+        raise BayesregError('Give the prior of the rest with --prior, and not as "." in --prior-for.')
     if arguments.scheduler is not None and not files.is_folder(arguments.data):
         raise BayesregError("--scheduler applies only where DATA is a folder of Parquet files.")
     data, excluded = files.read_regression(arguments)
@@ -174,10 +179,12 @@ def _fit_each(arguments: Namespace, labels: dict[str, str], keeps_lasso: bool) -
     with files.cluster(arguments.scheduler):
         for name, prior in zip(labels, priors, strict=True):
             if arguments.prior is None and prior == bayesreg.ParkCasella():
-                default = bayesreg.fit(*data, check=False, **options)
-                fits["adaptive lasso" if keeps_lasso and default.prior.has_local_rates else name] = default
+                default = bayesreg.fit(*data, prior=by_term, check=False, **options)
+                posterior = posterior_of(default)
+                is_adaptive = posterior.choice.has_replaced_default(posterior.regression)
+                fits["adaptive lasso" if keeps_lasso and is_adaptive else name] = default
             if name not in fits:
-                fits[name] = bayesreg.fit(*data, prior=prior, check=False, **options)
+                fits[name] = bayesreg.fit(*data, prior=by_term | {REST: prior}, check=False, **options)
             if prior is priors[0]:
                 for line in fits[name].usage.lines():
                     note(line)

@@ -124,8 +124,9 @@ def _fit_table(fit: Fit, scale: Any) -> str:
 
 def _fit_record(fit: Fit, scale: Any) -> dict[str, Any]:
     compared, ratios = fit.compare(scale=scale), Ratios.of(posterior_of(fit), scale)
+    prior = fit.prior
     return {
-        "prior": str(fit.prior),
+        "prior": {name: str(each) for name, each in prior.items()} if isinstance(prior, dict) else str(prior),
         "rule": fit.rule,
         "family": str(fit.family),
         "classes": fit.classes,

@@ -232,6 +232,14 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
         **pairs,
     )
     add(
+        "--prior-for",
+        help='priors of their own for terms, such as "drug=Informative(-0.3, 0.1)" age,sex=flat '
+        '"gene_*=horseshoe"; --prior is then for the rest',
+        metavar="TERMS=PRIOR",
+        nargs="+",
+        action="extend",
+    )
+    add(
         "--treatment",
         metavar="NAME",
         nargs="+",

@@ -79,13 +79,18 @@ def term_spans(encoder: Encoder) -> dict[str, slice]:
     return dict(zip(encoder.term_names, map(encoder.term_columns, encoder.terms), strict=True))
 
 
-def _fill_by_name(values: Any, given: Mapping[str, Any], encoder: Encoder, option: str) -> None:
+def columns_by_name(encoder: Encoder) -> dict[str, list[int]]:
+    """By term, by coefficient, and by table's column for all that is made from that alone."""
     by_source: dict[str, list[int]] = {}
     for position, sources in enumerate(encoder.sources):
         if len(sources) == 1:
             by_source.setdefault(sources[0], []).append(position)
     targets = {name: list(range(span.start, span.stop)) for name, span in term_spans(encoder).items()}
-    targets |= by_source | {name: [position] for position, name in enumerate(encoder.names)}
+    return targets | by_source | {name: [position] for position, name in enumerate(encoder.names)}
+
+
+def _fill_by_name(values: Any, given: Mapping[str, Any], encoder: Encoder, option: str) -> None:
+    targets = columns_by_name(encoder)
     if unknown := [name for name in given if name not in targets]:
         close = difflib.get_close_matches(unknown[0], targets, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""

@@ -269,7 +269,9 @@ class Mode(_AtPenalty):
             sigma=sigma,
             prior=one_or_each({block.name: block.held_prior(held) for block in regression.blocks}),
             _penalties=penalties,
-            bound=None if others or kind == "elastic-net" else weighted_norm(b, regression, kind),
+            bound=None
+            if others or kind == "elastic-net" or regression.location.any()
+            else weighted_norm(b, regression, kind),
             _nuisances={name: each for name, each in regression.nuisances.items() if isinstance(each, float)},
             **details,
         )

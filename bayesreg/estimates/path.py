@@ -47,6 +47,8 @@ def compute_path(regression: Regression, values: Any, settings: Settings) -> Dat
     design, name = regression.design, regression.only_block.strength_name
     if len(regression.factors) == 0:
         raise BayesregError("No column is penalised, so there is no path.")
+    if design.unscaled:
+        raise BayesregError("An informative prior has no strength to vary, so there is no path.")
     require_proper(regression.with_strength(1.0))
     with single_blas_thread():
         grid = strengths(regression.completed, values)

@@ -35,8 +35,9 @@ def one_or_each(by_block: Mapping[str, Any]) -> Any:
 def arranged(design: Design, priors: Sequence[BlockPrior]) -> Design:
     """The design with each block's own columns, groups and scaling."""
     count = len(design.names)
-    blocks = _block_of_each_column(priors, count)
-    unscaled = np.flatnonzero(np.isin(blocks, [k for k, each in enumerate(priors) if not each.is_scaled]))
+    blocks = _block_of_each_column(priors, design)
+    is_unscaled = np.isin(blocks, [k for k, each in enumerate(priors) if not each.is_scaled])
+    unscaled = np.flatnonzero(is_unscaled & (design.factors > 0))
     given = [each.prior.group_labels(design.encoder) for each in priors]
     labels = None
     if any(each is not None for each in given):
@@ -45,13 +46,15 @@ def arranged(design: Design, priors: Sequence[BlockPrior]) -> Design:
     return design.arranged(labels, blocks if priors[1:] else None, tuple(unscaled.tolist()))
 
 
-def _block_of_each_column(priors: Sequence[BlockPrior], count: int) -> Indices:
+def _block_of_each_column(priors: Sequence[BlockPrior], design: Design) -> Indices:
+    count = len(design.names)
     if len({each.name for each in priors}) < len(priors):
         raise ValueError("two blocks have the same name")
     named = [j for each in priors for j in each.columns or ()]
     rest = [k for k, each in enumerate(priors) if each.columns is None]
-    is_partition = len(set(named)) == len(named) and set(named) <= set(range(count))
-    if not is_partition or len(rest) > 1 or (not rest and len(named) < count):
+    if len(set(named)) < len(named) or not set(named) <= set(range(count)) or len(rest) > 1:
+        raise ValueError("every column must be in exactly one block")
+    if not rest and np.delete(design.factors, named).any():  # an unpenalised column needs none
         raise ValueError("every column must be in exactly one block")
     blocks = np.full(count, rest[0] if rest else 0, dtype=np.intp)
     for k, each in enumerate(priors):

@@ -85,8 +85,8 @@ def build(
             rss += np.float64(design.total_weight) * (centered - np.float64(design.y_center)) ** 2
             pm.Potential("likelihood", -design.n * pt.log(np.sqrt(2 * np.pi) * sigma) - rss / (2 * sigma**2))
         else:
-            (Z,) = _as_data(regression, for_nuts, Z=design.scaled(design.data.X))
-            linear = centered + pt.dot(Z, scaled)
+            Z, *offset = _as_data(regression, for_nuts, **_row_data(regression))
+            linear = sum(offset, centered + pt.dot(Z, scaled))
             _observe(
                 regression,
                 linear if effects is None else linear + effects[regression.clusters.places].sum(0),
@@ -102,7 +102,12 @@ def table_data(regression: Regression) -> dict[str, Any]:
     design = regression.design
     if regression.is_least_squares:
         return {"Z": design.root[0], "root_y": design.root[1]}
-    return {"Z": design.scaled(design.dataset.X)}
+    return _row_data(regression)
+
+
+def _row_data(regression: Regression) -> dict[str, Any]:
+    data = regression.design.dataset
+    return {"Z": regression.design.scaled(data.X)} | ({} if data.offset is None else {"offset": data.offset})
 
 
 def _as_data(regression: Regression, for_nuts: bool, **arrays: Any) -> list[Any]:
@@ -139,8 +144,6 @@ def _effects(regression: Regression, sigma: Any, is_partly_centered: bool) -> An
 def _observe(regression: Regression, linear: Any, values: dict[str, Any]) -> None:
     rows, family = regression.design.dataset, regression.family.holding(values)
     pm.modelcontext(None).add_coord("obs", np.arange(len(rows.y)))
-    if rows.offset is not None:
-        linear = linear + rows.offset
     precisions = or_one(rows.precisions)
     observed = family.response.observed(rows.y, precisions)
     if rows.frequencies is None:

@@ -171,6 +171,18 @@ class Regression:
         block = BlockPrior(prior)
         return replace(self, design=arranged(self.design, [block]), description=(block, *self.effect_blocks))
 
+    @property
+    def rest(self) -> Block | None:
+        """The block of the columns that no other names, which is the one that may have the default prior."""
+        last = self.description[len(self.blocks) - 1]
+        return self.blocks[-1] if isinstance(last, BlockPrior) and last.columns is None else None
+
+    def with_rest(self, prior: Prior) -> Regression:
+        """With this prior for `rest`, at its default strength. Neither prior may take columns together."""
+        count = len(self.blocks)
+        filled = BlockPrior(replace(self.blocks[-1], prior=prior).prior_with_defaults())
+        return replace(self, description=(*self.description[: count - 1], filled, *self.effect_blocks))
+
     # For what is about one strength, such as a path or a rule.
 
     @property
@@ -201,6 +213,11 @@ class Regression:
         """The penalty factors of the penalised columns."""
         return self.design.factors[self.design.penalized]
 
+    @cached_property
+    def location(self) -> Floats:
+        """The centre of each one's prior."""
+        return np.concatenate([np.full(len(block.columns), block.prior.location) for block in self.blocks])
+
     @property
     def groups(self) -> Groups:
         return self.design.groups
@@ -220,6 +237,9 @@ class Regression:
             f"{block.held_prior(held or {})}{f' for {block.name}' if block.prefix else ''}"
             for block in self.blocks
         ]
+        flat = np.setdiff1d(np.flatnonzero(self.design.factors == 0), self.design.treatment).tolist()
+        if flat and len(self.factors):
+            said.append(f"Flat() for {listing(dict.fromkeys(map(self.design.encoder.term_of, flat)))}")
         return listing(said, most=len(said))
 
     def penalties(self, held: Mapping[str, float], sigma: float) -> dict[str, Penalty]:
@@ -230,7 +250,7 @@ class Regression:
         widths = [len(block.columns) for block in self.blocks]
         pairs = [(penalties[block.name].l1, penalties[block.name].l2) for block in self.blocks]
         l1, l2 = np.repeat(pairs, widths, axis=0).T * self.factors
-        return ColumnPenalty(l1, l2, self.groups)
+        return ColumnPenalty(l1, l2, self.groups, self.location)
 
     def column_spreads(self, sigma: Any, strengths: Floats) -> Floats:
         """Each penalised column's spread, given a strength for each block. Both run along the first axis."""
@@ -462,9 +482,7 @@ def _require_columns(design: Design, *, may_all_be_flat: bool) -> None:
     constant = listing(map(repr, design.names_of(np.flatnonzero(design.constant))))
     if design.constant.all():
         raise BayesregError(f"Every predictor is constant ({constant}), so there is nothing to regress on.")
-    if len(design.penalized) == 0 and not (
-        (design.encoder.clusterings or design.treatment) and may_all_be_flat
-    ):
+    if len(design.penalized) == 0 and not may_all_be_flat:
         raise BayesregError(
             "Every penalty_factor= (--penalty-factor) is 0, so the prior has nothing to act on. Penalise a "
             "column."

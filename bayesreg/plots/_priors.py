@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,38 +15,50 @@ from bayesreg.plots._figure import Figure, finish, panels
 from bayesreg.plots._point_mass import STEMS, draw_stem
 from bayesreg.plots._style import BLUE, COLORS, DASHES, FAINT, GREEN, RED, styled
 from bayesreg.priors.base import Prior
+from bayesreg.priors.informative import Flat
 from bayesreg.priors.laplace import Laplace
 from bayesreg.priors.normal import Normal
 
 
 @styled()
 def priors(
-    priors: Prior | Sequence[Prior] | None = None, *, sigma: float = 1.0, width: float = 7.0
+    priors: Prior | Flat | Sequence[Prior | Flat] | Mapping[Any, Prior | Flat] | None = None,
+    *,
+    sigma: float = 1.0,
+    width: float = 7.0,
 ) -> Figure:
     """Prior densities, beside the penalties that they equal.
 
     Parameters
     ----------
     priors
-        Priors whose parameters are numbers. By default, a Laplace and a Normal of variance 1.
+        Priors whose parameters are numbers, in a list or by name as `fit.map().prior` has them. By default,
+        a Laplace and a Normal of variance 1.
     sigma
         The noise sd.
     width
         In inches.
     """
-    given = [Laplace(math.sqrt(0.5)), Normal(1.0)] if priors is None else priors
-    given = list(given) if isinstance(given, Sequence) else [given]
+    given = _by_label([Laplace(math.sqrt(0.5)), Normal(1.0)] if priors is None else priors)
     if not given:
         raise BayesregError("There are no priors to show. Give one such as br.Laplace(1).")
     sigma = positive("sigma", sigma)
-    given = [_fixed(each) for each in given]
-    reach = 3 * max(_sd_of_curve(each, sigma) for each in given)
-    b = np.linspace(-reach, reach, 601)
+    proper = [_fixed(each) for _, each in given if not isinstance(each, Flat)]
+    reach = max((abs(each.location) + 3 * _sd_of_curve(each, sigma) for each in proper), default=3 * sigma)
     figure, (left, right) = panels(2, width, least=3, height=2.7)
     notes = []
-    for position, prior in enumerate(given):
+    for position, (label, prior) in enumerate(given):
         line: dict[str, Any] = {"color": COLORS[position % len(COLORS)], "ls": DASHES[position % len(DASHES)]}
-        left.plot(b, _density(prior, sigma, b), label=str(prior), **line)
+        b = np.linspace(-reach, reach, 601)
+        if isinstance(prior, Flat):
+            left.plot(b, np.full(len(b), 0.5 / reach), label=label, **line)
+            right.plot(b, 0 * b, **line)
+            notes.append("Flat is improper, so its height is arbitrary.")
+            continue
+        if not prior.is_scaled:  # it may be far narrower than the others
+            b = np.union1d(b, prior.location + np.linspace(-3, 3, 121) * _sd_of_curve(prior, sigma))
+            notes.append(f"{type(prior).__name__} is in the data's units.")
+        left.plot(b, _density(prior, sigma, b), label=label, **line)
         if prior.has_point_mass:
             draw_stem(left, 1 - prior.shape, gid="at zero", **line)
             notes += [f"{type(prior).__name__} equals no penalty.", STEMS]
@@ -57,7 +69,7 @@ def priors(
             penalty = prior.penalty(sigma=sigma)
             if penalty.grouped:
                 notes.append(f"{type(prior).__name__} is drawn for a group of one.")
-            right.plot(b, penalty.l1 * np.abs(b) + penalty.l2 * b**2 / 2, **line)
+            right.plot(b, penalty.l1 * np.abs(b) + penalty.l2 * (b - prior.location) ** 2 / 2, **line)
     left.set(title="Prior", xlabel="Coefficient b", ylabel="Density", ylim=(0, None))
     right.set(title="Penalty", xlabel="Coefficient b", ylabel="Added to ½·RSS", ylim=(0, None))
     return finish(
@@ -87,14 +99,15 @@ def thresholding(prior: Prior | None = None, *, sigma: float = 1.0, width: float
         raise BayesregError(
             f"{prior} zeroes every estimate within 20 σ, which leaves nothing to see. Weaken it."
         )
-    reach = threshold + (6 if penalty is None else 3) * sigma
+    reach = threshold + abs(prior.location) + (6 if penalty is None else 3) * sigma
     x = np.unique([*np.linspace(-reach, reach, 201), -threshold, threshold])
     figure, (axes,) = panels(1, width, least=3, height=3.4)
     axes.axhline(0, color=FAINT, lw=0.6)
     axes.plot(x, x, color=GREEN, ls=":", lw=1.2, label="least squares")
     axes.plot(x, posterior_mean(prior, sigma, x), color=BLUE, label="posterior mean", gid="mean")
     if penalty is not None:
-        mode = np.sign(x) * np.maximum(np.abs(x) - penalty.l1, 0) / (1 + penalty.l2)
+        mode = np.sign(x) * np.maximum(np.abs(x) - penalty.l1, 0)
+        mode = (mode + penalty.l2 * prior.location) / (1 + penalty.l2)
         axes.plot(x, mode, color=RED, ls="--", label="MAP", gid="map")
     axes.set(xlabel="Least-squares estimate", ylabel="Estimate", xlim=(-reach, reach), ylim=(-reach, reach))
     no_mode = "Its MAP is no lasso or ridge fit, and is not shown."
@@ -106,18 +119,24 @@ def thresholding(prior: Prior | None = None, *, sigma: float = 1.0, width: float
 def posterior_mean(prior: Prior, sigma: float, x: Floats) -> Floats:
     """E[b | x] for x ~ Normal(b, σ²), by the midpoint rule on a grid that crowds around the prior's peak."""
     core = 1e-4 * min(sigma, _spread(prior, sigma))
-    edges = np.linspace(-1, 1, 8001) * math.asinh((np.abs(x).max() + 10 * sigma) / core)
+    edges = np.linspace(-1, 1, 8001) * math.asinh((np.abs(x - prior.location).max() + 10 * sigma) / core)
     middles = (edges[1:] + edges[:-1]) / 2
-    b = core * np.sinh(middles)
+    b = prior.location + core * np.sinh(middles)
     weights = np.exp(-0.5 * ((x[:, None] - b) / sigma) ** 2) * _density(prior, sigma, b) * np.cosh(middles)
     weights *= core * (edges[1] - edges[0])
     at_zero = (1 - prior.shape) * np.exp(-0.5 * (x / sigma) ** 2) if prior.has_point_mass else 0.0
     return weights @ b / (weights.sum(axis=1) + at_zero)
 
 
+def _by_label(priors: Any) -> list[tuple[str, Any]]:
+    if isinstance(priors, Mapping):
+        return [(f"{name}: {prior}", prior) for name, prior in priors.items()]
+    return [(str(prior), prior) for prior in (priors if isinstance(priors, Sequence) else [priors])]
+
+
 def _density(prior: Prior, sigma: float, b: Floats) -> Floats:
     spread = _spread(prior, sigma)
-    return prior.unit_density(b / spread, 1.0, prior.shape) / spread
+    return prior.unit_density((b - prior.location) / spread, 1.0, prior.shape) / spread
 
 
 def _spread(prior: Prior, sigma: float) -> float:

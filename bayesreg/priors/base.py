@@ -69,6 +69,9 @@ class Prior(ABC):
     is_normal: ClassVar[bool] = False
     """Whether u is Normal, with no latent state to draw. One SVD then serves a whole run."""
 
+    is_scaled: ClassVar[bool] = True
+    """Whether it is on the columns as `standardize` scales them, and not in the data's units."""
+
     keeps_latent: ClassVar[bool] = False
     """Whether `latent_variables` needs each draw's precisions stored."""
 
@@ -157,6 +160,11 @@ class Prior(ABC):
     def shape_name(self) -> str | None:
         """The field, if any, that changes the density of u. It can be fixed or learned."""
         return None
+
+    @property
+    def location(self) -> float:
+        """Its centre, so that b = location + spread·u."""
+        return 0.0
 
     @property
     def has_fixed_slab(self) -> bool:

@@ -70,9 +70,12 @@ class ReportView(FitView):
         for block in self.posterior.regression.blocks:
             penalty = block.prior.unit_penalty(1.0)
             kind = f"{block.prior.label} regression" if penalty is None else penalty.kind.replace("-", " ")
+            if not block.prior.is_scaled:
+                continue
             kinds.append(f"adaptive {kind}" if block.prior.has_local_rates else kind)
         kinds = ["ridge regression" if kind == "ridge" else kind for kind in dict.fromkeys(kinds)]
-        return f"Bayesian {' and '.join(kinds)}"
+        informed = " with an informative prior" * bool(self.design.unscaled)
+        return f"Bayesian {' and '.join(kinds) or 'regression'}{informed}"
 
     @property
     def model_in_words(self) -> str:

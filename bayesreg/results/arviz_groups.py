@@ -16,6 +16,7 @@ from bayesreg.model import Regression
 from bayesreg.model.block import Block
 from bayesreg.priors import hyperpriors
 from bayesreg.priors.hyperpriors import Hyperprior, Jeffreys
+from bayesreg.priors.informative import Informative
 from bayesreg.results.posterior import Posterior, linear_predictor
 from bayesreg.results.prediction.new_rows import PredictionRows, predict_draws
 
@@ -39,12 +40,17 @@ def log_likelihood(posterior: Posterior) -> Dataset:
 
 
 def log_hyperpriors(posterior: Posterior) -> dict[str, Floats]:
-    """The log density of each learned parameter, by chain and draw."""
-    return {
+    """The log density of each learned parameter, and of each informative prior, by chain and draw."""
+    densities = {
         name: hyperpriors.log_pdf(each, posterior.chains[name])
         for name, each in posterior.parameters.items()
         if isinstance(each, Hyperprior)
     }
+    for block in posterior.regression.blocks:
+        if isinstance(block.prior, Informative):
+            each = block.prior.log_density(posterior.chains["beta"][..., block.columns])
+            densities[f"{block.prefix}beta_scaled"] = each @ block.factors
+    return densities
 
 
 def log_prior(posterior: Posterior, densities: dict[str, Floats]) -> Dataset:
@@ -129,7 +135,7 @@ def _coefficient_draws(block: Block, values: dict[str, Floats], rng: np.random.G
     """The block's scaled coefficients, with a row for each draw of the parameters in `values`."""
     spread = block.spread(values)
     shape = np.full(len(spread), block.shape_in(values))
-    return spread[:, None] * block.unit_prior.unit_draw(rng, block.factors, shape)
+    return block.prior.location + spread[:, None] * block.unit_prior.unit_draw(rng, block.factors, shape)
 
 
 def _cluster_draws(

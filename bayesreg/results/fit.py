@@ -96,7 +96,7 @@ class Fit:
 
     @property
     def prior(self) -> Prior | Any:
-        """The prior, with any default, or the number that a `rule` chose, filled in."""
+        """The prior, with any default or a `rule`'s number filled in. Several come as a dict by name."""
         return one_or_each({block.name: block.prior for block in self._regression.blocks})
 
     @property
@@ -517,8 +517,9 @@ class Fit:
     def add_log_prior(self) -> DataTree:
         """Add the hyperpriors' log densities to `idata`, and the log-likelihood, for `az.psense_summary`.
 
-        The coefficients' own prior is left out, since raising it to a power would change their model and not
-        only the beliefs about its strength. Of your own PyMC model's variables, only the scalars are added.
+        An `Informative` prior is added too. A shrinkage prior is left out, since raising it to a power would
+        change the coefficients' model and not only the beliefs about its strength. Of your own PyMC model's
+        variables, only the scalars are added.
         """
         group = arviz_groups.log_prior(self._posterior, self._likelihood.log_priors())
         if "log_likelihood" not in self._idata.children:

@@ -55,7 +55,7 @@ def first_run(regression: Regression, settings: Settings, is_default: bool) -> R
 
 
 def run(regression: Regression, settings: Settings, is_default: bool) -> Run:
-    """With `is_default`, the regression's prior may give way to `AdaptiveLasso()`."""
+    """With `is_default`, the prior of the regression's `rest` may give way to `AdaptiveLasso()`."""
     choice = Choice(is_default=is_default)
     if regression.has_rule:
         from bayesreg.estimates.tuning.rules import resolve
@@ -75,7 +75,7 @@ def undecided(posterior: Posterior) -> Regression:
     """The regression as it was before its rows decided anything."""
     regression, choice = posterior.regression, posterior.choice
     if choice.has_replaced_default(regression):
-        return regression.with_prior(ParkCasella()).with_strength(None)
+        return regression.with_rest(ParkCasella())
     return regression.with_strength(choice.rule) if choice.rule else regression
 
 
@@ -92,14 +92,17 @@ def _default_prior(
         wide = wide_effects(Fitted(plain.posterior()))
     if not (wide and wide.is_hinted and wide.matters):
         return regression, plain
-    offered = (regression.with_prior(prior).with_strength(None) for prior in _ADAPTIVE)
+    offered = (regression.with_rest(prior) for prior in _ADAPTIVE)
     adaptive = next((each for each in offered if not (mean_obstacle(each) or exact_fit_obstacle(each))), None)
     if adaptive is None:
         return regression, plain
     if wide.log_bayes_factor > DECISIVE:
         return adaptive, None
     found = Run(adaptive, *sample(adaptive, settings), choice)
-    near_laplace = np.mean(found.posterior()["shape"] > _NEARLY_LAPLACE * adaptive.tail_index)
+    block = adaptive.blocks[-1]
+    near_laplace = np.mean(
+        found.posterior()[str(block.shape_name)] > _NEARLY_LAPLACE * block.prior.tail_index
+    )
     return (adaptive, found) if near_laplace < _RULED_OUT else (regression, plain)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
+from bayesreg.model.location import about_zero, relocated
 from bayesreg.priors.normal import Normal
 from bayesreg.sampling.datatree import build_tree, note_modes
 from bayesreg.sampling.imputed import sample_tables
@@ -49,9 +50,9 @@ def note_unweighed_modes(regression: Regression, tree: DataTree) -> None:
     if len(regression.factors) and regression.design.reduced.rank == 0:
         return
     with single_blas_thread():
-        found = survey(regression, Settings(seed=0))
+        found = survey(about_zero(regression), Settings(seed=0))
     posterior = {str(name): each.to_numpy() for name, each in tree["posterior"].data_vars.items()}
-    note_modes(tree, found.unweighed(posterior))
+    note_modes(tree, found.unweighed(relocated(regression, posterior, sign=-1.0)))
 
 
 def _for_kernels(regression: Regression) -> Regression:

@@ -9,6 +9,7 @@ from bayesreg._util.resources import single_blas_thread
 from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
+from bayesreg.model.location import about_zero, relocated
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.model.propriety import require_proper
 from bayesreg.sampling.magnitudes import require_finite, require_moderate
@@ -29,6 +30,7 @@ class Sample(NamedTuple):
 
 def sample_table(regression: Regression, settings: Settings, like: Sample | None = None) -> Sample:
     """`like` is of another completed table. If that has one mode, the chains start there, with no search."""
+    whole, regression = regression, about_zero(regression)
     require_proper(regression)
     if len(regression.factors) and regression.design.reduced.rank == 0:
         raise BayesregError(
@@ -44,7 +46,9 @@ def sample_table(regression: Regression, settings: Settings, like: Sample | None
             found = survey(regression, settings)
         posterior, statistics, sampling = engine(regression, found, settings)
     require_finite(*(values[:, -1] for values in posterior.values()))  # no chain recovers from an overflow
-    return Sample(posterior, statistics, sampling, found.unweighed(posterior), engine, found)
+    return Sample(
+        relocated(whole, posterior), statistics, sampling, found.unweighed(posterior), engine, found
+    )
 
 
 def _engine(settings: Settings) -> Engine:

@@ -9,7 +9,7 @@ from scipy import optimize, special
 import bayesreg as br
 from bayesreg.api import ModelOptions
 from bayesreg.estimates.mode.find import find_mode
-from bayesreg.estimates.referees.linear import fit_penalized, penalized_obstacle
+from bayesreg.estimates.referees.linear import fit_penalized
 from bayesreg.model import BlockPrior, Regression
 
 SIGMA = 1.3
@@ -131,16 +131,13 @@ def test_the_penalised_estimate_is_the_mode(simulate, pair, shape, has_clusters)
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=" and ".join)
-def test_logistic_blocks_have_a_penalised_estimate_if_they_share_a_norm(simulate, describe, pair):
+def test_logistic_blocks_have_a_penalised_estimate(simulate, describe, pair):
     data = simulate(60, 8)
     regression = describe(
         data.X, data.y > 3, blocks(*(PRIORS[name][0] for name in pair)), family=br.Bernoulli()
     )
     mode = find_mode(regression, {})
-    if pair[1].startswith("other"):
-        assert_allclose(fit_penalized(regression, mode.penalty, 1.0).coef, mode.coef, atol=1e-7)
-    else:
-        assert "cannot mix a lasso and a ridge" in penalized_obstacle(regression, mode.penalty)
+    assert_allclose(fit_penalized(regression, mode.penalty, 1.0).coef, mode.coef, atol=1e-7)
 
 
 def test_an_unscaled_block_has_its_prior_in_the_data_s_units(simulate, describe):

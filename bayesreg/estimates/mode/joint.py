@@ -38,7 +38,7 @@ def joint_sigma(regression: Regression, held: Mapping[str, float], solver: Solve
     if any(block.prior.sigma_power != k for block in regression.blocks):
         raise BayesregError('A joint mode needs priors that all scale with σ alike. Use kind="conditional".')
     count = design.usage.rows_used + k * len(factors) + 2
-    total = reduced.floor + float(reduced.y @ reduced.y)
+    total = reduced.rss(regression.location)
     nothing_to_fit = total <= 1e-26 * design.y_sd**2 * design.total_weight
     excludes_zero = math.isinf(hyperprior.decay(upwards=False))
     if (nothing_to_fit if k else design.fits_exactly) and not excludes_zero:

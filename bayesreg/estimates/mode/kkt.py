@@ -74,5 +74,5 @@ def violations(penalty: ColumnPenalty, b: Floats, gradient: Floats) -> Floats:
     """For each penalised coefficient, given the gradient of σ²·log-likelihood. Below 0 there is room."""
     sizes = penalty.groups.magnitudes(b)
     signs = np.divide(b, sizes, out=np.zeros(len(b)), where=sizes > 0)
-    unbalanced = gradient - penalty.l2 * b - penalty.l1 * signs
+    unbalanced = gradient - penalty.l2 * (b - penalty.location) - penalty.l1 * signs
     return penalty.groups.magnitudes(unbalanced) - penalty.l1 * (sizes == 0)

@@ -19,7 +19,6 @@ from scipy import linalg
 from bayesreg._util.newton import minimize
 from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg._util.types import Floats, Indices
-from bayesreg.design.groups import Groups
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.errors import ComputationError
 from bayesreg.estimates.mode.kkt import violations
@@ -93,8 +92,8 @@ class SmoothProblem:
         groups = self.penalty.groups
         if not self.penalty.l1.any():
             return np.arange(len(b))
-        is_in = groups.magnitudes(b) > 0
-        pressure = np.where(is_in, 0.0, groups.magnitudes(gradient) / self.penalty.l1)
+        is_in = (groups.magnitudes(b) > 0) | (self.penalty.l1 == 0)
+        pressure = np.divide(groups.magnitudes(gradient), self.penalty.l1, out=np.zeros(len(b)), where=~is_in)
         room = max(_NEWCOMERS, int(is_in.sum()))
         return np.flatnonzero(
             is_in | (pressure >= max(np.sort(pressure)[-room:][0], min(0.9, pressure.max())))
@@ -120,11 +119,9 @@ class SmoothProblem:
         y = columns @ point[used] + vectors.T @ (gradient * units)[used] / roots
 
         reduced = ReducedProblem.of(columns[:, flats:], columns[:, :flats], y, ["a flat term"] * flats)
-        groups = Groups.of(self.penalty.groups.index[working])
-        penalty = ColumnPenalty(self.penalty.l1[working], self.penalty.l2[working], groups)
-        b = Solver(reduced, self.regression.factors[working], groups).solve_by_column(
-            penalty, start=point[flats + working]
-        )
+        penalty = self.penalty.among(working)
+        solver = Solver(reduced, self.regression.factors[working], penalty.groups)
+        b = solver.solve_by_column(penalty, start=point[flats + working])
         proposal = np.zeros(len(point))
         proposal[used] = np.append(reduced.flat(b), b)
         return proposal

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +42,12 @@ class Solver:
 
     def solve_by_column(self, penalty: ColumnPenalty, start: Floats | None = None) -> Floats:
         self._last_method = None
+        if penalty.location.any():  # which only a ridge has
+            moved = replace(self.reduced, y=self.reduced.y - self.reduced.Z @ penalty.location)
+            self._last_method = Solver(moved, self.factors, self.groups)
+            about_zero = penalty._replace(location=np.zeros(len(self.factors)))
+            first = None if start is None else start - penalty.location
+            return penalty.location + self._last_method.solve_by_column(about_zero, first)
         if self._y_length == 0 or len(self.factors) == 0:
             return np.zeros(len(self.factors))
         if not penalty.l1.any():

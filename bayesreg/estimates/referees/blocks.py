@@ -7,18 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesreg.estimates.coefficients import Coefficients
-from bayesreg.estimates.mode.columns import unweighted_rows
-from bayesreg.estimates.whitening import plain_regression, whitened
+from bayesreg._util.types import Floats
+from bayesreg.estimates.whitening import plain_regression
 from bayesreg.model import Regression
-from bayesreg.penalty import Penalty
+from bayesreg.penalty import ColumnPenalty, Penalty
 
 
 def with_factors(
     regression: Regression, penalties: Mapping[str, Penalty]
 ) -> tuple[Regression, Penalty] | None:
-    """If every block has the same norm, their strengths become penalty factors."""
+    """If every block has the same norm about zero, their strengths become penalty factors."""
     design, each = regression.design, [penalties[block.name] for block in regression.blocks]
+    if regression.location.any():
+        return None
     if design.blocks is None:
         return regression, each[0]
     l1, l2 = np.array([(penalty.l1, penalty.l2) for penalty in each]).T
@@ -32,20 +33,10 @@ def with_factors(
 
 
 def with_ridge_as_rows(
-    regression: Regression, penalties: Mapping[str, Penalty]
+    regression: Regression, penalty: ColumnPenalty, Z: Floats, y: Floats
 ) -> tuple[Regression, Penalty]:
-    """For least squares: a lasso in the columns of `whitened`, some of which it leaves unpenalised."""
-    design, penalty = whitened(regression).design, regression.column_penalty(penalties)
-    used, largest = np.concatenate([design.unpenalized, design.penalized]), penalty.l1.max()
-    X, y = penalty.ridge_as_rows(*unweighted_rows(design, used))
-    factors = np.append(np.zeros(len(design.unpenalized)), penalty.l1 / largest)
-    return plain_regression(regression, X, y, design.names_of(used), factors), Penalty(l1=largest)
-
-
-def without_ridge_rows(regression: Regression, found: Coefficients) -> Coefficients:
-    """The coefficients of `whitened(regression)`, from those of `with_ridge_as_rows`."""
-    if regression.has_clusters:
-        return found
-    design = regression.design
-    flat, b = np.split(found.scaled, [len(design.unpenalized)])
-    return Coefficients(design.assemble(b, flat), design.y_center)
+    """A lasso that leaves some columns unpenalised, and perhaps all. Z's penalised columns are its last."""
+    largest = penalty.l1.max()
+    factors = np.append(np.zeros(Z.shape[1] - len(penalty.l1)), penalty.l1 / (largest or 1.0))
+    names = [f"column {j}" for j in range(len(factors))]
+    return plain_regression(regression, *penalty.ridge_as_rows(Z, y), names, factors), Penalty(l1=largest)

@@ -17,14 +17,16 @@ from bayesreg.design.least_squares import column_norms
 from bayesreg.errors import refuse
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.estimate import PenalizedEstimate, method_name
+from bayesreg.estimates.mode.columns import unweighted_rows
+from bayesreg.estimates.mode.irls import descend, intercept_only
 from bayesreg.estimates.mode.kkt import TOLERANCE, kkt_residual
-from bayesreg.estimates.referees.blocks import with_factors, with_ridge_as_rows, without_ridge_rows
+from bayesreg.estimates.referees.blocks import with_factors, with_ridge_as_rows
 from bayesreg.estimates.referees.glm import Glm
 from bayesreg.estimates.referees.group_lasso import fit_group_lasso, skglm_obstacle
-from bayesreg.estimates.referees.packages import referee_obstacle
+from bayesreg.estimates.referees.packages import referee_obstacle, referee_of
 from bayesreg.estimates.whitening import unwhitened, whitened
 from bayesreg.model import Regression
-from bayesreg.penalty import Penalty
+from bayesreg.penalty import ColumnPenalty, Penalty
 
 _WORK = 2e10  # multiplications, after which coordinate descent is told to give up
 _FIRST_STAGE = 100  # sweeps
@@ -39,10 +41,10 @@ class _Fitted(NamedTuple):
 def penalized_obstacle(regression: Regression, penalties: Mapping[str, Penalty]) -> str | None:
     """Why no other package can fit penalties of these kinds, if none can."""
     regression = regression.stacked
-    merged = with_factors(regression, penalties)
-    obstacle = referee_obstacle(regression, merged[1].kind if merged else "lasso")
-    if not (obstacle or merged or regression.family.is_least_squares):
-        obstacle = "With classes or counts, scikit-learn cannot mix a lasso and a ridge on different columns."
+    merged = _as_one(regression, penalties)
+    obstacle = (
+        referee_obstacle(regression, merged[1].kind) if merged else referee_of(regression).lack(regression)
+    )
     if obstacle:
         return f"{obstacle} The mode (map) is the penalised estimate, and is exact without it."
     return None if regression.groups.are_single else skglm_obstacle()
@@ -65,13 +67,13 @@ def fit_penalized(
     regression = regression.stacked
     refuse(penalized_obstacle(regression, penalties))
     with single_blas_thread(), unwarned():
-        if merged := with_factors(regression, penalties):
-            fitted = _fit(*merged, effort, start)
-        else:
-            fitted = _fit(*with_ridge_as_rows(regression, penalties), effort, None)
-            fitted = fitted._replace(coefficients=without_ridge_rows(regression, fitted.coefficients))
         by_column = regression.column_penalty(penalties)
-        coefficients = unwhitened(regression, fitted.coefficients)
+        if merged := _as_one(regression, penalties):
+            fitted = _fit(*merged, effort, start)
+            coefficients = unwhitened(regression, fitted.coefficients)
+        else:
+            fitted = _fit_by_rows(regression, by_column, effort)
+            coefficients = fitted.coefficients
         converged = (
             not fitted.gave_up and kkt_residual(regression, by_column, sigma, coefficients) <= TOLERANCE
         )
@@ -85,6 +87,36 @@ def fit_penalized(
         estimator=fitted.estimator,
         converged=converged,
     )
+
+
+def _as_one(regression: Regression, penalties: Mapping[str, Penalty]) -> tuple[Regression, Penalty] | None:
+    """For one call of an estimator. Where several blocks can have none, they go `_fit_by_rows`."""
+    merged = with_factors(regression, penalties)
+    return (
+        None if merged and regression.blocks[1:] and referee_obstacle(regression, merged[1].kind) else merged
+    )
+
+
+def _fit_by_rows(regression: Regression, penalty: ColumnPenalty, effort: float) -> _Fitted:
+    """By `Lasso`, with each ridge as further rows. Under a link, that is repeated with new weights."""
+    fits: list[_Fitted] = []
+
+    def solve(Z: Floats, y: Floats) -> Floats:
+        fits[:] = [_fit(*with_ridge_as_rows(regression, penalty, Z, y), effort, None)]
+        return fits[0].coefficients.scaled
+
+    def step(linear: Floats, _: Floats) -> Floats:
+        table = regression.working_rows(linear, 1.0)
+        return solve(table[:, :-1], table[:, -1])
+
+    if regression.family.is_least_squares:
+        design = whitened(regression).design
+        rows = unweighted_rows(design, np.append(design.unpenalized, design.penalized))
+        flat, b = np.split(solve(*rows), [len(design.unpenalized)])
+        found = unwhitened(regression, Coefficients(design.assemble(b, flat), design.y_center))
+    else:
+        found = descend(regression, penalty, 1.0, intercept_only(regression), 1e-10, step).coefficients
+    return fits[0]._replace(coefficients=found)
 
 
 def _response_unit(penalty: Penalty, y_size: float) -> float:
@@ -108,6 +140,8 @@ def unwarned() -> Iterator[None]:
 
 def _fit(regression: Regression, penalty: Penalty, effort: float, start: Floats | None) -> _Fitted:
     """Its coefficients are those of `whitened(regression)`."""
+    if len(regression.factors) == 0:
+        return _fit_unpenalized(regression)
     if not regression.groups.are_single:
         grouped = Penalty(penalty.l1, grouped=True)
         return _Fitted(*fit_group_lasso(whitened(regression), grouped, effort * _WORK))
@@ -115,6 +149,16 @@ def _fit(regression: Regression, penalty: Penalty, effort: float, start: Floats 
     if regression.family.is_least_squares:
         return _fit_linear(whitened(regression), plain, effort * _WORK, start)
     return _fit_glm(regression, plain, steps=math.ceil(200 * effort))
+
+
+def _fit_unpenalized(regression: Regression) -> _Fitted:
+    """What is left when every penalty has become rows."""
+    from sklearn.linear_model import LinearRegression
+
+    data = regression.design.dataset
+    lengths = column_norms(data.X)
+    estimator = LinearRegression(fit_intercept=False, tol=1e-14).fit(data.X / lengths, data.y)
+    return _Fitted(estimator, Coefficients(estimator.coef_ / lengths, 0.0))
 
 
 def _fit_glm(regression: Regression, penalty: Penalty, steps: int) -> _Fitted:

@@ -11,6 +11,8 @@ from bayesreg.families.responses import by_class
 from bayesreg.model import Regression
 from bayesreg.penalty import Kind, Penalty
 
+_OF_COUNTS = {"start": "np.log(y + 0.5)", "mean": "np.exp(linear)", "slope": "mu"}
+
 
 class GlmRows(NamedTuple):
     """A regression's likelihood, as an estimator that has no offset takes it."""
@@ -37,11 +39,19 @@ class Referee:
 
     def obstacle(self, regression: Regression, kind: Kind) -> str:
         """A sentence on why neither it nor skglm minimises what the mode does, or nothing if one does."""
-        if self.estimator(kind) is None:
+        return self.lack(regression) or self._obstacle(regression, kind)
+
+    def lack(self, regression: Regression) -> str:
+        """The part of `obstacle` that no series of weighted least squares gets around."""
+        if self.estimator("lasso") is None:
             return f"scikit-learn has no penalised estimator for {type(regression.family).__name__}."
         if len(regression.factors) == 0:
             return "No column is penalised, so scikit-learn has no penalty to apply."
-        return self._obstacle(regression, kind)
+        return ""
+
+    def working_code(self, regression: Regression) -> dict[str, str] | None:
+        """Under a link, the expressions of those least squares, for the report."""
+        return None
 
     def _obstacle(self, regression: Regression, kind: Kind) -> str:
         return ""
@@ -112,6 +122,10 @@ class Logistic(GlmReferee):
     def arguments(self, regression: Regression, penalty: Penalty) -> dict[str, float]:
         return {} if regression.has_link_offset else penalty.to_sklearn_logistic()
 
+    def working_code(self, regression: Regression) -> dict[str, str]:
+        start, mean = "np.log((y + 0.5) / (1.5 - y))", "1 / (1 + np.exp(-linear.clip(-30, 30)))"
+        return {"start": start, "mean": mean, "slope": "(mu * (1 - mu))", "weight": "mu * (1 - mu)"}
+
     def rows(self, regression: Regression) -> GlmRows:
         if regression.design.dataset.weights is None:
             return GlmRows(slice(None), regression.y, None)
@@ -139,6 +153,9 @@ class Poisson(GlmReferee):
     def arguments(self, regression: Regression, penalty: Penalty) -> dict[str, float]:
         return penalty.to_sklearn_poisson(n=regression.design.traits.exposure)
 
+    def working_code(self, regression: Regression) -> dict[str, str]:
+        return _OF_COUNTS | {"weight": "mu"}
+
     def rows(self, regression: Regression) -> GlmRows:
         exposure = np.exp(regression.null_linear())  # rates near 1 suit its absolute tolerance
         weights = regression.row_weights * exposure
@@ -159,6 +176,9 @@ class Poisson(GlmReferee):
 
 class NegativeBinomial(Referee):
     glmnet_family = "negative_binomial"  # which the code defines
+
+    def working_code(self, regression: Regression) -> dict[str, str]:
+        return _OF_COUNTS | {"weight": f"mu / (1 + mu / {regression.family.parameters['dispersion']:.12g})"}
 
     def facts(self, regression: Regression) -> dict[str, Any]:
         return super().facts(regression) | {

@@ -135,8 +135,8 @@ def _fit_at(regression: Regression, penalty: Penalty) -> PenalizedEstimate:
 
 
 def is_compared_with_lasso(regression: Regression) -> bool:
-    """A point mass has no penalty of its own to tune, and several blocks have too many."""
-    return regression.has_point_mass or len(regression.blocks) > 1
+    """A point mass or an informative prior has no penalty to tune, and several blocks have too many."""
+    return regression.has_point_mass or len(regression.blocks) > 1 or bool(regression.design.unscaled)
 
 
 def as_lasso(regression: Regression) -> Regression:

@@ -13,7 +13,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from bayesreg._util.types import Floats, Indices
-from bayesreg.design.groups import Groups
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import column_products, training_predictor, unweighted_rows
@@ -111,8 +110,7 @@ class FoldPath:
     def _among_working(self, penalty: ColumnPenalty) -> ColumnPenalty:
         if self._is_complete:
             return penalty
-        working = self._working
-        return ColumnPenalty(penalty.l1[working], penalty.l2[working], Groups.singles(len(working)))
+        return penalty.among(self._working)
 
     @cached_property
     def _whitened(self) -> Regression:

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from bayesreg.estimates.estimate import Mode
+from bayesreg.estimates.referees.linear import penalized_obstacle
 from bayesreg.estimates.referees.packages import GlmReferee, referee_obstacle, referee_of
 from bayesreg.model import Regression
 from bayesreg.penalty import Penalty
+from bayesreg.report.recipes.blocks import blocks_code
 from bayesreg.report.recipes.groups import grpreg_code, grpreg_obstacle, skglm_code
 from bayesreg.report.rendering import render
 
@@ -32,12 +34,16 @@ class Recipe:
 
 def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
     """`regression` holds the clusterings' scales and any dispersion where the mode does."""
-    design, penalty = regression.design, mode.penalty
-    if referee_of(regression).glmnet_family is None or len(regression.factors) == 0 or regression.blocks[1:]:
+    design, penalty = regression.design, next(iter(mode._penalties.values()))
+    if referee_of(regression).glmnet_family is None or len(regression.factors) == 0:
         return []
-    packages = ("skglm", "grpreg") if penalty.grouped else ("scikit-learn", "glmnet")
+    by_column = bool(regression.blocks[1:] or design.unscaled)
+    packages = ("skglm", "grpreg") if penalty.grouped and not by_column else ("scikit-learn", "glmnet")
+    if by_column and not regression.groups.are_single:
+        note = "Neither has a group lasso beside other penalties, so no call on the data gives this MAP."
+        return [Recipe(" or ".join(packages), "", note)]
     if regression.has_clusters:
-        return [Recipe(" or ".join(packages), "", _why_not_clusters(regression, penalty))]
+        return [Recipe(" or ".join(packages), "", _why_not_clusters(regression, mode))]
     if design.treatment:
         note = "Neither adjusts for a fitted treatment, so no call on the data's columns gives this MAP."
         return [Recipe(" or ".join(packages), "", note)]
@@ -48,13 +54,15 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
         inputs += f" w is the weights{', or ones if there were none' * (design.traits.is_weighted is None)}."
     if facts["offset"]:
         inputs += " offset is each row's offset, as in fit.offset."
-    if facts["factored"] and not (facts["spelled"] or penalty.grouped):
+    if facts["factored"] and not facts["spelled"] and (by_column or not penalty.grouped):
         inputs += " factor is an array of each column's penalty_factor, as in fit.penalty_factor."
     if count := design.usage.imputations * (design.usage.imputations > 1):
         inputs += (
             f" A row with gaps comes once for each of the {count} imputations, at 1/{count} of its weight."
         )
     source = "" if design.traits.is_weighted is None else " X, y, w = fit.training_data() gives the data."
+    if by_column:
+        return [Recipe(packages[0], blocks_code(regression, mode, facts), inputs + source)]
     in_python, in_r = python_obstacle(regression, penalty), ""
     if penalty.grouped:
         python_code = "" if in_python else skglm_code(design, penalty, facts)
@@ -92,9 +100,9 @@ def glmnet_arguments(regression: Regression, penalty: Penalty) -> dict[str, floa
     return {"lambda": arguments["lambda"] * float(design.factors.mean()), "alpha": arguments["alpha"]}
 
 
-def _why_not_clusters(regression: Regression, penalty: Penalty) -> str:
+def _why_not_clusters(regression: Regression, mode: Mode) -> str:
     note = "Neither has random intercepts, so no call on the data's own rows gives this MAP."
-    if referee_obstacle(regression, penalty.kind):
+    if penalized_obstacle(regression, mode._penalties):
         return note
     return f"{note} fit.penalized() gets it from rows that are transformed to allow for the clusters."
 

@@ -24,7 +24,7 @@ def penalty(view: FitView) -> Table:
     referee = referee_of(regression)
     loss = "½·RSS" if squares else "−σ²·log likelihood" if family.has_sigma else "−log likelihood"
     effects = regression.effect_blocks if family.is_built_in else ()  # the mode of a user's model holds them
-    if effects or regression.blocks[1:]:
+    if effects or regression.blocks[1:] or design.unscaled:
         return _sum_of_blocks(view, loss, effects)
     if penalty.grouped:
         return _group_penalty(view, loss)
@@ -97,7 +97,7 @@ def _sum_of_blocks(view: FitView, loss: str, effects: Sequence[EffectBlock]) -> 
     penalties = [(block, view.mode._penalties[block.name]) for block in regression.blocks]
     for block, penalty in penalties:
         of_block = f"[{block.name}]" if block.prefix else ""
-        terms += _terms(penalty, of_block)
+        terms += _terms(penalty, of_block, block.prior.location)
         values |= {name + of_block: each for name, each in (("l1", penalty.l1), ("l2", penalty.l2)) if each}
     notes = []
     if effects:
@@ -114,8 +114,9 @@ def _sum_of_blocks(view: FitView, loss: str, effects: Sequence[EffectBlock]) -> 
     return Table(["convention", "form", "value"], rows, notes, numeric=False)
 
 
-def _terms(penalty: Penalty, of_block: str = "") -> list[str]:
-    b = f"‖b{of_block}‖"
+def _terms(penalty: Penalty, of_block: str = "", location: float = 0.0) -> list[str]:
+    less = f" {'−' if location > 0 else '+'} {abs(location):.6g}" if location else ""
+    b = f"‖b{of_block}{less}‖"
     first = f"l1{of_block}·Σ√m·{b}₂" if penalty.grouped else f"l1{of_block}·{b}₁"
     return [term for term, value in ((first, penalty.l1), (f"½·l2{of_block}·{b}²", penalty.l2)) if value]
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
 
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
+from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.model.one_width import ALLOWANCE, LARGEST_SHIFT, FewWide, few_wide
 from bayesreg.results.checks.check import Check, Fitted
 
@@ -44,14 +47,18 @@ def prior_width(fitted: Fitted) -> Check | None:
 
 
 def wide_effects(fitted: Fitted) -> FewWide | None:
-    """On a least squares that stands for the likelihood.
+    """Among the last block, on a least squares that stands for the likelihood.
 
     Classes that the fit all but separates have next to no weight there. So theirs is taken at the overall
     rate, with a learned σ, and is not on the scale of the draws.
     """
     regression, design = fitted.regression, fitted.regression.design
-    has_one_width = len(regression.blocks) == 1 and regression.groups.are_single
-    if not has_one_width or regression.favors_sparsity or len(design.penalized) < _FEWEST_COLUMNS:
+    block = regression.blocks[-1]
+    prior, others = block.prior, block.span.start
+    is_sparse = prior.has_point_mass or prior.has_local_scales or math.isfinite(prior.tail_index)
+    if is_sparse or not (prior.is_scaled and block.groups.are_single):
+        return None
+    if len(block.columns) < _FEWEST_COLUMNS or others > design.dof / 2:
         return None
     is_bounded = regression.family.response.is_bounded
     is_plain = is_bounded and regression.offset is None and not regression.has_clusters
@@ -61,12 +68,23 @@ def wide_effects(fitted: Fitted) -> FewWide | None:
         reduced = regression.linearized(
             regression.null_linear() if is_bounded else fitted.linear, fitted.sigma
         )
+    reduced, taken = _beside(reduced, others)
     if not reduced.y.any():
         return None
     sigma = None if is_bounded or regression.family.has_sigma else 1.0
     allowance = _ALLOWANCE_OF_CLASSES if is_bounded else ALLOWANCE
-    found = few_wide(reduced, regression.unit_sd, design.dof, sigma, allowance)
+    found = few_wide(reduced, regression.unit_sd[block.span], design.dof - taken, sigma, allowance)
+    found = found and found._replace(places=found.places + others)
     if found is None or is_bounded or not found.is_hinted:
         return found
     draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])
     return found._replace(shifts=np.abs(found.estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1)))
+
+
+def _beside(reduced: ReducedProblem, count: int) -> tuple[ReducedProblem, int]:
+    """With the first `count` columns left unpenalised, and the degrees of freedom that they take."""
+    if count == 0:
+        return reduced, 0
+    basis = linalg.orth(reduced.Z[:, :count] / reduced.lengths[:count], rcond=1e-10)
+    rest = ReducedProblem.of(reduced.Z[:, count:], basis, reduced.y, [], reduced.lengths[count:])
+    return replace(rest, floor=rest.floor + reduced.floor), basis.shape[1]

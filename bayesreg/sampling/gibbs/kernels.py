@@ -2,6 +2,7 @@
 
 from bayesreg.sampling.gibbs.gaussian.cholesky import Cholesky
 from bayesreg.sampling.gibbs.gaussian.collapsed import Collapsed
+from bayesreg.sampling.gibbs.gaussian.collapsed_blocks import CollapsedBlocks
 from bayesreg.sampling.gibbs.gaussian.coordinate import Coordinate
 from bayesreg.sampling.gibbs.gaussian.spectral import Spectral
 from bayesreg.sampling.gibbs.gaussian.weighted_coordinate import WeightedCoordinate
@@ -19,6 +20,7 @@ KERNELS: list[type[Kernel]] = [
     Cholesky,
     Coordinate,
     Collapsed,
+    CollapsedBlocks,
     Sparse,
     SparseRates,
     Spectral,

@@ -75,6 +75,14 @@ def _solve(marginal: Marginal, multiple: float, vector: Floats, pivots: Floats) 
 
 @compiled
 def _step(rng: np.random.Generator, target: Target, state: State, problem: DualProblem, adapt: bool) -> bool:
+    form_covariance(rng, state, problem.prior)
+    return draw_given_covariance(rng, target, state, problem, adapt)
+
+
+@compiled
+def draw_given_covariance(
+    rng: np.random.Generator, target: Target, state: State, problem: DualProblem, adapt: bool
+) -> bool:
     """b is a prior draw, corrected by what it and fresh noise leave of y (Bhattacharya et al. 2016).
 
     If the marginal moves multiply spread/σ by ρ, then with v ~ Normal(0, D) and e ~ Normal(0, I),
@@ -82,7 +90,6 @@ def _step(rng: np.random.Generator, target: Target, state: State, problem: DualP
         b = σρ·v + ρ²·D·Z'·(I + ρ²·Z·D·Z')⁻¹·(y − σρ·Z·v − σ·e)
     """
     prior, marginal, duals = problem.prior, problem.marginal, problem.duals
-    form_covariance(rng, state, prior)
     work, status = problem.lapack_work, problem.lapack_status
     tridiagonalize(
         prior.covariance, marginal.diagonal, marginal.off_diagonal, problem.reflectors, work, status
@@ -119,9 +126,12 @@ class Collapsed(PairedKernel):
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        return (
-            super().refusal(regression) or needs_coefficients(regression) or needs_move_of_sigma(regression)
-        )
+        need = super().refusal(regression) or needs_coefficients(regression)
+        return need or needs_move_of_sigma(regression) or cls.refusal_of_blocks(regression)
+
+    @classmethod
+    def refusal_of_blocks(cls, regression: Regression) -> str | None:
+        return "one prior" if regression.blocks[1:] else None
 
     def problem(self, columns: Floats, y: Floats, floor: float) -> Any:
         return DualProblem.of(columns, y, floor)

@@ -44,21 +44,35 @@ class PriorCovariance(NamedTuple):
 @compiled
 def form_covariance(rng: np.random.Generator, state: State, prior: PriorCovariance) -> None:
     """The covariance, and a new prior draw with its fit, in one pass over Z."""
-    normals, sd, panel = state.latent.normals, prior.sd, prior.panel
+    draw_prior(rng, state, prior)
+    form_part(state, prior, 0, len(state.b), prior.covariance, prior.prior_fit)
+
+
+@compiled
+def draw_prior(rng: np.random.Generator, state: State, prior: PriorCovariance) -> None:
+    normals, sd = state.latent.normals, prior.sd
     for j in range(len(sd)):
         normals[j] = standard_normal(rng)
     for j in range(len(sd)):
         sd[j] = 1.0 / math.sqrt(state.penalties[j])
         prior.prior_draw[j] = sd[j] * normals[j]
-    for start in range(0, len(sd), len(panel)):
-        stop = min(len(sd), start + len(panel))
+
+
+@compiled
+def form_part(
+    state: State, prior: PriorCovariance, first: int, end: int, covariance: Floats, fit: Floats
+) -> None:
+    """What a run of the columns adds to the covariance, and to the prior draw's fit."""
+    normals, panel = state.latent.normals, prior.panel
+    for start in range(first, end, len(panel)):
+        stop = min(end, start + len(panel))
         for j in range(start, stop):
-            column, scaled, scale = prior.columns[j], panel[j - start], sd[j]
+            column, scaled, scale = prior.columns[j], panel[j - start], prior.sd[j]
             for i in range(len(column)):
                 scaled[i] = scale * column[i]
-        keep = 1.0 if start else 0.0
-        add_outer_products(panel[: stop - start], prior.covariance, keep)
-        combine_rows(normals[start:stop], panel[: stop - start], prior.prior_fit, keep=keep)
+        keep = 1.0 if start > first else 0.0
+        add_outer_products(panel[: stop - start], covariance, keep)
+        combine_rows(normals[start:stop], panel[: stop - start], fit, keep=keep)
 
 
 @compiled
