@@ -166,7 +166,8 @@ class Block:
     def default_strength(self) -> Hyperprior | R2:
         design = self.design
         if not self.family.is_additive:
-            return self.prior.default_strength_under_link(self._signal, design.n - design.dof)
+            flats, columns_per_row = design.n - design.dof, len(self.columns) / design.n
+            return self.prior.default_strength_under_link(self._signal, flats, columns_per_row)
         return self.prior.default_strength(self._signal, design.y_sd, design.total_weight)
 
     def spread(self, values: Mapping[str, Any]) -> Any:

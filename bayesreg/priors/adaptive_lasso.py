@@ -20,7 +20,8 @@ from bayesreg.priors.shape_slice import redraw_shape
 
 _LEAST_SHAPE_OF_VARIANCE = 3.0  # which stands for heavier tails, since at 2 there is no variance
 # Beside a few large effects the rest explain next to nothing. R2(1, 1) would have them absorb the noise.
-_NEAR_ZERO, _NEAR_ZERO_UNDER_LINK = 0.25, 12.0
+_NEAR_ZERO = 0.25
+_RESTRAINT = 10.0  # under a link, once the columns are as many as the rows
 _SLICE_WIDTH = 3.0  # in log shape
 _STEP = 0.5
 _NODES = np.arange(-16, 6.1, _STEP)  # in sds about the peak, for the trapezoid rule
@@ -109,9 +110,9 @@ class AdaptiveLasso(Prior):
     def default_strength(self, signal: float, y_sd: float, weight: float) -> R2:
         return R2(_NEAR_ZERO, 1.0)
 
-    def default_strength_under_link(self, signal: float, flats: int) -> R2:
-        """With no σ to fix the scale, small effects could absorb the noise and so inflate the large ones."""
-        return R2(_NEAR_ZERO, _NEAR_ZERO_UNDER_LINK + flats / 2)
+    def default_strength_under_link(self, signal: float, flats: int, columns_per_row: float) -> R2:
+        """With no σ to fix the scale, many small effects could absorb the noise and inflate the large."""
+        return R2(_NEAR_ZERO, 2 + flats / 2 + round(_RESTRAINT * min(1.0, columns_per_row)))
 
     def unit_density(self, u: Floats, factor: float, shape: float) -> Floats:
         return factor / 2 * np.exp(-(shape + 1) * np.log1p(factor * np.abs(u) / shape))

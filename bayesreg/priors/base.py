@@ -232,7 +232,9 @@ class Prior(ABC):
             raise BayesregError(f"y is constant, so {self.strength_name} has no default. Give it a value.")
         return HalfCauchy((y_sd / math.sqrt(signal)) ** (1 / self.strength_power))
 
-    def default_strength_under_link(self, signal: float, flats: int) -> Hyperprior | R2:
+    def default_strength_under_link(
+        self, signal: float, flats: int, columns_per_row: float
+    ) -> Hyperprior | R2:
         """Light enough in the tail for the coefficients to keep a variance when the classes separate."""
         if self.takes_r2:
             return R2(1.0, 2 + flats / 2)

@@ -1,4 +1,4 @@
-"""A regression with a prior of its own on each of two blocks of columns, which `fit` cannot yet ask for."""
+"""A regression with a prior of its own on each of two blocks of columns."""
 
 import itertools
 from dataclasses import replace

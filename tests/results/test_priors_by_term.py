@@ -144,7 +144,7 @@ def test_five_effects_beside_200_noise_columns_predict_better_in_two_blocks():
 def test_folds_keep_the_blocks(table):
     tight = br.fit("y ~ drug + u", table, prior={"drug": br.Informative(3, 0.01)}, check=False, **RUN)
     loose = br.fit("y ~ drug + u", table, prior={"drug": br.Informative(3, 9)}, **RUN)
-    assert tight.kfold(3).elpd < loose.kfold(3).elpd - 50
+    assert tight.kfold(folds=3).elpd < loose.kfold(folds=3).elpd - 50
 
 
 @pytest.mark.parametrize(
