@@ -11,8 +11,8 @@ import numpy as np
 
 from bayesreg._util.names import find_column
 from bayesreg._util.resources import explains_memory_errors
-from bayesreg._util.types import Mask
-from bayesreg.design.by_column import penalty_factors, term_spans, treatment_columns
+from bayesreg._util.types import Floats, Mask
+from bayesreg.design.by_column import column_signs, penalty_factors, term_spans, treatment_columns
 from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.columns.baselines import with_baselines
 from bayesreg.encoding.columns.suspicious import warn_of_single_rows
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
+type Signs = int | Mapping[str, int] | None
 type Treatment = str | Sequence[str] | None
 type ClusterScale = Parameter | Mapping[str, Parameter] | None
 
@@ -61,6 +62,7 @@ def fit(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    signs: Signs = None,
     treatment: Treatment = None,
     missing: str = "raise",
     folds: Any = None,
@@ -111,6 +113,9 @@ def fit(
     penalty_factor
         A multiplier of each column's penalty, in order or as a dict by name. 0 leaves a column unpenalised.
         An unpenalised category takes its first level as the baseline.
+    signs
+        1 holds coefficients at or above zero, and −1 at or below it: one sign for all that are penalised, or
+        a dict by name. Each has that half of its prior. A category takes its first level as the baseline.
     treatment
         The name of a term whose own effect is wanted, or a list of names. It is left unpenalised, and the
         model adjusts for its fitted values from a ridge regression on the penalised columns. Otherwise,
@@ -161,6 +166,7 @@ def fit(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        signs=signs,
         treatment=treatment,
         missing=missing,
         folds=folds,
@@ -188,6 +194,7 @@ def build_model(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    signs: Signs = None,
     treatment: Treatment = None,
     missing: str = "raise",
     form: str = "marginal",
@@ -217,6 +224,7 @@ def build_model(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        signs=signs,
         treatment=treatment,
         missing=missing,
     )
@@ -275,6 +283,7 @@ def find_map(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    signs: Signs = None,
     treatment: Treatment = None,
     missing: str = "raise",
 ) -> Mode:
@@ -299,6 +308,7 @@ def find_map(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        signs=signs,
         treatment=treatment,
         missing=missing,
     )
@@ -336,6 +346,7 @@ def path(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    signs: Signs = None,
     treatment: Treatment = None,
     missing: str = "raise",
     draws: int = 1000,
@@ -372,6 +383,7 @@ def path(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        signs=signs,
         treatment=treatment,
         missing=missing,
     )
@@ -396,6 +408,7 @@ def penalty_for_bound(
     offset: Any = None,
     cluster_scale: ClusterScale = None,
     penalty_factor: Any = None,
+    signs: Signs = None,
     treatment: Treatment = None,
     missing: str = "raise",
 ) -> Penalty:
@@ -416,6 +429,7 @@ def penalty_for_bound(
         offset=offset,
         cluster_scale=cluster_scale,
         penalty_factor=penalty_factor,
+        signs=signs,
         treatment=treatment,
         missing=missing,
     )
@@ -461,6 +475,7 @@ class ModelOptions:
     offset: Any = None
     cluster_scale: ClusterScale = None
     penalty_factor: Any = None
+    signs: Signs = None
     treatment: Treatment = None
     missing: str = "raise"
     folds: Any = None
@@ -480,7 +495,7 @@ class ModelOptions:
         design = design_of(X, y, family, self.penalty_factor)
         if (is_flat := priors.flat(design.encoder)).any():
             design = replace(design, factors=design.factors * ~is_flat)
-        design = _with_baselines(design, priors.unscaled(design.encoder))
+        design = _with_baselines(design, priors.unscaled(design.encoder) | (self._signs(design) != 0))
         if self.treatment is not None:
             design = _with_treatment(design, self.treatment)
         for name in design.names_of(np.flatnonzero(priors.unscaled(design.encoder) & (design.factors != 1))):
@@ -488,11 +503,16 @@ class ModelOptions:
                 f"{name!r} has an informative prior, so it can have no penalty_factor= (--penalty-factor) "
                 "and cannot be left unpenalised by treatment= (--treatment). Choose one."
             )
+        if (signs := self._signs(design)).any():
+            design = replace(design, signs=signs)
         blocks = priors.blocks(design.encoder)
         regression = Regression.of(design.imputed(), blocks, self.sigma, family, self.cluster_scale)
         if "sigma" in regression.learned:
             warn_of_single_rows(design.encoder, design.n)
         return regression
+
+    def _signs(self, design: Design) -> Floats:
+        return column_signs(0 if self.signs is None else self.signs, design.encoder, design.factors)
 
     def _design_of_rows(self, X: Any, y: Any, family: Family, penalty_factor: Any) -> Design:
         data = X  # the scikit-learn estimators encode their own

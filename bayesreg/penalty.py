@@ -208,15 +208,16 @@ class ColumnPenalty(NamedTuple):
     l2: Floats
     groups: Groups
     location: Floats
+    signs: Floats  # the side of zero to which each is held, or 0
 
     @classmethod
-    def of(cls, penalty: Penalty, factors: Floats, groups: Groups) -> ColumnPenalty:
-        return cls(penalty.l1 * factors, penalty.l2 * factors, groups, np.zeros(len(factors)))
+    def of(cls, penalty: Penalty, factors: Floats, groups: Groups, signs: Floats) -> ColumnPenalty:
+        return cls(penalty.l1 * factors, penalty.l2 * factors, groups, np.zeros(len(factors)), signs)
 
     def among(self, columns: Indices | Mask) -> ColumnPenalty:
         """On some of the columns, which must be whole groups."""
-        groups = Groups.of(self.groups.index[columns])
-        return ColumnPenalty(self.l1[columns], self.l2[columns], groups, self.location[columns])
+        l1, l2, location, signs = (each[columns] for each in (self.l1, self.l2, self.location, self.signs))
+        return ColumnPenalty(l1, l2, Groups.of(self.groups.index[columns]), location, signs)
 
     def ridge_as_rows(self, Z: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Least squares with one more row √l2ⱼ·eⱼ for each l2 (Zou and Hastie 2005).
@@ -230,6 +231,11 @@ class ColumnPenalty(NamedTuple):
 
     def cost(self, b: Floats) -> float:
         return float(np.sum(self.l1 * self.groups.magnitudes(b) + 0.5 * self.l2 * (b - self.location) ** 2))
+
+
+def allowed_part(gradient: Floats, signs: Floats) -> Floats:
+    """What can move coefficients that are at zero: 0 where the gradient points against a sign."""
+    return np.where(signs * gradient < 0, 0.0, gradient)
 
 
 def _mixed(l1: float, l2: float, n: float) -> tuple[float, float]:

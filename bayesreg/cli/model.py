@@ -79,6 +79,10 @@ def fit_options(arguments: Namespace) -> dict[str, Any]:
         options["standardize"] = None if arguments.standardize == "none" else arguments.standardize
     if factors := _pairs("--penalty-factor", arguments.penalty_factor):
         options["penalty_factor"] = {name: _number(text) for name, text in factors.items()}
+    if (texts := arguments.signs) and len(texts) == 1 and "=" not in texts[0]:
+        options["signs"] = _number(texts[0])
+    elif texts:
+        options["signs"] = {name: _number(text) for name, text in _pairs("--signs", texts).items()}
     return options
 
 

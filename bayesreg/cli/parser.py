@@ -240,6 +240,11 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
         action="extend",
     )
     add(
+        "--signs",
+        help="hold coefficients to one side of zero: 1 or -1 for all, or such as tv=1 price=-1",
+        **pairs,
+    )
+    add(
         "--treatment",
         metavar="NAME",
         nargs="+",

@@ -1,4 +1,4 @@
-"""What users give for each column, in order or by name: penalty factors, and groups."""
+"""What users give for each column, in order or by name: penalty factors, signs and groups."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesreg._util.checks import is_finite_number
 from bayesreg._util.names import counted, listing
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Encoder
@@ -44,6 +45,20 @@ def penalty_factors(given: Any, encoder: Encoder) -> Floats:
             "leave it out."
         )
     return factors
+
+
+def column_signs(given: Any, encoder: Encoder, factors: Floats) -> Floats:
+    """1, −1 or 0 for each column, from a mapping by name, or from one sign for all that are penalised."""
+    is_named = hasattr(given, "items")
+    by_name = {str(name): sign for name, sign in given.items()} if is_named else {"": given}
+    for sign in by_name.values():
+        if not is_finite_number(sign) or sign not in (1, -1, 0):
+            raise BayesregError(f"signs= (--signs) takes 1 or -1, alone or in a dict by name, not {sign!r}.")
+    signs = np.zeros(len(encoder.names))
+    if not is_named:
+        return signs + given * (factors > 0)
+    _fill_by_name(signs, by_name, encoder, "signs= (--signs)")
+    return signs
 
 
 def treatment_columns(given: Any, encoder: Encoder) -> tuple[int, ...]:

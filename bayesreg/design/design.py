@@ -58,6 +58,7 @@ class Design:
     blocks: Indices | None = None  # each column's, if there are several
     unscaled: tuple[int, ...] = ()  # columns whose block leaves them in the data's units
     treatment: tuple[int, ...] = ()  # unpenalised columns whose effects are to be told from the others'
+    signs: Floats | None = None  # 1, −1 or 0 for each column, if any is held to one side of zero
     tables: RowTables | SummedTables | None = None  # of a multiple imputation
     given_scaling: Scaling | None = None  # if it was learned from other rows than these
 
@@ -285,6 +286,10 @@ class Design:
         """Of these penalised columns."""
         order = np.argsort(self.penalized)
         return order[np.searchsorted(self.penalized, columns, sorter=order)]
+
+    @property
+    def column_signs(self) -> Floats:
+        return np.zeros(len(self.names)) if self.signs is None else self.signs
 
     @property
     def is_shrunk(self) -> Mask:

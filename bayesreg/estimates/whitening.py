@@ -48,7 +48,7 @@ def whitened(regression: Regression) -> Regression:
 
 
 def plain_regression(like: Regression, X: Floats, y: Floats, names: list[str], factors: Floats) -> Regression:
-    """Least squares on these very columns, for solvers only. The last are grouped as `like`'s b is."""
+    """Least squares on these very columns, for solvers only. The last have `like`'s groups and signs."""
     response, usage, groups = like.design.encoder.response, like.design.usage, like.groups
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=False)
     data, first = Dataset(X, y, pd.RangeIndex(len(y)), encoder, usage), len(names) - len(groups.index)
@@ -60,6 +60,7 @@ def plain_regression(like: Regression, X: Floats, y: Floats, names: list[str], f
         standardize=None,
         intercept=False,
         factors=factors,
+        signs=np.append(np.zeros(first), like.signs) if like.signs.any() else None,
         labels=None if groups.are_single else np.append(np.arange(first), first + groups.index),
     )
     return Regression(design, (BlockPrior(Normal(1.0)),), like.sigma, Gaussian())

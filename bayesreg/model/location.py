@@ -23,7 +23,8 @@ def about_zero(regression: Regression) -> Regression:
         else each
         for each in regression.description
     )
-    return replace(regression, design=_less(regression.design, _beta(regression)), description=description)
+    design = _less(regression.design, _beta(regression))
+    return replace(regression, design=design, description=description, origin=regression.location)
 
 
 def relocated(regression: Regression, draws: dict[str, Floats], sign: float = 1.0) -> dict[str, Floats]:

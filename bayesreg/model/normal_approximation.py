@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -171,6 +172,25 @@ class NormalApproximation:
         noise = rng.standard_normal(len(self.unit_sd))
         noise += self.spectrum.combine((np.sqrt(self.shrinkage) - 1) * self.spectrum.coordinates(noise))
         return self.mean + self.spread * self.unit_sd * noise
+
+    def with_signs(
+        self, regression: Regression, b: Floats, sizes: Callable[[int], Floats] = np.ones
+    ) -> Floats:
+        """Each coefficient that has the wrong sign is put inside its bound, by one of `sizes` in sds."""
+        signs, bounds = regression.signs, regression.bounds
+        wrong = np.flatnonzero(signs * (b - bounds) < 0)
+        if len(wrong):
+            b, sd = b.copy(), 1 / np.sqrt(self.sd**-2 + self.wall_precisions(regression))
+            b[wrong] = bounds[wrong] + (signs * sd)[wrong] * sizes(len(wrong))
+        return b
+
+    def wall_precisions(self, regression: Regression) -> Floats:
+        """What a sign adds to each one's precision, where it presses the posterior against its bound."""
+        if not regression.signs.any():
+            return np.zeros(len(self.unit_sd))
+        explained = (1 - self.shrinkage) @ self.spectrum.directions() ** 2
+        variances = np.maximum((self.spread * self.unit_sd) ** 2 * (1 - explained), self.sd**2)
+        return (np.minimum(regression.signs * (self.mean - regression.bounds), 0) / variances) ** 2
 
     @property
     def condition(self) -> float:

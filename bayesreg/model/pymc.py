@@ -64,6 +64,9 @@ def build(
             parts = [_coefficients(block, values, form, block.dims) for block in regression.blocks]
             penalized = pm.Deterministic("beta_scaled", pt.concatenate(parts), dims=dims)
 
+        if regression.signs.any():  # a transform keeps them, and PyMC's forward draws warn of a potential
+            pm.Potential("signs", pt.as_tensor(-_log_prior_share(regression)))
+
         scaled = penalized
         if dims != "coef":
             scaled = pt.zeros(design.width)[design.penalized].set(penalized)
@@ -92,9 +95,21 @@ def build(
                 linear if effects is None else linear + effects[regression.clusters.places].sum(0),
                 values,
             )
-    standardize(model, value_transforms(regression, start))
+    standardize(model, regression, value_transforms(regression, start))
     setattr(model, _BUILT, Built(regression, frozenset(model.named_vars), likelihood, data))
     return model
+
+
+def _log_prior_share(regression: Regression) -> np.float64:
+    """Of the priors' mass, that which has the signs."""
+    from scipy.special import log_ndtr
+
+    total = np.float64(0.0)
+    for block in regression.blocks:
+        signs = regression.signs[block.span]
+        inside = signs * (block.prior.location - regression.bounds[block.span])
+        total += log_ndtr(inside[signs != 0] / (block.prior.strength if inside.any() else 1.0)).sum()
+    return total
 
 
 def table_data(regression: Regression) -> dict[str, Any]:

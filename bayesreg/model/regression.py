@@ -43,6 +43,7 @@ class Regression:
     description: tuple[BlockPrior | EffectBlock, ...]  # of every block
     sigma: Parameter
     family: Family
+    origin: Floats | None = None  # what has been taken from b, if its priors were moved to zero
 
     @classmethod
     def of(
@@ -58,6 +59,7 @@ class Regression:
         design = arranged(design, priors)
         has_point_mass = any(each.prior.has_point_mass for each in priors)
         _require_columns(design, may_all_be_flat=not has_point_mass)
+        _require_signable(design)
         sigma = _checked_sigma(sigma, design, family, scaled=all(each.prior.sigma_power for each in priors))
         blocks = zip(priors, Block.each(design, family, priors), strict=True)
         priors = tuple(each._replace(prior=block.prior_with_defaults()) for each, block in blocks)
@@ -218,6 +220,15 @@ class Regression:
         """The centre of each one's prior."""
         return np.concatenate([np.full(len(block.columns), block.prior.location) for block in self.blocks])
 
+    @cached_property
+    def signs(self) -> Floats:
+        """The side of its bound to which each is held, or 0. Its prior is that part of the block's."""
+        return self.design.column_signs[self.design.penalized]
+
+    @property
+    def bounds(self) -> Floats:
+        return np.zeros(len(self.factors)) if self.origin is None else -self.origin
+
     @property
     def groups(self) -> Groups:
         return self.design.groups
@@ -229,6 +240,8 @@ class Regression:
     @property
     def mode_obstacle(self) -> str | None:
         """Why its priors equal no penalty, if any does not."""
+        if self.signs.any() and not self.groups.are_single:
+            return "The exact solver of the group lasso takes no signs. Use the posterior mean or median."
         return next(filter(None, (block.prior.mode_obstacle for block in self.blocks)), None)
 
     def priors_in_words(self, held: Mapping[str, float] | None = None) -> str:
@@ -240,7 +253,13 @@ class Regression:
         flat = np.setdiff1d(np.flatnonzero(self.design.factors == 0), self.design.treatment).tolist()
         if flat and len(self.factors):
             said.append(f"Flat() for {listing(dict.fromkeys(map(self.design.encoder.term_of, flat)))}")
-        return listing(said, most=len(said))
+        sides = {"positive": self.design.column_signs > 0, "negative": self.design.column_signs < 0}
+        held_to = [
+            f"{listing(self.design.names_of(np.flatnonzero(has)))} {side}"
+            for side, has in sides.items()
+            if has.any()
+        ]
+        return listing(said, most=len(said)) + f", with {'; and '.join(held_to)}" * bool(held_to)
 
     def penalties(self, held: Mapping[str, float], sigma: float) -> dict[str, Penalty]:
         """Each block's by its name, with the learned parameters at their numbers in `held`."""
@@ -250,7 +269,11 @@ class Regression:
         widths = [len(block.columns) for block in self.blocks]
         pairs = [(penalties[block.name].l1, penalties[block.name].l2) for block in self.blocks]
         l1, l2 = np.repeat(pairs, widths, axis=0).T * self.factors
-        return ColumnPenalty(l1, l2, self.groups, self.location)
+        return ColumnPenalty(l1, l2, self.groups, self.location, self.signs)
+
+    def uniform_penalty(self, penalty: Penalty) -> ColumnPenalty:
+        """The same for every column, times its factor."""
+        return ColumnPenalty.of(penalty, self.factors, self.groups, self.signs)
 
     def column_spreads(self, sigma: Any, strengths: Floats) -> Floats:
         """Each penalised column's spread, given a strength for each block. Both run along the first axis."""
@@ -489,3 +512,24 @@ def _require_columns(design: Design, *, may_all_be_flat: bool) -> None:
         )
     if design.constant.any():
         warn(f"Constant, and so given a coefficient of 0: {constant}.")
+
+
+def _require_signable(design: Design) -> None:
+    """A sign is of one coefficient in b, which must be its column's own."""
+    if design.signs is None:
+        return
+    if design.treatment:
+        raise BayesregError(
+            "treatment= (--treatment) spreads its adjustment over the controls' coefficients, so they could "
+            "not keep their signs. Leave out one of the two."
+        )
+    for name in design.names_of(np.flatnonzero((design.signs != 0) & (design.factors == 0))):
+        raise BayesregError(
+            f"{name!r} is unpenalised, and a sign needs a proper prior. Give it a wide Informative(0, sd)."
+        )
+    sizes = np.append(design.groups.sizes, 1)[design.column_groups]
+    for name in design.names_of(np.flatnonzero((design.signs != 0) & (sizes > 1))):
+        raise BayesregError(
+            f"{name!r} is in a group, whose prior takes no account of single columns, so it can have no "
+            "sign. Give its term another prior."
+        )

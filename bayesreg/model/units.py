@@ -40,8 +40,41 @@ class Standardized(Transform):
         return pt.zeros_like(value)
 
 
-def standardize(model: pm.Model, transforms: dict[str, Standardized]) -> None:
+_AS_IT_IS = Standardized(0.0, 1.0)
+_CARRIERS_OF_SIGNS = ("beta_scaled", "raw_beta_scaled", "beta_standard", "slab_beta_scaled")
+
+
+class Signed(Standardized):
+    """An entry with a sign goes through the softplus function, which keeps it on that side of its bound."""
+
+    name = "signed"
+
+    def __init__(self, plain: Standardized, signs: Floats, bounds: Floats) -> None:
+        super().__init__(plain.center, plain.scale)
+        self.plain, self.signs, self.bounds = plain, signs, bounds
+        self.inside = np.maximum(signs * (self.center - bounds) / self.scale, 0.0)
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        """A start that is not inside its bound gets a usual value."""
+        depth = self.signs * (value - self.bounds) / self.scale
+        inverse = pt.where(depth > 0, depth + pt.log1mexp(-pt.abs(depth)) - self.inside, 0.0)
+        return pt.where(self.signs != 0, inverse, super().forward(value))
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        signed = self.bounds + self.signs * self.scale * pt.softplus(value + self.inside)
+        return pt.where(self.signs != 0, signed, super().backward(value))
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return -np.abs(self.signs) * pt.softplus(-value - self.inside)
+
+
+def standardize(model: pm.Model, regression: Regression, transforms: dict[str, Standardized]) -> None:
     """Change these free variables' transforms, in place. Any that the model lacks is passed over."""
+    transforms, free = dict(transforms), {each.name for each in model.free_RVs}
+    for block in (block for block in regression.blocks if regression.signs[block.span].any()):
+        (name,) = free.intersection(block.prefix + name for name in _CARRIERS_OF_SIGNS)
+        plain: Any = transforms.get(name) or getattr(model.rvs_to_transforms[model[name]], "plain", _AS_IT_IS)
+        transforms[name] = Signed(plain, regression.signs[block.span], regression.bounds[block.span])
     for variable in model.free_RVs:
         if variable.name in transforms:
             del model.values_to_rvs[model.rvs_to_values[variable]]

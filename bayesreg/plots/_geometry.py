@@ -108,16 +108,18 @@ def boundary(view: FitView, two: Indices) -> Floats:
     """Points, per sd, where the two coefficients' penalty equals its value at the MAP."""
     assert view.mode is not None
     design, scale = view.design, view.design.scaling.scale[two]
-    l1, l2 = np.array(view.held.column_penalty(view.mode._penalties)[:2])[:, design.places_in_b(two)]
-    mode = view.points["map"][two] * scale
-    level = l1 @ np.abs(mode) + l2 @ mode**2 / 2
+    penalty = view.held.column_penalty(view.mode._penalties).among(design.places_in_b(two))
+    l1, l2, center = penalty.l1, penalty.l2, penalty.location / scale * design.x_sd[two]
+    level = penalty._replace(groups=Groups.singles(2)).cost(view.points["map"][two] * scale)
     if level == 0:
-        return np.zeros((1, 2))
+        return center[None]
     angle = np.linspace(0, 2 * np.pi, 361)
     directions = np.column_stack([np.cos(angle), np.sin(angle)])
     scaled = directions * scale / design.x_sd[two]
     linear, quadratic = np.abs(scaled) @ l1, scaled**2 @ l2
-    return directions * (2 * level / (linear + np.sqrt(linear**2 + 2 * quadratic * level)))[:, None]
+    # A ridge about a location has no l1, so each ray's length solves the same quadratic.
+    ends = center + directions * (2 * level / (linear + np.sqrt(linear**2 + 2 * quadratic * level)))[:, None]
+    return np.where(penalty.signs * ends < 0, 0.0, ends)
 
 
 def loss(view: FitView, two: Indices, grid: Floats) -> Floats:

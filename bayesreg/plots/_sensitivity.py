@@ -16,6 +16,7 @@ from bayesreg.plots._style import FAINT, stripe_rows, styled
 from bayesreg.plots._view import NO_PLOT, FitView
 from bayesreg.results.diagnostics.sensitivity import MOST_HYPERPRIORS, under_hyperpriors
 from bayesreg.results.fit import Fit
+from bayesreg.results.selection.clear import clear_of_zero
 from bayesreg.results.summary.shown import Coefs, choose
 
 _LINE = 0.085  # inches for each interval
@@ -64,7 +65,7 @@ def _draw(views: list[FitView], coefs: Coefs, width: float) -> Figure:
     first = views[0]
     means = np.array([view.posterior.mean * view.design.x_sd for view in views])
     ends = np.array([view.posterior.quantiles([0.025, 0.975]) * view.design.x_sd for view in views])
-    is_clear = (ends[:, 0] > 0) | (ends[:, 1] < 0)
+    is_clear = np.array([clear_of_zero(view.posterior) for view in views])
     size = np.abs(means).mean(axis=0)
     rank = is_clear.sum(axis=0) + size / (2 * size.max() or 1.0)
     chosen, note = choose(first.design.names, first.terms, rank, coefs, usual=10, most=60)

@@ -162,7 +162,8 @@ class ReportView(FitView):
             return np.zeros(0, bool)
         is_clear = excludes_zero(self.posterior, self.terms, 0.95, centered=True)
         for term, draws in self.average_effects.items():
-            is_clear[term] = np.quantile(draws, [0.025, 0.975]).prod() > 0
+            if not self.design.column_signs[self.terms.edges[term]]:
+                is_clear[term] = np.quantile(draws, [0.025, 0.975]).prod() > 0
         if self.inclusion is None:
             return is_clear
         return np.where(self.can_be_out, term_inclusion(self.posterior, self.terms) >= 0.5, is_clear)

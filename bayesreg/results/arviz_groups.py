@@ -95,7 +95,9 @@ def prior_predictive(
     )
     parameters = regression.parameters | {"sigma": noise_prior(posterior, sigma)}
     values = {name: hyperpriors.draw(each, rng, count) for name, each in parameters.items()}
-    penalized = np.hstack([_coefficient_draws(block, values, rng) for block in regression.blocks])
+    penalized = np.hstack(
+        [_coefficient_draws(block, regression.signs[block.span], values, rng) for block in regression.blocks]
+    )
     centered = float(posterior.centered_intercept.mean())
     flat = posterior["beta_unpenalized"].mean(axis=0) if len(design.unpenalized) else np.zeros(0)
     scaled = design.assemble(penalized, flat)
@@ -131,11 +133,20 @@ def prior_predictive(
     return group.assign_attrs(note=note), of_responses(posterior, y[None]).assign_attrs(note=note)
 
 
-def _coefficient_draws(block: Block, values: dict[str, Floats], rng: np.random.Generator) -> Floats:
+def _coefficient_draws(
+    block: Block, signs: Floats, values: dict[str, Floats], rng: np.random.Generator
+) -> Floats:
     """The block's scaled coefficients, with a row for each draw of the parameters in `values`."""
     spread = block.spread(values)
     shape = np.full(len(spread), block.shape_in(values))
-    return block.prior.location + spread[:, None] * block.unit_prior.unit_draw(rng, block.factors, shape)
+    b = block.prior.location + spread[:, None] * block.unit_prior.unit_draw(rng, block.factors, shape)
+    if not (block.prior.location and signs.any()):
+        return np.where(signs, signs * np.abs(b), b)
+    from scipy.stats import truncnorm
+
+    zero = -block.prior.location / spread[:, None]
+    ends = np.where(signs > 0, zero, -np.inf), np.where(signs < 0, zero, np.inf)
+    return truncnorm.rvs(*ends, block.prior.location, spread[:, None], random_state=rng)
 
 
 def _cluster_draws(

@@ -369,6 +369,7 @@ class Fit:
             term, the sd of its contribution at the posterior mean stands for |posterior mean|·sd(x).
         prob
             Keep a column if its equal-tailed interval of this probability, 0.95 by default, excludes zero.
+            With a sign it always does, so the mean must then be far enough from zero: 2.15 sds at 0.95.
             Keep a term of several columns if zero is farther from its mean contribution than this share of
             the draws are. For "inclusion", which needs `SpikeAndSlab`, keep what is at least this probable.
             The default there, 0.5, gives the median-probability model.

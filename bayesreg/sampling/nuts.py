@@ -50,7 +50,7 @@ def _compile(regression: Regression, survey: Survey, settings: Settings) -> tupl
     model = build(regression, for_nuts=True)
     free = [variable.name for variable in model.free_RVs]
     transforms = _transforms(regression, approximation)
-    standardize(model, transforms)
+    standardize(model, regression, transforms)
     if survey.draws is None:
         start = _scalars(regression, approximation) | {name: each.center for name, each in transforms.items()}
     else:  # in the heaviest mode, which jitter could throw a chain out of
@@ -137,7 +137,7 @@ def _transforms(regression: Regression, approximation: NormalApproximation) -> d
             np.append(approximation.sigma / design.total_weight**0.5, flat_sd),
         )
     first = int(design.intercept)
-    mean, sd = approximation.mean, approximation.sd
+    mean, sd = approximation.with_signs(regression, approximation.mean), approximation.sd
     effects = {}
     if regression.has_clusters:
         raw = _raw_effects(regression, approximation.effects, list(approximation.nuisances.values()))

@@ -17,7 +17,7 @@ from bayesreg.priors import PRIORS
 from bayesreg.priors.hyperpriors import HYPERPRIORS
 from bayesreg.priors.informative import Informative
 
-SAVED_PRIORS = ChainMap[str, type]({Informative.label: Informative}, PRIORS)  # type: ignore[arg-type]
+SAVED_PRIORS = ChainMap[str, type]({Informative.label: Informative}, PRIORS)
 
 _BY_NAME = "by-name"  # the kind of a dict, whose own keys could be anything
 

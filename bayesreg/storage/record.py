@@ -52,6 +52,7 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
         "usage": usage_to_dict(design.usage),
     }
     arrays: dict[str, Any] = {"penalty_factor": ("coef", design.factors)}
+    arrays |= {} if design.signs is None else {"signs": ("coef", design.signs)}
     records = [sums.scaling_to_record(design.given_scaling), sums.joint_to_record(design.encoder.joint)]
     if design.data is not None:
         records.append(rows_to_record(design.data))
@@ -125,6 +126,7 @@ def _design(settings: dict[str, Any], arrays: xr.Dataset, family: Family) -> Des
         intercept=settings["intercept"],
         factors=factors,
         treatment=treatment,
+        signs=np.sign(arrays["signs"].to_numpy()).reshape(len(factors)) if "signs" in arrays else None,
         tables=tables,
     )
 

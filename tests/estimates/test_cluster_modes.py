@@ -10,7 +10,6 @@ import bayesreg as br
 from bayesreg.estimates.least_squares import least_squares
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, cross_validate, splits_of
-from bayesreg.penalty import ColumnPenalty
 from tests.held_regressions import regression_of
 
 COLUMNS = list("abcd")
@@ -139,7 +138,7 @@ def test_a_group_lasso_is_certified_and_the_certificate_covers_the_effects(famil
     assert mode.kkt < 1e-11
     # Each row has one site and one day, so this changes no fitted value.
     trade = regression.clusters.by_effect([1e-5, -1e-5])
-    penalty = ColumnPenalty.of(mode.penalty, regression.factors, regression.groups)
+    penalty = regression.uniform_penalty(mode.penalty)
     assert kkt_residual(regression, penalty, mode.sigma, found._replace(effects=found.effects + trade)) > 1e-8
 
 

@@ -12,7 +12,6 @@ from bayesreg.estimates.least_squares import least_squares
 from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, cross_validate
-from bayesreg.penalty import ColumnPenalty
 from tests.estimates.folds import dealt
 from tests.held_regressions import regression_of
 
@@ -101,7 +100,7 @@ def test_the_certificate_sees_an_error_in_large_overdispersed_counts():
     y = family.draw(np.random.default_rng(0), 20 + offset + X[:, 0], 1.0, 1.0)
     mode = br.find_map(X, y, prior=PRIORS[0], family=family, offset=offset)
     regression, found = regression_of(mode), mode._coefficients
-    penalty = ColumnPenalty.of(mode.penalty, regression.factors, regression.groups)
+    penalty = regression.uniform_penalty(mode.penalty)
     assert kkt_residual(regression, penalty, 1.0, found._replace(scaled=found.scaled * (1 + 1e-6))) > 1e-8
 
 

@@ -15,7 +15,6 @@ from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.tuning import fold_path
 from bayesreg.estimates.tuning.cross_validation import Fold, cross_validate
 from bayesreg.estimates.tuning.fold_path import FoldPath
-from bayesreg.penalty import ColumnPenalty
 
 TALL, VERY_TALL, WIDE = (60, 12), (200, 6), (40, 150)
 PRIORS = {
@@ -51,7 +50,7 @@ def test_each_point_is_the_exact_mode(simulate, shape, kind, family, extras):
     for share in (2, 0.9, 0.8, 0.1, 0.03):  # the long steps leave violators for a second round
         l1, l2 = share * threshold * (kind != "ridge"), 20 * share * (kind in ("ridge", "elastic-net"))
         penalty = br.Penalty(l1, l2)
-        exact = minimize(regression, ColumnPenalty.of(penalty, regression.factors, regression.groups), 1.0)
+        exact = minimize(regression, regression.uniform_penalty(penalty), 1.0)
         for found, expected in zip(path.fit(penalty), exact.coefficients, strict=True):
             assert_allclose(found, expected, atol=1e-6 if family.has_sigma else 1e-3)
 

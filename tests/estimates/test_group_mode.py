@@ -14,7 +14,6 @@ from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.tuning.cross_validation import cross_validate, splits_of
-from bayesreg.penalty import ColumnPenalty
 from tests.held_regressions import regression_of
 
 pytestmark = pytest.mark.filterwarnings("error::bayesreg.errors.ConvergenceWarning")
@@ -110,7 +109,7 @@ def test_the_certificate_refuses_what_is_not_the_mode(simulate):
     data = simulate(60, 10)
     mode = br.find_map(data.X, data.y, prior=br.GroupLasso(12, LABELS), sigma=1)
     regression = regression_of(mode)
-    penalty = ColumnPenalty.of(mode.penalty, regression.factors, regression.groups)
+    penalty = regression.uniform_penalty(mode.penalty)
     assert 0 < np.count_nonzero(mode.coef) < 10
     for wrong in (np.zeros(10), *(mode._scaled + 1e-5 * np.eye(10))):
         assert kkt_residual(regression, penalty, 1.0, Coefficients(wrong, mode._centered_intercept)) > 1e-7

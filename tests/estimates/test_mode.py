@@ -13,7 +13,6 @@ from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.least_squares import least_squares
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.mode.solver import Solver
-from bayesreg.penalty import ColumnPenalty
 from tests.held_regressions import regression_of
 
 PRIORS = [br.Laplace(0.3), br.ParkCasella(4), br.Normal(0.4), br.ConjugateNormal(7), br.ElasticNet(4, 0.5)]
@@ -153,16 +152,14 @@ def test_degenerate_designs(describe, seed):
     solver = Solver.of(regression)
     for l2 in (0, 10.0 ** -rng.integers(0, 16)):
         for share in rng.permutation([1, 0.5, 0.1, 1e-2, 1e-3, 1e-4]):
-            penalty = ColumnPenalty.of(
-                br.Penalty(share * solver.threshold, l2), regression.factors, design.groups
-            )
+            penalty = regression.uniform_penalty(br.Penalty(share * solver.threshold, l2))
             found = Coefficients.profiled(design, solver.solve_by_column(penalty))
             assert kkt_residual(regression, penalty, 1, found) < 1e-11
 
 
 def test_the_residual_notices_a_wrong_answer(diabetes):
     mode = br.find_map(*diabetes, prior=br.ParkCasella(5), sigma=54)
-    penalty = ColumnPenalty.of(mode.penalty, np.ones(10), regression_of(mode).groups)
+    penalty = regression_of(mode).uniform_penalty(mode.penalty)
     for column in range(10):
         nudged = Coefficients(mode._scaled + 1e-6 * (np.arange(10) == column), mode._centered_intercept)
         assert kkt_residual(regression_of(mode), penalty, 54, nudged) > 1e-8

@@ -12,6 +12,7 @@ from scipy import linalg
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.estimates.mode.factorization import DEPENDENT, ElasticNetSystem, LassoSystem
+from bayesreg.penalty import allowed_part
 
 _ROUNDING = 8 * np.finfo(float).eps
 _SMALLEST_BATCH = 4
@@ -27,7 +28,7 @@ class ActiveSet:
     def __init__(self, A: Floats, y: Floats) -> None:
         self.A, self.y = np.asfortranarray(A), y
         self.x, self._sign = np.zeros(A.shape[1]), np.zeros(A.shape[1])
-        self._l1 = self._l2 = np.zeros(A.shape[1])
+        self._l1 = self._l2 = self._allowed = np.zeros(A.shape[1])
         self._system: LassoSystem | ElasticNetSystem | None = None
 
     def restart(self, x: Floats) -> None:
@@ -40,8 +41,9 @@ class ActiveSet:
         if self._system is not None:
             self._system.A = self.A
 
-    def solve(self, l1: Floats, l2: Floats) -> Floats:
-        self._l1, self._l2 = l1, l2
+    def solve(self, l1: Floats, l2: Floats, signs: Floats) -> Floats:
+        """Where `signs` is not 0, a coefficient can enter only with that sign."""
+        self._l1, self._l2, self._allowed = l1, l2, signs
         system = self._starting_system()
         batch, refinements, last_error = _SMALLEST_BATCH, 0, np.inf
         for _ in range(200 + 50 * len(self.y)):
@@ -49,8 +51,8 @@ class ActiveSet:
             self._descend(system)
             batch = max(_SMALLEST_BATCH, 2 * (batch - (before - len(system.active))), batch // 2)
             gradient = self._gradient(system.active)
-            excess = np.abs(gradient) - l1
-            error = np.abs(excess[system.active]).max(initial=0.0)
+            excess = np.abs(allowed_part(gradient, signs)) - l1
+            error = np.abs((np.abs(gradient) - l1)[system.active]).max(initial=0.0)
             excess[system.active] = 0.0
             # A violation no larger than the active columns' error may be that error, seen in a twin column.
             violators = np.flatnonzero(excess > self._rounding + 2 * error)
@@ -69,7 +71,9 @@ class ActiveSet:
         active = np.flatnonzero(self.x)
         if self._l2.any() or len(active) == 0:
             return True
-        tied = np.abs(self._gradient(active)) >= self._l1 * (1 - 1e-10) - 10 * self._rounding
+        gradient = self._gradient(active)
+        pulls = np.where(self._allowed, self._allowed * gradient, np.abs(gradient))
+        tied = pulls >= self._l1 * (1 - 1e-10) - 10 * self._rounding
         tied[active] = True
         count = np.count_nonzero(tied)
         if count == len(active):

@@ -18,7 +18,7 @@ from bayesreg.estimates.penalty_curve import PenaltyCurve
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.propriety import require_proper
-from bayesreg.penalty import ColumnPenalty, Kind, Penalty
+from bayesreg.penalty import Kind, Penalty
 
 _LARGEST_RATIO = 1e150  # a larger one cannot be squared
 
@@ -54,9 +54,7 @@ def penalty_for_bound(regression: Regression, bound: float, kind: Kind = "lasso"
     def norm(decades: float) -> float:
         if regression.family.is_least_squares:
             return weighted_norm(solver.solve(penalty(decades)), regression, kind)
-        found = irls(
-            regression, ColumnPenalty.of(penalty(decades), regression.factors, regression.groups), sigma=1.0
-        )
+        found = irls(regression, regression.uniform_penalty(penalty(decades)), sigma=1.0)
         return weighted_norm(found.coefficients.scaled[design.penalized], regression, kind)
 
     with single_blas_thread():

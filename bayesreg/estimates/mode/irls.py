@@ -67,7 +67,7 @@ def null_predictor(regression: Regression, sigma: float) -> Floats:
     design = regression.design
     without = (*design.redundant, *np.flatnonzero(design.is_shrunk).tolist())
     null = replace(regression, design=replace(design, redundant=without, labels=None, given_scaling=None))
-    none = ColumnPenalty.of(Penalty(), null.factors, null.groups)
+    none = null.uniform_penalty(Penalty())
     found = descend(null, none, sigma, intercept_only(null), tolerance=1e-10).coefficients
     return null.linear(found.stacked(null.design), found.effects)
 

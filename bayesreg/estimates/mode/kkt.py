@@ -3,6 +3,7 @@
 With g the gradient of σ²·log-likelihood − ½·Σ l2ⱼ·bⱼ², they are gⱼ = l1ⱼ·sign(bⱼ) where bⱼ ≠ 0, and
 |gⱼ| ≤ l1ⱼ where bⱼ = 0 (Tibshirani 2013). An unpenalised column, like the intercept, has l1ⱼ = l2ⱼ = 0.
 In a group, |bⱼ| and |gⱼ| stand for its root mean squares, and sign(bⱼ) for bⱼ over that.
+At zero, a coefficient with a sign feels only a gradient of that sign.
 A cluster's effect has l1ⱼ = 0 and l2ⱼ = 1/scale².
 """
 
@@ -12,7 +13,7 @@ from bayesreg._util.types import Floats
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import column_products, training_predictor
 from bayesreg.model import Regression
-from bayesreg.penalty import ColumnPenalty
+from bayesreg.penalty import ColumnPenalty, allowed_part
 
 TOLERANCE = 1e-8  # a larger residual is more than rounding error
 
@@ -75,4 +76,6 @@ def violations(penalty: ColumnPenalty, b: Floats, gradient: Floats) -> Floats:
     sizes = penalty.groups.magnitudes(b)
     signs = np.divide(b, sizes, out=np.zeros(len(b)), where=sizes > 0)
     unbalanced = gradient - penalty.l2 * (b - penalty.location) - penalty.l1 * signs
-    return penalty.groups.magnitudes(unbalanced) - penalty.l1 * (sizes == 0)
+    unbalanced = allowed_part(unbalanced, penalty.signs * (b == 0))
+    excess = penalty.groups.magnitudes(unbalanced) - penalty.l1 * (sizes == 0)
+    return np.where(penalty.signs * b < 0, np.inf, excess)

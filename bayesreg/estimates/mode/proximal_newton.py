@@ -24,7 +24,7 @@ from bayesreg.errors import ComputationError
 from bayesreg.estimates.mode.kkt import violations
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.model import Regression
-from bayesreg.penalty import ColumnPenalty
+from bayesreg.penalty import ColumnPenalty, allowed_part
 
 _NEWCOMERS = 200  # groups that may join the working set in one step, or as many as are in it
 _DIFFERENCE = 1e-4  # in posterior sds
@@ -93,7 +93,8 @@ class SmoothProblem:
         if not self.penalty.l1.any():
             return np.arange(len(b))
         is_in = (groups.magnitudes(b) > 0) | (self.penalty.l1 == 0)
-        pressure = np.divide(groups.magnitudes(gradient), self.penalty.l1, out=np.zeros(len(b)), where=~is_in)
+        pulls = groups.magnitudes(allowed_part(gradient, self.penalty.signs))
+        pressure = np.divide(pulls, self.penalty.l1, out=np.zeros(len(b)), where=~is_in)
         room = max(_NEWCOMERS, int(is_in.sum()))
         return np.flatnonzero(
             is_in | (pressure >= max(np.sort(pressure)[-room:][0], min(0.9, pressure.max())))
@@ -120,7 +121,7 @@ class SmoothProblem:
 
         reduced = ReducedProblem.of(columns[:, flats:], columns[:, :flats], y, ["a flat term"] * flats)
         penalty = self.penalty.among(working)
-        solver = Solver(reduced, self.regression.factors[working], penalty.groups)
+        solver = Solver(reduced, self.regression.factors[working], penalty.groups, penalty.signs)
         b = solver.solve_by_column(penalty, start=point[flats + working])
         proposal = np.zeros(len(point))
         proposal[used] = np.append(reduced.flat(b), b)

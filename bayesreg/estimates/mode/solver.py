@@ -23,8 +23,8 @@ _CONTINUATION_STEP = 4.0
 class Solver:
     """Minimises ½·RSS plus a penalty. Keep one for a sequence of penalties: each solution starts the next."""
 
-    def __init__(self, reduced: ReducedProblem, factors: Floats, groups: Groups) -> None:
-        self.reduced, self.factors, self.groups = reduced, factors, groups
+    def __init__(self, reduced: ReducedProblem, factors: Floats, groups: Groups, signs: Floats) -> None:
+        self.reduced, self.factors, self.groups, self.signs = reduced, factors, groups, signs
         self._y_length = float(linalg.norm(reduced.y))
         self._last_l1 = np.inf  # the largest of the columns'
         self._last_method: ActiveSet | GroupNewton | Solver | None = None
@@ -32,28 +32,25 @@ class Solver:
     @classmethod
     def of(cls, regression: Regression, reduced: ReducedProblem | None = None) -> Solver:
         """For the regression's least squares, with any effects profiled out, or for another such problem."""
-        return cls(
-            reduced or whitened(regression.stacked).design.reduced, regression.factors, regression.groups
-        )
+        reduced = reduced or whitened(regression.stacked).design.reduced
+        return cls(reduced, regression.factors, regression.groups, regression.signs)
 
     def solve(self, penalty: Penalty, start: Floats | None = None) -> Floats:
         """The penalised scaled coefficients, when each column has this penalty times its factor."""
-        return self.solve_by_column(ColumnPenalty.of(penalty, self.factors, self.groups), start)
+        return self.solve_by_column(ColumnPenalty.of(penalty, self.factors, self.groups, self.signs), start)
 
     def solve_by_column(self, penalty: ColumnPenalty, start: Floats | None = None) -> Floats:
         self._last_method = None
         if penalty.location.any():  # which only a ridge has
-            moved = replace(self.reduced, y=self.reduced.y - self.reduced.Z @ penalty.location)
-            self._last_method = Solver(moved, self.factors, self.groups)
-            about_zero = penalty._replace(location=np.zeros(len(self.factors)))
-            first = None if start is None else start - penalty.location
-            return penalty.location + self._last_method.solve_by_column(about_zero, first)
+            return (
+                self._with_ridge_as_rows(penalty, start) if self.signs.any() else self._moved(penalty, start)
+            )
         if self._y_length == 0 or len(self.factors) == 0:
             return np.zeros(len(self.factors))
-        if not penalty.l1.any():
+        is_kinked = (penalty.l1 > 0) | (self.signs != 0)
+        if not is_kinked.any():
             return self._ridge(penalty.l2)
-        is_elastic_net = penalty.l1.all() and penalty.l2.all()
-        if penalty.l2.any() and not is_elastic_net:
+        if penalty.l2.any() and not (penalty.l2.all() and is_kinked.all()):
             return self._with_ridge_as_rows(penalty, start)
         if not self.groups.are_single:
             return self._group_lasso(penalty.l1, start)
@@ -61,10 +58,10 @@ class Solver:
         method, lengths = self._method, self.reduced.lengths
         if start is not None:
             method.restart(start * lengths / self._y_length)
-        elif not penalty.l2.any() and len(lengths) > self.reduced.rank:
+        elif penalty.l1.all() and not penalty.l2.any() and len(lengths) > self.reduced.rank:
             self._approach(penalty.l1)
         self._last_l1, self._last_method = penalty.l1.max(), method
-        x = method.solve(penalty.l1 / self._y_length / lengths, penalty.l2 / lengths / lengths)
+        x = method.solve(penalty.l1 / self._y_length / lengths, penalty.l2 / lengths / lengths, self.signs)
         return x * self._y_length / lengths
 
     def is_unique(self) -> bool:
@@ -110,18 +107,27 @@ class Solver:
         """b = V·diag(s/(s² + l2))·U'y, where U·diag(s)·V' is the SVD of Z with the factors divided out."""
         common = l2 / self.factors
         if np.ptp(common) > 1e-14 * common[0]:  # the blocks differ, so their penalties become the factors
-            return Solver(self.reduced, l2, self.groups).solve(Penalty(l2=1.0))
+            return Solver(self.reduced, l2, self.groups, self.signs).solve(Penalty(l2=1.0))
         singular, response = self.spectrum.singular, self.spectrum.response
         return self.spectrum.combine(response / (singular + common[0] / singular)) / np.sqrt(self.factors)
 
+    def _moved(self, penalty: ColumnPenalty, start: Floats | None) -> Floats:
+        """By solving for b less its location."""
+        moved = replace(self.reduced, y=self.reduced.y - self.reduced.Z @ penalty.location)
+        self._last_method = Solver(moved, self.factors, self.groups, self.signs)
+        about_zero = penalty._replace(location=np.zeros(len(self.factors)))
+        first = None if start is None else start - penalty.location
+        return penalty.location + self._last_method.solve_by_column(about_zero, first)
+
     def _with_ridge_as_rows(self, penalty: ColumnPenalty, start: Floats | None) -> Floats:
-        """For blocks of different kinds. What remains is a lasso in the columns that have an l1."""
+        """For blocks of different kinds. What remains is a lasso in the columns with an l1 or a sign."""
         Z, y = penalty.ridge_as_rows(self.reduced.Z, self.reduced.y)
-        has_l1, b = penalty.l1 > 0, np.zeros(len(penalty.l1))
-        rest = ReducedProblem.of(Z[:, has_l1], Z[:, ~has_l1], y, ["under a very weak ridge"] * len(b))
-        self._last_method = Solver(rest, penalty.l1[has_l1], Groups.of(self.groups.index[has_l1]))
-        b[has_l1] = self._last_method.solve(Penalty(l1=1.0), None if start is None else start[has_l1])
-        b[~has_l1] = rest.flat(b[has_l1])
+        kinked, b = (penalty.l1 > 0) | (self.signs != 0), np.zeros(len(penalty.l1))
+        rest = ReducedProblem.of(Z[:, kinked], Z[:, ~kinked], y, ["under a very weak ridge"] * len(b))
+        lasso = penalty._replace(l2=0 * b, location=0 * b).among(kinked)
+        self._last_method = Solver(rest, self.factors[kinked], lasso.groups, lasso.signs)
+        b[kinked] = self._last_method.solve_by_column(lasso, None if start is None else start[kinked])
+        b[~kinked] = rest.flat(b[kinked])
         return b
 
     def _approach(self, l1: Floats) -> None:
@@ -130,4 +136,6 @@ class Solver:
         threshold = self._threshold(shares)
         level = min(self._last_l1, threshold)
         while (level := level / _CONTINUATION_STEP) > max(2 * l1.max(), 1e-10 * threshold):
-            self._method.solve(level / self._y_length * shares / self.reduced.lengths, np.zeros(len(l1)))
+            self._method.solve(
+                level / self._y_length * shares / self.reduced.lengths, np.zeros(len(l1)), self.signs
+            )

@@ -36,6 +36,12 @@ def with_ridge_as_rows(
     regression: Regression, penalty: ColumnPenalty, Z: Floats, y: Floats
 ) -> tuple[Regression, Penalty]:
     """A lasso that leaves some columns unpenalised, and perhaps all. Z's penalised columns are its last."""
+    if (is_held := (penalty.signs != 0) & (penalty.l1 == 0)).any():
+        # On one side of zero, a ridge about a location further out makes up for any l1.
+        pulls = np.abs(y @ Z[:, -len(is_held) :]) + penalty.l2 * np.abs(penalty.location)
+        added = is_held * (1e-3 * pulls[is_held].max() or 1.0)
+        moves = np.divide(penalty.signs * added, penalty.l2, out=np.zeros(len(added)), where=is_held)
+        penalty = penalty._replace(l1=penalty.l1 + added, location=penalty.location + moves)
     largest = penalty.l1.max()
     factors = np.append(np.zeros(Z.shape[1] - len(penalty.l1)), penalty.l1 / (largest or 1.0))
     names = [f"column {j}" for j in range(len(factors))]

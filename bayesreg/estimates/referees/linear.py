@@ -90,11 +90,12 @@ def fit_penalized(
 
 
 def _as_one(regression: Regression, penalties: Mapping[str, Penalty]) -> tuple[Regression, Penalty] | None:
-    """For one call of an estimator. Where several blocks can have none, they go `_fit_by_rows`."""
-    merged = with_factors(regression, penalties)
-    return (
-        None if merged and regression.blocks[1:] and referee_obstacle(regression, merged[1].kind) else merged
-    )
+    """For one call of an estimator. Several blocks, or signs, that can have none go `_fit_by_rows`."""
+    if (merged := with_factors(regression, penalties)) is None:
+        return None
+    if regression.signs.any():
+        return merged if regression.family.is_least_squares and not merged[1].l2 else None
+    return None if regression.blocks[1:] and referee_obstacle(regression, merged[1].kind) else merged
 
 
 def _fit_by_rows(regression: Regression, penalty: ColumnPenalty, effort: float) -> _Fitted:
@@ -189,6 +190,11 @@ def _fit_linear(regression: Regression, penalty: Penalty, work: float, start: Fl
         table -= basis @ inside
         columns, y, weights, intercept = table[:, :-1], table[:, -1], None, False
 
+    signs = regression.signs
+    if signs.any():  # `positive` is for every column, so one that has no sign comes once with each
+        owners = np.append(np.flatnonzero(signs >= 0), np.flatnonzero(signs <= 0))
+        sides = np.repeat([1.0, -1.0], [np.sum(signs >= 0), np.sum(signs <= 0)])
+        columns, start = np.asfortranarray(columns[:, owners] * sides), None
     sweeps = int(np.clip(work / (min(columns.shape) * columns.shape[1] + 2e4), 1000, 1e6))
     if uneven:  # the ridge becomes one more row for each column, stored sparsely
         from scipy import sparse
@@ -211,11 +217,12 @@ def _fit_linear(regression: Regression, penalty: Penalty, work: float, start: Fl
         estimator.fit(columns, y, sample_weight=weights)
     else:
         options |= {"tol": 1e-12, "precompute": bool(not uneven and len(y) > len(factors))}
+        options["positive"] = bool(signs.any())
         estimator = (Lasso if folded.kind == "lasso" else ElasticNet)(**options, fit_intercept=intercept)
         if start is not None:
             estimator.coef_ = start * divisors / unit
         _descend(estimator, columns, y, weights, sweeps)
-    b = estimator.coef_ * unit
+    b = unit * (np.bincount(owners, sides * estimator.coef_) if signs.any() else estimator.coef_)
     scaled = design.assemble(b / divisors, cross[:, -1] - cross[:, :-1] @ b)
     coefficients = Coefficients(scaled, design.y_center + unit * float(estimator.intercept_))
     return _Fitted(

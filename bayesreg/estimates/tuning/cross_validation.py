@@ -27,7 +27,7 @@ from bayesreg.estimates.tuning.fold_path import FoldPath, patience, steps_per_de
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
-from bayesreg.penalty import ColumnPenalty, Kind, Penalty
+from bayesreg.penalty import Kind, Penalty
 from bayesreg.priors.base import Prior
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.validation.splits import Split, deal, in_folds, split_roles
@@ -156,7 +156,7 @@ def loss_obstacle(family: Family, advice: str) -> str | None:
 
 def _exact_fit(regression: Regression, penalty: Penalty, label: str) -> PenalizedEstimate:
     """By the mode's solver, for what scikit-learn lacks. So a group lasso does not need skglm."""
-    by_column = ColumnPenalty.of(penalty, regression.factors, regression.groups)
+    by_column = regression.uniform_penalty(penalty)
     (scaled, intercept, effects), kkt, _ = minimize(regression, by_column, sigma=1.0)
     penalties = {regression.only_block.name: penalty}
     details = {"_penalties": penalties, "estimator": None, "converged": kkt <= TOLERANCE}

@@ -21,7 +21,7 @@ from bayesreg.estimates.mode.kkt import score
 from bayesreg.estimates.tuning.subproblem import Subproblem
 from bayesreg.estimates.whitening import unwhitened, whitened
 from bayesreg.model import Regression
-from bayesreg.penalty import ColumnPenalty, Kind, Penalty
+from bayesreg.penalty import ColumnPenalty, Kind, Penalty, allowed_part
 
 _NEAR = 0.9  # a column whose gradient is this share of its l1 joins early, which saves passes over the rows
 _LARGE = 300  # rows, and as many penalised columns
@@ -70,7 +70,7 @@ class FoldPath:
 
     def fit(self, penalty: Penalty) -> Coefficients:
         regression, self._penalty = self._regression, penalty
-        by_column = ColumnPenalty.of(penalty, regression.factors, regression.groups)
+        by_column = regression.uniform_penalty(penalty)
         while True:
             self._admit_violators(by_column, _NEAR)
             if regression.family.is_least_squares:
@@ -100,7 +100,10 @@ class FoldPath:
         regression, design = self._regression, self._regression.design
         if self._gradient is None:
             self._gradient = column_products(design, score(regression, 1.0, self._found))[design.penalized]
-        new = np.setdiff1d(np.flatnonzero(np.abs(self._gradient) > share * penalty.l1), self._working)
+        new = np.setdiff1d(
+            np.flatnonzero(np.abs(allowed_part(self._gradient, penalty.signs)) > share * penalty.l1),
+            self._working,
+        )
         self._working = np.append(self._working, new)
         if len(new) and self._subproblem:
             design = self._whitened.design

@@ -79,15 +79,17 @@ class Subproblem:
         if not self._is_complete:
             if start is not None:
                 method.restart(start * self._lengths / self._y_length)
-            return method.solve(*self._in_units(penalty)) * self._y_length / self._lengths
+            return method.solve(*self._in_units(penalty), penalty.signs) * self._y_length / self._lengths
         if self._solver is None:
             Z, y = method.A * self._lengths, method.y * self._y_length
             reduced = ReducedProblem.of(Z, Z[:, :0], y, [], self._lengths)
-            self._solver = Solver(reduced, penalty.l2 if penalty.l2.any() else penalty.l1, penalty.groups)
+            self._solver = Solver(
+                reduced, penalty.l2 if penalty.l2.any() else penalty.l1, penalty.groups, penalty.signs
+            )
         return self._solver.solve_by_column(penalty, start)
 
     def _iterate(self, penalty: ColumnPenalty, start: Floats) -> Floats | None:
-        if not penalty.groups.are_single:
+        if not penalty.groups.are_single or penalty.signs.any():
             return None
         l1, l2 = self._in_units(penalty)
         if not l1.any():

@@ -24,9 +24,13 @@ def blocks_code(regression: Regression, mode: Mode, facts: dict[str, Any]) -> st
             for name, value in values.items()
             if value and len(block.columns)
         ]
+    for sign in (1, -1):
+        if len(columns := np.flatnonzero(design.column_signs * ~design.constant == sign)):
+            settings.append(f"sign[{_runs(columns)}] = {sign}")
     return render(
         "sklearn_blocks.txt",
         settings=settings,
+        signed=regression.signs.any(),
         unscaled=design.unscaled and _runs(np.array(design.unscaled)),
         working=referee_of(regression).working_code(regression),
         **facts,

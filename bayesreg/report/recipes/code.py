@@ -37,7 +37,7 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
     design, penalty = regression.design, next(iter(mode._penalties.values()))
     if referee_of(regression).glmnet_family is None or len(regression.factors) == 0:
         return []
-    by_column = bool(regression.blocks[1:] or design.unscaled)
+    by_column = bool(regression.blocks[1:] or design.unscaled or regression.signs.any())
     packages = ("skglm", "grpreg") if penalty.grouped and not by_column else ("scikit-learn", "glmnet")
     if by_column and not regression.groups.are_single:
         note = "Neither has a group lasso beside other penalties, so no call on the data gives this MAP."

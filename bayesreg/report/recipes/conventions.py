@@ -24,7 +24,7 @@ def penalty(view: FitView) -> Table:
     referee = referee_of(regression)
     loss = "½·RSS" if squares else "−σ²·log likelihood" if family.has_sigma else "−log likelihood"
     effects = regression.effect_blocks if family.is_built_in else ()  # the mode of a user's model holds them
-    if effects or regression.blocks[1:] or design.unscaled:
+    if effects or regression.blocks[1:] or design.unscaled or regression.signs.any():
         return _sum_of_blocks(view, loss, effects)
     if penalty.grouped:
         return _group_penalty(view, loss)
@@ -104,6 +104,8 @@ def _sum_of_blocks(view: FitView, loss: str, effects: Sequence[EffectBlock]) -> 
         terms.append("½·Σ(effect/scale)²")
         values |= zip((f"scale[{each.name}]" for each in effects), regression.cluster_scales, strict=True)
         notes.append(f"A scale is the sd of its clusters' effects{', over σ' * view.family.has_sigma}.")
+    if regression.signs.any():
+        notes.append("The minimum is over the coefficients that keep their signs.")
     rows = [["bayesreg", " + ".join(terms), _named(values)]]
     if len(regression.factors):
         of = "a group of m columns" if any(each.grouped for _, each in penalties) else "the columns"

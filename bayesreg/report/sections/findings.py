@@ -14,6 +14,7 @@ from bayesreg.report.sections.effects import effect, subject
 from bayesreg.report.sections.inclusion import against_lasso, which_matter, which_share
 from bayesreg.report.view import FEW_ROWS, ReportView
 from bayesreg.results import points
+from bayesreg.results.selection.clear import clear_of_zero
 
 AGREEMENT = 1e-6  # of the largest coefficient
 
@@ -191,7 +192,8 @@ def mode(view: ReportView) -> Answer | None:
             f"With {type(view.family).__name__} noise there can be several peaks, and a higher one may exist."
         )
     (lower, upper), peak = view.posterior.interval, view.points["map"]
-    if outside := int(np.sum((peak < lower) | (peak > upper))):
+    is_at_bound = (peak == 0) & (view.design.column_signs != 0)
+    if outside := int(np.sum(((peak < lower) | (peak > upper)) & ~is_at_bound)):
         where = f"the 95% interval for {counted(outside, 'coefficient')}"
         said.append(f"It is not typical of the posterior: it lies outside {where}.")
     return Answer("The conditional mode.", " ".join(said))
@@ -219,13 +221,14 @@ def zeros(view: ReportView) -> Answer | None:
     if len(zero) == 1:
         said.append(f"Its posterior mean is {_estimate(view, zero[0])}.")
     else:
-        lower, upper = view.posterior.interval
-        clear = zero[(lower[zero] > 0) | (upper[zero] < 0)]
+        clear = zero[clear_of_zero(view.posterior)[zero]]
         first = zero[np.argmin(view.rests_on_few[view.term_of[zero]] | view.is_rare[zero])]
         said += [
             f"One is {view.design.names[first]}, whose posterior mean is {_estimate(view, first)}.",
             f"The 95% interval even excludes zero for {listing(names(clear))}."
             if len(clear)
+            else "None of them has a clear effect."
+            if view.design.column_signs[zero].any()
             else "All their 95% intervals include zero.",
         ]
     said.append("The posterior never equals zero exactly, and a zero in the MAP does not rule out an effect.")

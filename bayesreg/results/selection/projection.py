@@ -80,11 +80,17 @@ def project(posterior: Posterior, terms: Terms, size: int | None) -> Projection:
             f"size can be at most {len(added):,}: that many penalised {terms.noun}s span all the others."
         )
     kept[added[:size]] = True
-    columns = np.concatenate(independent[: size + 1])
+    columns = spanning = np.concatenate(independent[: size + 1])
     submodel, scaled = reference.fit(columns), np.zeros(len(design.names))
+    signs = design.column_signs
+    while (sides := signs[columns] * submodel.scaled).min(initial=0) < 0:  # the worst stays at zero
+        columns = np.delete(columns, np.argmin(sides))
+        submodel = reference.fit(columns)
     scaled[columns] = submodel.scaled
-    if len(dependent := np.setdiff1d(np.flatnonzero(terms.columns_of(kept) & varying), columns)):
-        scaled[np.append(columns, dependent)] = _shared(reference.Z, columns, dependent, submodel.scaled)
+    if len(dependent := np.setdiff1d(np.flatnonzero(terms.columns_of(kept) & varying), spanning)):
+        shared = scaled.copy()
+        shared[np.append(spanning, dependent)] = _shared(reference.Z, spanning, dependent, scaled[spanning])
+        scaled = scaled if np.any(signs * shared < 0) else shared
     beta, label = design.scaling.to_data(scaled), "projected posterior mean"
     intercept, effects = submodel.centered_intercept, submodel.effects
     estimate = Estimate._in_data_units(posterior.regression, beta, intercept, label, effects)

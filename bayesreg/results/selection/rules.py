@@ -18,7 +18,8 @@ from bayesreg.errors import BayesregError, warn
 from bayesreg.estimates.estimate import Estimate, Mode
 from bayesreg.results import points
 from bayesreg.results.effects.terms import Contribution, Terms, contribution_sds, response_sd
-from bayesreg.results.posterior import Posterior, checked_prob, tails
+from bayesreg.results.posterior import Posterior, checked_prob
+from bayesreg.results.selection.clear import clear_of_zero
 from bayesreg.results.selection.indicators import (
     any_inclusion,
     require_indicators,
@@ -172,9 +173,13 @@ def excludes_zero(posterior: Posterior, terms: Terms, prob: float, *, centered: 
     Unlike the levels' own intervals, it does not depend on how the term is coded. `centered` takes an sd
     even if there is no intercept, and so judges only the differences between levels.
     """
-    lower, upper = posterior.quantiles(tails(prob))
-    excludes = ((lower > 0) | (upper < 0))[terms.first_columns]
+    excludes = clear_of_zero(posterior, prob)[terms.first_columns]
+    is_signed = terms.having(posterior.design.column_signs != 0)
     for term in terms.wide:
+        if is_signed[term]:  # no ball holds zero, so its columns are judged alone, by Bonferroni's rule
+            each = clear_of_zero(posterior, 1 - (1 - prob) / terms.widths[term])
+            excludes[term] = each[terms.columns(term)].any()
+            continue
         contribution = Contribution.of(posterior.design, terms, term)
         if centered and not posterior.design.intercept:
             contribution = replace(contribution, root=contribution.root[:-1])  # the last row holds the means

@@ -94,7 +94,8 @@ class Chain:
 def _dispersed_start(kernel: Kernel, rng: np.random.Generator) -> Position:
     """A draw from the Normal approximation, with σ and the strengths dispersed about its own."""
     regression, approximation = kernel.regression, kernel.approximation
-    b, logs = kernel.first_coefficients(rng), np.log([approximation.sigma, *approximation.strengths])
+    b = approximation.with_signs(regression, kernel.first_coefficients(rng), rng.standard_exponential)
+    logs = np.log([approximation.sigma, *approximation.strengths])
     shapes = [typical_value(block.shape) for block in regression.blocks]
     spreads = regression.column_spreads(approximation.sigma, approximation.strengths)
     jitter = np.array(

@@ -53,6 +53,9 @@ class Kernel(ABC):
     draws_indicators: ClassVar[bool] = False
     """Whether it moves coefficients to and from a point mass. Only such kernels serve a prior with one."""
 
+    keeps_signs: ClassVar[bool] = False
+    """Whether it holds coefficients to their `Regression.signs`. Only such kernels serve a model with any."""
+
     def __init_subclass__(cls) -> None:
         missing = [member for member in ("name", "moves", "sweeps") if not hasattr(cls, member)]
         if missing and ABC not in cls.__bases__:
@@ -62,6 +65,8 @@ class Kernel(ABC):
     def unmet_need(cls, regression: Regression) -> str | None:
         if cls.draws_indicators != regression.has_point_mass:
             return "a prior with a point mass" if cls.draws_indicators else "a prior with no point mass"
+        if regression.signs.any() and not cls.keeps_signs:
+            return "coefficients with no signs"
         return cls.refusal(regression)
 
     @classmethod

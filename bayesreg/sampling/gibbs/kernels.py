@@ -5,6 +5,7 @@ from bayesreg.sampling.gibbs.gaussian.collapsed import Collapsed
 from bayesreg.sampling.gibbs.gaussian.collapsed_blocks import CollapsedBlocks
 from bayesreg.sampling.gibbs.gaussian.coordinate import Coordinate
 from bayesreg.sampling.gibbs.gaussian.spectral import Spectral
+from bayesreg.sampling.gibbs.gaussian.truncated import Truncated
 from bayesreg.sampling.gibbs.gaussian.weighted_coordinate import WeightedCoordinate
 from bayesreg.sampling.gibbs.general.hamiltonian import Hamiltonian, Newton
 from bayesreg.sampling.gibbs.kernel import Kernel
@@ -27,6 +28,7 @@ KERNELS: list[type[Kernel]] = [
     Transport,
     ClusteredTransport,
     WeightedCoordinate,
+    Truncated,
     CoordinateSpikes,
     CollapsedSpikes,
     Newton,

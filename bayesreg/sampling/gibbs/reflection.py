@@ -34,6 +34,8 @@ class RareColumns(NamedTuple):
     rows: Indices
     excess: Floats  # over the usual value
     is_intercept_alone: bool
+    signs: Floats
+    bounds: Floats
 
     @classmethod
     def of(cls, regression: Regression) -> RareColumns | None:
@@ -51,7 +53,15 @@ class RareColumns(NamedTuple):
         is_alone = bool(design.intercept) and len(columns) == 0
         if not (is_alone or len(rows)):
             return None
-        return cls(usual, starts, rows.copy(), columns[owners, rows] - usual[owners], is_alone)
+        return cls(
+            usual,
+            starts,
+            rows.copy(),
+            columns[owners, rows] - usual[owners],
+            is_alone,
+            regression.signs,
+            regression.bounds,
+        )
 
 
 @compiled
@@ -96,6 +106,8 @@ def reflect_rare_columns(
             entry = rare.starts[j] + int(rng.random() * count)
             row = rare.rows[entry]
             step = (likelihood.y[row] - likelihood.linear[row]) / rare.excess[entry] - state.b[j]
+            if rare.signs[j] * (state.b[j] + step - rare.bounds[j]) < 0:
+                continue
             old, new = state.b[j] * inverse, (state.b[j] + step) * inverse
             gain = latent.linear[j] * (abs(old) - abs(new)) + 0.5 * latent.quadratic[j] * (old**2 - new**2)
             gain -= _shift(state, likelihood, rare, j, 0.0)

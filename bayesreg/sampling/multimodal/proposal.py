@@ -90,9 +90,12 @@ class Proposal:
     def _weighed(
         self, rng: np.random.Generator, point: Position, reduced: ReducedProblem, factor: Floats
     ) -> tuple[Position, float]:
+        if np.any(self.regression.signs * (point.b - self.regression.bounds) < 0):
+            return point, -math.inf
         logs, spreads, sigma = self._all_logs(point), self._spreads(point.logs), math.exp(point.logs[SIGMA])
         weight = sum(self._hyperpriors[i].value(logs[i]) for i in self._learned)
         weight -= _log_student_t(self._whitening, (logs - self._typical)[self._learned])
+        weight += math.log(2) * np.count_nonzero(self.regression.signs * point.b)  # each has half a prior
         for k, each in self._precisions.items():
             span = self.regression.blocks[k].span
             weight += each.log_weights(point.precision[span], spreads[span.start], point.shapes[k]).sum()

@@ -22,6 +22,7 @@ from bayesreg.sampling.gibbs.general.jumps import Jumps, jump
 from bayesreg.sampling.gibbs.general.one_sided import OneSided, redraw_one_sided
 from bayesreg.sampling.gibbs.general.parameters import Parameters, move_parameters
 from bayesreg.sampling.gibbs.general.trajectory import MOST_STEPS, Curvature, Trajectory, follow_trajectory
+from bayesreg.sampling.gibbs.general.walls import Walls
 from bayesreg.sampling.gibbs.kernel import Kernel, sparse_start
 from bayesreg.sampling.gibbs.likelihood import (
     Likelihood,
@@ -43,6 +44,7 @@ class Dynamics(NamedTuple):
     likelihood: Likelihood
     importance: Floats  # each row's share of the curvature, or zeros if there is no intercept to move
     trajectory: Trajectory
+    walls: Walls | None
     jumps: Jumps | None
     one_sided: OneSided
     effect_steps: EffectSteps
@@ -59,7 +61,7 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Dynamics
         work.age[0] = 0.0
     work.age[0] += 1
     jump(rng, target, state, data, work.jumps)
-    drawn = follow_trajectory(rng, state, data, work.trajectory, adapt)
+    drawn = follow_trajectory(rng, state, data, work.trajectory, work.walls, adapt)
     redraw_one_sided(rng, state, data, work.one_sided)
     step_effects(rng, target, state, data, work.effect_steps, adapt)
     move_parameters(rng, target, state, data, work.parameters, adapt)
@@ -82,7 +84,7 @@ class Newton(Kernel):
 
     @classmethod
     def unmet_need(cls, regression: Regression) -> str | None:
-        return None  # with or without a point mass
+        return None  # with or without a point mass, or signs
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
@@ -96,6 +98,7 @@ class Newton(Kernel):
             likelihood=data,
             importance=importance,
             trajectory=Trajectory.of(self._curvature, *self._length_and_angle),
+            walls=Walls.of(regression, len(self._rows.columns)),
             jumps=Jumps.of(regression, data, importance) if regression.has_point_mass else None,
             one_sided=OneSided.of(regression),
             effect_steps=EffectSteps.of(regression.clusters.count),
@@ -143,6 +146,8 @@ class Newton(Kernel):
     def is_promising(self) -> bool:
         """Other kernels do better with a σ to learn, and so do latent weights with more columns than rows."""
         regression = self.regression
+        if regression.signs.any():  # nothing else moves collinear columns together
+            return self.count < regression.design.n or not self.is_dense
         if regression.family.is_least_squares:
             return False
         is_tall = regression.design.n > len(regression.columns)
@@ -163,7 +168,9 @@ class Newton(Kernel):
     @cached_property
     def _curvature(self) -> Curvature:
         clusters = Clusters(self._rows.places, self.regression.clusters.edges)
-        return Curvature.of(self._rows.columns, clusters, self._weights, is_dense=self.is_dense)
+        added = self.approximation.sigma**2 * self.approximation.wall_precisions(self.regression)
+        added = np.pad(added, (len(self._rows.columns) - self.count, 0))
+        return Curvature.of(self._rows.columns, clusters, self._weights, added, is_dense=self.is_dense)
 
     @cached_property
     def _length_and_angle(self) -> tuple[float, float]:

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg._numba.compiled import compiled, outlined
-from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.families.base import CURVATURES, SLOPES
 from bayesreg.model import Regression
@@ -23,6 +22,7 @@ from bayesreg.sampling.gibbs.linalg.blas import copy
 from bayesreg.sampling.gibbs.neighbors import correlated_pairs
 from bayesreg.sampling.gibbs.selection.odds import PriorOdds, count_in, draw_probabilities, selects, swappable
 from bayesreg.sampling.gibbs.state import State, Target, prior_precision
+from bayesreg.sampling.gibbs.truncated_normal import draw_beyond, log_share_above
 
 _RAREST = 0.01  # the least chance that a jump is tried
 _SHARE_SHORT = 0.25  # of the sweeps, which propose only part of Newton's step, since that can overshoot
@@ -34,7 +34,8 @@ class Jumps(NamedTuple):
     starts: Indices  # of each group's members, and then their number
     odds: PriorOdds
     pairs: Indices  # of correlated columns that are each a group
-    signs: Floats  # of their correlations
+    likeness: Floats  # the signs of their correlations
+    signs: Floats  # of the coefficients
     pivots: Floats  # each column's centre
     included: Mask
     means: Floats  # of each coefficient's proposal
@@ -47,12 +48,15 @@ class Jumps(NamedTuple):
         columns = data.columns[len(data.columns) - len(groups.index) :]
         pairs = swappable(regression, correlated_pairs(columns, _NEIGHBORS))
         pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
+        likeness = np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float)
+        keeps_signs = regression.signs[pairs[:, 0]] * likeness == regression.signs[pairs[:, 1]]
         return cls(
             members=np.argsort(groups.index, kind="stable"),
             starts=np.append(0, np.cumsum(groups.sizes)),
             odds=PriorOdds.of(regression),
-            pairs=np.ascontiguousarray(pairs),
-            signs=np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float),
+            pairs=np.ascontiguousarray(pairs[keeps_signs]),
+            likeness=likeness[keeps_signs],
+            signs=regression.signs,
             pivots=columns @ importance,
             included=np.zeros(len(groups.sizes), dtype=bool),
             means=np.zeros(len(columns)),
@@ -96,7 +100,16 @@ def _approximate(
         work.precisions[j] = precision = curvature + prior_precision(state, j)
         work.means[j] = reach * slope / precision
         log_factor += 0.5 * (math.log(prior_precision(state, j) / precision) + slope * slope / precision)
+        log_factor += _log_side(work, j)
     return log_factor
+
+
+@compiled
+def _log_side(work: Jumps, j: int) -> float:
+    """Of the proposal's mass that has the coefficient's sign, over the prior's."""
+    if not work.signs[j]:
+        return 0.0
+    return math.log(2.0) + log_share_above(-work.signs[j] * work.means[j] * math.sqrt(work.precisions[j]))
 
 
 @compiled
@@ -105,6 +118,7 @@ def _log_prior_over_proposal(state: State, work: Jumps, columns: Indices, b: Flo
     for j in columns:
         penalty, precision = prior_precision(state, j), work.precisions[j]
         total += math.log(penalty / precision) - penalty * b[j] ** 2 + precision * (b[j] - work.means[j]) ** 2
+        total += 2 * _log_side(work, j)
     return 0.5 * total
 
 
@@ -130,7 +144,8 @@ def _flip(
         if (rng.random() < entering) != is_in:
             if not is_in:
                 for j in columns:
-                    work.proposed[j] = work.means[j] + standard_normal(rng) / math.sqrt(work.precisions[j])
+                    sd = 1 / math.sqrt(work.precisions[j])
+                    work.proposed[j] = draw_beyond(rng, work.means[j], sd, work.signs[j], 0.0)
                 other = _try(state, data, work, columns)
             favor = log_odds + math.log((1 - entering) / entering)
             favor += _log_prior_over_proposal(state, work, columns, state.b if is_in else work.proposed)
@@ -147,7 +162,7 @@ def _flip(
 def _swap(rng: np.random.Generator, state: State, data: Likelihood, work: Jumps, current: float) -> None:
     """A coefficient passes to a correlated column that is out. That is its own reverse."""
     for pair in range(len(work.pairs)):
-        j, k, b, sign = work.pairs[pair, 0], work.pairs[pair, 1], state.b, work.signs[pair]
+        j, k, b, sign = work.pairs[pair, 0], work.pairs[pair, 1], state.b, work.likeness[pair]
         if (b[j] == 0) == (b[k] == 0) or rng.random() < 0.5:
             continue
         work.proposed[j], work.proposed[k] = sign * b[k], sign * b[j]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg._numba.compiled import compiled
-from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Indices
 from bayesreg.model import Regression
 from bayesreg.model.separation import one_sided_columns
 from bayesreg.sampling.gibbs.likelihood import Likelihood, add_column, log_likelihood
 from bayesreg.sampling.gibbs.linalg.blas import copy
 from bayesreg.sampling.gibbs.state import State, prior_precision
+from bayesreg.sampling.gibbs.truncated_normal import draw_beyond
 
 _MOST_REDRAWS = 32  # in a sweep
 
@@ -22,10 +22,12 @@ _MOST_REDRAWS = 32  # in a sweep
 class OneSided(NamedTuple):
     columns: Indices
     pivots: Floats
+    signs: Floats  # of all the penalised coefficients
+    bounds: Floats
 
     @classmethod
     def of(cls, regression: Regression) -> OneSided:
-        return cls(*one_sided_columns(regression))
+        return cls(*one_sided_columns(regression), regression.signs, regression.bounds)
 
 
 @compiled
@@ -36,7 +38,8 @@ def redraw_one_sided(rng: np.random.Generator, state: State, data: Likelihood, o
         j, pivot = one_sided.columns[place], one_sided.pivots[place]
         if not state.b[j] or rng.random() * count > _MOST_REDRAWS:  # at a point mass, it must stay
             continue
-        step = standard_normal(rng) / math.sqrt(prior_precision(state, j)) - state.b[j]
+        sd = 1 / math.sqrt(prior_precision(state, j))
+        step = draw_beyond(rng, 0.0, sd, one_sided.signs[j], one_sided.bounds[j]) - state.b[j]
         copy(data.trial, data.linear)
         add_column(data, len(state.flat) + j, pivot, step)
         proposed = log_likelihood(state, data, data.trial)

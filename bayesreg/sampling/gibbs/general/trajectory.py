@@ -29,6 +29,7 @@ from bayesreg.sampling.gibbs.effects.draws import (
     squared_scale,
     sum_by_cluster,
 )
+from bayesreg.sampling.gibbs.general.walls import Walls, bounce
 from bayesreg.sampling.gibbs.likelihood import Likelihood, log_likelihood
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
 from bayesreg.sampling.gibbs.linalg.blas import (
@@ -59,13 +60,16 @@ class Curvature(NamedTuple):
     columns: UnitColumns  # for gradients. Any that depends on the point alone leaves the posterior exact.
 
     @classmethod
-    def of(cls, columns: Floats, clusters: Clusters, weights: Floats, *, is_dense: bool) -> Curvature:
+    def of(
+        cls, columns: Floats, clusters: Clusters, weights: Floats, added: Floats, *, is_dense: bool
+    ) -> Curvature:
+        """With `added` to the diagonal."""
         totals = clusters.sums(weights)
         means = clusters.sums(weights[:, None] * columns.T) / np.where(totals > 0, totals, 1.0)[:, None]
         within = []
         for index in list(clusters.places) or [None]:
             rows = np.sqrt(weights) * (columns if index is None else columns - means[index].T)
-            within.append(rows @ rows.T if is_dense else np.vecdot(rows, rows)[None])
+            within.append(rows @ rows.T + np.diag(added) if is_dense else np.vecdot(rows, rows)[None] + added)
         return cls(np.array(within), np.ascontiguousarray(means), totals, UnitColumns.of(columns.T))
 
 
@@ -175,11 +179,12 @@ def _log_posterior(state: State, data: Likelihood, work: Trajectory, k: int) -> 
 
 
 @compiled
-def _drift(data: Likelihood, work: Trajectory, k: int, time: float) -> None:
+def _drift(data: Likelihood, work: Trajectory, walls: Walls | None, k: int, time: float) -> bool:
     step = work.vector
     for j in range(len(step)):
         step[j] = time * work.momentum[j]
     _whiten(work, True)
+    is_whole = bounce(walls, work.factor, work.point, work.momentum, time, step)
     add_multiple(work.point, 1.0, step)
     combine_rows(step, data.columns, data.trial, keep=1.0)
     if len(work.effects):
@@ -190,11 +195,17 @@ def _drift(data: Likelihood, work: Trajectory, k: int, time: float) -> None:
             shifts[g] *= carried[g]
             effects[g] -= shifts[g]
         add_to_rows(data.clusters, k, -1.0, work.by_cluster, data.trial)
+    return is_whole
 
 
 @compiled
 def follow_trajectory(
-    rng: np.random.Generator, state: State, data: Likelihood, work: Trajectory, adapt: bool
+    rng: np.random.Generator,
+    state: State,
+    data: Likelihood,
+    work: Trajectory,
+    walls: Walls | None,
+    adapt: bool,
 ) -> bool:
     """False if the mass matrix could not be factorised."""
     if len(work.point) == 0:
@@ -219,7 +230,9 @@ def follow_trajectory(
     start, kick, time = end - 0.5 * dot(momentum, momentum), math.tan(0.5 * angle), math.sin(angle)
     for _ in range(steps):
         add_multiple(momentum, kick, work.vector)
-        _drift(data, work, k, time * sigma_of(state))
+        if not _drift(data, work, walls, k, time * sigma_of(state)):
+            start = math.inf
+            break
         end = _log_posterior(state, data, work, k)
         add_multiple(momentum, kick, work.vector)
     gain = end - 0.5 * dot(momentum, momentum) - start

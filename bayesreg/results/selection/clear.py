@@ -1,0 +1,28 @@
+"""Whether a coefficient is clearly not zero."""
+
+import numpy as np
+
+from bayesreg._util.types import Mask
+from bayesreg.results.posterior import Posterior, tails
+
+
+def clear_of_zero(posterior: Posterior, prob: float = 0.95) -> Mask:
+    """By column: whether its equal-tailed interval excludes zero.
+
+    With a sign it always does. Its mean must then be as many sds from zero as that of a truncated Normal
+    whose interval, before the truncation, would just reach zero. That is 2.15 at 95%.
+    """
+    lower, upper = posterior.quantiles(tails(prob))
+    is_clear = (lower > 0) | (upper < 0)
+    if len(signed := np.flatnonzero(posterior.design.column_signs)):
+        draws = posterior["beta"][:, signed]
+        is_clear[signed] = np.abs(draws.mean(axis=0)) > _least_sds(prob) * draws.std(axis=0)
+    return is_clear
+
+
+def _least_sds(prob: float) -> float:
+    from scipy import special
+
+    z = special.ndtri((1 + prob) / 2)
+    lift = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) / special.ndtr(z)
+    return (z + lift) / np.sqrt(1 - lift * (z + lift))
