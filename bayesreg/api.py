@@ -83,7 +83,7 @@ def fit(
     ----------
     X, y
         Predictors and a response; or a table and the name of its response; or a formula and a table. The
-        table may be a Dask data frame. A formula can have random intercepts, such as `(1 | site)`.
+        table may be a Dask data frame. A formula can have random effects, such as `(x || site)`.
     prior
         The prior on the scaled coefficients. By default `ParkCasella()`, unless the data show that a few
         effects are far larger than the rest, and that matters. The default is then `AdaptiveLasso()`.
@@ -107,9 +107,10 @@ def fit(
         A known part of the linear predictor, such as the logarithm of an exposure: a number for each row,
         or the name of their column. In a formula, write `offset(log(t))` instead.
     cluster_scale
-        The sd of the random intercepts, over σ: a number or a hyperprior, for all of them or as a dict by
+        The sd of the random effects, over σ: a number or a hyperprior, for all of them or as a dict by
         name. By default `HalfCauchy(1)`, over the root of the mean weight; or `HalfNormal(2.5)` for classes
-        and counts, which have no σ.
+        and counts, which have no σ. A slope's is named as in "x|site", and its default is divided by the
+        root mean square of x.
     penalty_factor
         A multiplier of each column's penalty, in order or as a dict by name. 0 leaves a column unpenalised.
         An unpenalised category takes its first level as the baseline.

@@ -92,6 +92,14 @@ class Dataset:
     def predictors(self) -> Predictors:
         return Predictors(self.X, self.offset, self.clusters, self.unknown if self.encoder.joint else None)
 
+    @property
+    def groupings(self) -> Indices:
+        """By distinct grouping and row, the position among its levels."""
+        places = {each.columns: k for k, each in enumerate(self.encoder.clusterings)}
+        if self.clusters is None:
+            return np.empty((0, len(self.y)), np.intp)
+        return self.clusters.T[list(places.values())]
+
     @cached_property
     def unknown(self) -> Mask | None:
         """The entries of X that depend on a missing value, if any value is missing."""

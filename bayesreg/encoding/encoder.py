@@ -81,6 +81,12 @@ class Encoder:
                     f"has {widths[widest]:,}. Use fewer interactions, or group rare levels."
                 )
         require_distinct(self.names, "coefficient")
+        for each in self.clusterings:
+            if each.slope and (width := len(self._names_of(each.slope))) != 1:
+                raise BayesregError(
+                    f"A random slope is of one column, and {':'.join(each.slope)} makes {width}. For an "
+                    f"effect of each level of a category in each cluster, write (1 | {each.grouping}:category)."
+                )
 
     @property
     def response(self) -> str:
@@ -129,6 +135,18 @@ class Encoder:
     @property
     def cluster_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for each in self.clusterings for name in each.columns))
+
+    @cached_property
+    def slope_columns(self) -> Indices:
+        """For each clustering, the column that multiplies its effects, or −1 if they are intercepts."""
+        starts = [self.term_columns(each.slope).start if each.slope else -1 for each in self.clusterings]
+        return np.array(starts, np.intp)
+
+    def multipliers(self, X: Floats) -> Floats:
+        """Of each row's effects, by row and clustering."""
+        values, is_slope = np.ones((len(X), len(self.clusterings))), self.slope_columns >= 0
+        values[:, is_slope] = X[:, self.slope_columns[is_slope]]
+        return values
 
     @property
     def has_offset(self) -> bool:

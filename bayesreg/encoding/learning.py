@@ -44,7 +44,9 @@ def learn_clusterings(schema: Schema, cells: Cells) -> tuple[tuple[Clustering, .
         return (), None
     learned = (Clustering.learn(columns, cells.labels) for columns in schema.plan.clusterings)
     clusterings, positions = zip(*learned, strict=True)
-    return clusterings, np.column_stack(positions)
+    slopes = schema.plan.slopes
+    with_slopes = (replace(each, slope=slopes.get(k, ())) for k, each in enumerate(clusterings))
+    return tuple(with_slopes), np.column_stack(positions)
 
 
 def learn_classes(outcome: Expression, rows: UsableRows, table: pd.DataFrame, event: Any) -> tuple[Any, ...]:

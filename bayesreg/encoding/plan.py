@@ -25,8 +25,8 @@ class Plan:
     `declared` holds each C(...). `implicit` holds the columns that came along
     without being named, and so may be left out as ids or free text. `intercept_only` says that a formula
     asked for no predictors, as against there being none to be had. `clusterings` has the columns of each
-    random intercept, and `declared_labels` those of them that were written as C(...). `repeating_ids` are
-    those that no formula asked for.
+    random effect, and `declared_labels` those of them that were written as C(...). `repeating_ids` are those
+    that no formula asked for. `slopes` has the term of each that is not an intercept, by its position.
     """
 
     response: Expression
@@ -37,6 +37,7 @@ class Plan:
     intercept: bool = True
     intercept_only: bool = False
     clusterings: tuple[tuple[str, ...], ...] = ()
+    slopes: Mapping[int, Term] = field(default_factory=dict)
     declared_labels: frozenset[str] = frozenset()
     repeating_ids: frozenset[str] = frozenset()
     offsets: tuple[Expression, ...] = ()

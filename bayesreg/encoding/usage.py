@@ -73,7 +73,8 @@ class Usage:
         lines = [f"Used {rows} and {columns if self.columns else 'no predictors'}."]
         if self.clusters:
             sizes = (f"{name} ({count:,} clusters)" for name, count in self.clusters.items())
-            lines.append(f"Random intercepts for {listing(sizes, 20)}.")
+            kind = "effects" if any("|" in name for name in self.clusters) else "intercepts"
+            lines.append(f"Random {kind} for {listing(sizes, 20)}.")
         if self.offset:
             lines.append(f"Added to the linear predictor, with no coefficient: {self.offset}.")
         if self.zero_weight:

@@ -57,7 +57,7 @@ class Estimate:
     intercept
         In the data's units, and 0 if the model has none.
     cluster_effect
-        Each cluster's random intercept by name. It is empty if the model has none.
+        Each cluster's random intercept or slope by name. It is empty if the model has none.
     """
 
     coef: pd.Series
@@ -117,7 +117,7 @@ class Estimate:
 
     @property
     def cluster_effect(self) -> pd.Series:
-        """Each cluster's random intercept by name, in the units of the linear predictor."""
+        """Each cluster's random intercept or slope by name, on the scale of the linear predictor."""
         labels = [label for each in self._outline.encoder.clusterings for label in each.labels]
         index = pd.Index(labels, name="cluster")
         return pd.Series(self._coefficients.effects, index=index, name=self._label, copy=True)
@@ -157,7 +157,9 @@ class Estimate:
         if rows.clusters is not None:
             counts = [len(each.levels) for each in outline.encoder.clusterings]
             places = rows.clusters.clip(0) + np.cumsum([0, *counts[:-1]])
-            linear += np.sum(effects[places] * (rows.clusters >= 0), axis=1)
+            linear += np.sum(
+                effects[places] * (rows.clusters >= 0) * outline.encoder.multipliers(rows.X), axis=1
+            )
         return outline.family.mean(linear if rows.offset is None else linear + rows.offset)
 
     def __repr__(self) -> str:

@@ -1,8 +1,8 @@
-"""The indicator columns of all the blocks of effects, which are never written out."""
+"""The columns of all the blocks of effects, which are never written out: indicators, times any slope's x."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,13 +20,20 @@ class Clusters:
 
     places: Indices  # by clustering and row, the place of the row's effect
     edges: Indices  # clustering k has the effects from edges[k] up to edges[k + 1]
+    multipliers: Floats  # as `places`: what multiplies the row's effect
 
     @classmethod
     def of(cls, design: Design) -> Clusters:
         edges = np.cumsum([0, *(len(each.levels) for each in design.encoder.clusterings)])
         if design.data is None or design.data.clusters is None:
-            return cls(np.zeros((0, design.n), np.intp), edges)
-        return cls(np.ascontiguousarray(design.data.clusters.T + edges[:-1, None], np.intp), edges)
+            return cls(np.zeros((0, design.n), np.intp), edges, np.zeros((0, design.n)))
+        places = np.ascontiguousarray(design.data.clusters.T + edges[:-1, None], np.intp)
+        return cls(places, edges, np.ascontiguousarray(design.encoder.multipliers(design.data.X).T))
+
+    @cached_property
+    def as_intercepts(self) -> Clusters:
+        """For plain sums over the clusters' rows."""
+        return replace(self, multipliers=np.ones(self.places.shape))
 
     @property
     def count(self) -> int:
@@ -38,7 +45,8 @@ class Clusters:
         return self.count - int(np.diff(self.edges).max(initial=0))
 
     def of_clustering(self, k: int) -> Clusters:
-        return Clusters(self.places[k : k + 1] - self.edges[k], self.edges[k : k + 2] - self.edges[k])
+        first, own = self.edges[k], slice(k, k + 1)
+        return Clusters(self.places[own] - first, self.edges[k : k + 2] - first, self.multipliers[own])
 
     def places_of(self, levels: Indices) -> Indices:
         """The effects' places, from positions among the levels. Both are by row and clustering."""
@@ -52,8 +60,12 @@ class Clusters:
         return self._indicators @ effects
 
     def sums(self, of_rows: Floats) -> Floats:
-        """Over each cluster's rows, which run along the first axis."""
+        """Over each cluster's rows, which run along the first axis, times their multipliers."""
         return self._transposed @ of_rows
+
+    def totals(self, weights: Floats) -> Floats:
+        """The weighted sum of squares of each effect's column."""
+        return np.bincount(self.places.ravel(), (weights * self.multipliers**2).ravel(), self.count)
 
     def weighted_sums(self, table: Floats, weights: Floats) -> Floats:
         return (self._indicators * weights[:, None]).T @ table
@@ -91,7 +103,7 @@ class Clusters:
         For one clustering, that takes 1 − 1/√(1 + its weight·scale²) of a cluster's mean from each row.
         """
         if len(self.places) == 1:
-            totals = self.sums(weights)
+            totals = self.totals(weights)
             growth = np.sqrt(1 + totals * scales[0] ** 2)
             taken = (scales[0] ** 2 / (growth * (1 + growth)))[:, None] * self.sums(weights[:, None] * table)
             return np.sqrt(weights)[:, None] * (table - self.of_rows(taken))
@@ -112,4 +124,4 @@ class Clusters:
 
         clusterings, n = self.places.shape
         starts = clusterings * np.arange(n + 1)
-        return sparse.csr_array((np.ones(self.places.size), self.places.T.ravel(), starts), (n, self.count))
+        return sparse.csr_array((self.multipliers.T.ravel(), self.places.T.ravel(), starts), (n, self.count))

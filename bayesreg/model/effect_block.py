@@ -1,12 +1,15 @@
-"""A block of random intercepts: each cluster's effect is Normal(0, (σ·scale)²)."""
+"""A block of random intercepts or slopes: each cluster's effect is Normal(0, (σ·scale)²)."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bayesreg._util.checks import positive
 from bayesreg._util.names import listing
+from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.errors import BayesregError
 from bayesreg.families.base import Family
@@ -14,9 +17,9 @@ from bayesreg.priors.hyperpriors import Beta, HalfCauchy, HalfNormal, Hyperprior
 
 
 class EffectBlock(NamedTuple):
-    """One `(1 | site)`. Its columns are indicators, unscaled and each alone, which `Clusters` stands for."""
+    """One `(1 | site)` or `(0 + x | site)`. `Clusters` stands for its columns, unscaled and each alone."""
 
-    name: str  # of its grouping factor
+    name: str  # of its clustering
     position: int  # along the dimension `clustering`
     scale: Parameter
 
@@ -47,6 +50,7 @@ def effect_blocks(cluster_scale: Any, design: Design, family: Family) -> tuple[E
     """One for each grouping factor of the formula. `cluster_scale` is one value for all, or a dict by name.
 
     Under a link the default has a light tail, which keeps the posterior proper if every cluster is pure.
+    By default, a slope adds about as much to the linear predictor as an intercept does.
     """
     names = [each.name for each in design.encoder.clusterings]
     if cluster_scale is not None and not names:
@@ -58,7 +62,10 @@ def effect_blocks(cluster_scale: Any, design: Design, family: Family) -> tuple[E
         raise BayesregError(
             f"cluster_scale names {unknown[0]!r}, and the clusters are of {listing(map(repr, names))}."
         )
-    default = HalfCauchy(design.mean_weight**-0.5) if family.has_sigma else HalfNormal(2.5)
+    defaults = [
+        HalfCauchy(design.mean_weight**-0.5 / size) if family.has_sigma else HalfNormal(2.5 / size)
+        for size in multiplier_sizes(design).tolist()
+    ]
 
     def checked(value: Any) -> Parameter:
         if isinstance(value, Jeffreys | Beta | Pareto):
@@ -68,6 +75,13 @@ def effect_blocks(cluster_scale: Any, design: Design, family: Family) -> tuple[E
         )
 
     return tuple(
-        EffectBlock(name, k, default if by_name.get(name) is None else checked(by_name[name]))
+        EffectBlock(name, k, defaults[k] if by_name.get(name) is None else checked(by_name[name]))
         for k, name in enumerate(names)
     )
+
+
+def multiplier_sizes(design: Design) -> Floats:
+    """By clustering, the root mean square of what multiplies its effects."""
+    statistics, columns = design.statistics, design.encoder.slope_columns
+    sizes = np.hypot(statistics.mean, statistics.lengths / np.sqrt(design.total_weight))[columns]
+    return np.where((columns < 0) | (sizes == 0), 1.0, sizes)

@@ -6,36 +6,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._util.types import Floats, Indices
+from bayesreg._util.types import Floats
 from bayesreg.design.moments import Moments
 from bayesreg.model.clusters import Clusters
 
 
 class ClusterCells(NamedTuple):
-    """A cell is the rows that have all their clusters in common."""
+    """A cell is the rows that have all their clusters, and those effects' multipliers, in common."""
 
     of_rows: Clusters  # with each cell as a cluster
-    places: Indices  # as `Clusters.places`, with a column for each cell
+    clusters: Clusters  # with each cell as a row
 
     @classmethod
     def of(cls, clusters: Clusters) -> ClusterCells:
         codes = clusters.places[0]
-        for more in clusters.places[1:]:
-            codes = np.unique(codes * clusters.count + more, return_inverse=True)[1]
+        varying = (np.unique(each, return_inverse=True)[1] for each in clusters.multipliers if np.ptp(each))
+        for more in (*clusters.places[1:], *varying):
+            codes = np.unique(codes * (more.max() + 1) + more, return_inverse=True)[1]
         _, firsts, codes = np.unique(codes, return_index=True, return_inverse=True)
+        places = np.take(clusters.places, firsts, axis=1)
+        multipliers = np.take(clusters.multipliers, firsts, axis=1)
         return cls(
-            Clusters(codes[None], np.array([0, len(firsts)])),
-            np.ascontiguousarray(clusters.places[:, firsts]),
+            Clusters(codes[None], np.array([0, len(firsts)]), np.ones((1, len(codes)))),
+            Clusters(places, clusters.edges, multipliers),
         )
 
 
 class KernelRows(NamedTuple):
-    """`places` is as in `Clusters`, for the first rows. Any after those are in no cluster."""
+    """`clusters` are of the first rows. Any after those are in no cluster."""
 
     columns: Floats
     y: Floats
     weights: Floats
-    places: Indices
+    clusters: Clusters
     offset: Floats | None = None
 
     def summarized(self, cells: ClusterCells) -> KernelRows:
@@ -49,4 +52,4 @@ class KernelRows(NamedTuple):
         within = np.zeros((len(root), len(varies)))
         within[:, varies] = root
         rows = np.ascontiguousarray(np.vstack([means, within]).T)
-        return KernelRows(rows[:-1], rows[-1], np.append(totals, np.ones(len(root))), cells.places)
+        return KernelRows(rows[:-1], rows[-1], np.append(totals, np.ones(len(root))), cells.clusters)

@@ -33,7 +33,7 @@ def improved_nuisances(
             continue
         if k < len(regression.effect_blocks):
             own, theta = slice(edges[k], edges[k + 1]), values[name] ** 2
-            totals = regression.clusters.sums(family.working(y, linear, sigma, weights)[0])[own]
+            totals = regression.clusters.totals(family.working(y, linear, sigma, weights)[0])[own]
             determined = np.sum(theta * totals / (1 + theta * totals))
             better[name] = math.sqrt((np.sum((effects[own] / sigma) ** 2) + theta) / (determined + 1))
             continue

@@ -95,7 +95,7 @@ def require_extensible(regression: Regression) -> None:
 
 
 def _require_replicates(regression: Regression) -> None:
-    for name, k, _ in regression.learned_effect_blocks:
+    for name, k, _ in regression.learned_intercepts:
         if np.bincount(regression.clusters.places[k]).max() == 1 and np.ptp(regression.row_weights) == 0:
             raise BayesregError(
                 f"Each level of {name!r} has one row, so its effects cannot be told from the noise. Leave "
@@ -105,7 +105,7 @@ def _require_replicates(regression: Regression) -> None:
 
 def _require_noise_within_clusters(regression: Regression) -> None:
     """If the effects and the columns leave nothing of y, then σ → 0 as a learned scale grows."""
-    for name, k, _ in regression.learned_effect_blocks:
+    for name, k, _ in regression.learned_intercepts:
         _, firsts, places = np.unique(regression.clusters.places[k], return_index=True, return_inverse=True)
         within, n = regression.y - regression.y[firsts][places], regression.design.n
         size = np.linalg.norm(within) + 1e-3 * np.linalg.norm(regression.y)
@@ -137,7 +137,8 @@ def _require_noise_beside_clusterings(regression: Regression) -> None:
 
     is_learned = clusters.by_effect(np.isin(np.arange(len(clusters.places)), learned))
     columns, count = regression.columns, clusters.count
-    sizes = np.maximum(clusters.sums(np.ones(len(y))), 1)
+    sizes = clusters.totals(np.ones(len(y)))
+    sizes[sizes == 0] = 1.0
     units = np.append(is_learned / np.sqrt(sizes), 1 / column_norms(columns.T))
     system = LinearOperator(
         (len(y), len(units)),
@@ -161,7 +162,7 @@ def _require_noise_beside_clusterings(regression: Regression) -> None:
 def _require_untied_within_clusters(regression: Regression) -> None:
     """As `_require_untied`, where each cluster's effect takes up the commonest response among its rows."""
     df = regression.family.tail_index
-    for name, k, _ in regression.learned_effect_blocks if math.isfinite(df) else ():
+    for name, k, _ in regression.learned_intercepts if math.isfinite(df) else ():
         y, commonest = regression.y, np.zeros(regression.clusters.count, int)
         pairs, counts = np.unique([regression.clusters.places[k], y], axis=1, return_counts=True)
         np.maximum.at(commonest, pairs[0].astype(int), counts)

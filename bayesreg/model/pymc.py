@@ -90,11 +90,9 @@ def build(
         else:
             Z, *offset = _as_data(regression, for_nuts, **_row_data(regression))
             linear = sum(offset, centered + pt.dot(Z, scaled))
-            _observe(
-                regression,
-                linear if effects is None else linear + effects[regression.clusters.places].sum(0),
-                values,
-            )
+            if effects is not None:
+                linear += (effects[regression.clusters.places] * _multipliers(regression, for_nuts)).sum(0)
+            _observe(regression, linear, values)
     standardize(model, regression, value_transforms(regression, start))
     setattr(model, _BUILT, Built(regression, frozenset(model.named_vars), likelihood, data))
     return model
@@ -117,12 +115,23 @@ def table_data(regression: Regression) -> dict[str, Any]:
     design = regression.design
     if regression.is_least_squares:
         return {"Z": design.root[0], "root_y": design.root[1]}
-    return _row_data(regression)
+    clusters = {"multipliers": regression.clusters.multipliers} if _has_slopes(regression) else {}
+    return _row_data(regression) | clusters
 
 
 def _row_data(regression: Regression) -> dict[str, Any]:
     data = regression.design.dataset
     return {"Z": regression.design.scaled(data.X)} | ({} if data.offset is None else {"offset": data.offset})
+
+
+def _has_slopes(regression: Regression) -> bool:
+    return bool(np.any(regression.design.encoder.slope_columns >= 0))
+
+
+def _multipliers(regression: Regression, for_nuts: bool) -> Any:
+    if not _has_slopes(regression):
+        return 1.0
+    return _as_data(regression, for_nuts, multipliers=regression.clusters.multipliers)[0]
 
 
 def _as_data(regression: Regression, for_nuts: bool, **arrays: Any) -> list[Any]:
@@ -187,7 +196,10 @@ def _linear_predictor(regression: Regression, beta: Any, centered: Any, effects:
         mu += pm.Data("offset", rows.offset, dims="obs")
     if effects is not None:
         data["cluster_index"] = regression.clusters.places.T
-        mu += effects[pm.Data("cluster_index", data["cluster_index"], dims=("obs", "clustering"))].sum(axis=1)
+        own = effects[pm.Data("cluster_index", data["cluster_index"], dims=("obs", "clustering"))]
+        if _has_slopes(regression):
+            own *= pt.where(design.encoder.slope_columns >= 0, X[:, design.encoder.slope_columns], 1.0)
+        mu += own.sum(axis=1)
     pm.Deterministic("mu", mu, dims="obs")
     return data
 

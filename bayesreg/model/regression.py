@@ -111,6 +111,15 @@ class Regression:
         return [block for block in self.effect_blocks if block.is_learned]
 
     @property
+    def learned_intercepts(self) -> list[EffectBlock]:
+        """Those of `learned_effect_blocks` that are not slopes."""
+        return [
+            each
+            for each in self.learned_effect_blocks
+            if self.design.encoder.slope_columns[each.position] < 0
+        ]
+
+    @property
     def cluster_scales(self) -> Floats:
         """Of each block of effects, once they are held at numbers."""
         return np.array([block.scale for block in self.effect_blocks], dtype=float)
@@ -411,14 +420,15 @@ class Regression:
 
     @property
     def all_rows(self) -> KernelRows:
-        return KernelRows(self.columns, self.y, self.row_weights, self.clusters.places, self.offset)
+        return KernelRows(self.columns, self.y, self.row_weights, self.clusters, self.offset)
 
     @cached_property
     def reduced_rows(self) -> KernelRows:
         """Of a least squares whose flat coefficients are integrated out. The last row holds its floor."""
         reduced = self.design.reduced
         columns, y = np.pad(reduced.Z.T, ((0, 0), (0, 1))), np.append(reduced.y, math.sqrt(reduced.floor))
-        return KernelRows(np.ascontiguousarray(columns), y, np.ones(len(y)), np.zeros((0, len(y)), np.intp))
+        none = Clusters(np.zeros((0, len(y)), np.intp), self.clusters.edges, np.zeros((0, len(y))))
+        return KernelRows(np.ascontiguousarray(columns), y, np.ones(len(y)), none)
 
     @cached_property
     def kernel_rows(self) -> KernelRows:

@@ -17,6 +17,7 @@ from pymc.logprob.transforms import Transform
 from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.model.block import Block
+from bayesreg.model.effect_block import multiplier_sizes
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.model.nuisances import first_nuisances
 from bayesreg.model.regression import Regression
@@ -115,7 +116,8 @@ def cluster_errors(regression: Regression) -> Floats:
     if not regression.family.is_additive:
         held = regression.holding(first_nuisances(regression))
         weights, _ = held.family.working(held.y, held.null_linear(), 1.0, weights)
-    return np.maximum(regression.clusters.sums(weights), 0.1 * weights.mean()) ** -0.5
+    least = 0.1 * weights.mean() * regression.clusters.by_effect(multiplier_sizes(regression.design)) ** 2
+    return np.maximum(regression.clusters.totals(weights), least) ** -0.5
 
 
 def has_unit_free_raw_coefficients(design: Design) -> bool:
@@ -156,7 +158,8 @@ def value_transforms(regression: Regression, start: Start) -> dict[str, Standard
     # Jitter in all the coefficients together then moves the linear predictor by about one unit.
     unit = start.unit / math.sqrt(design.mean_weight if regression.family.is_additive else 1.0)
     share = unit / math.sqrt(1 + len(design.names))
-    scales: dict[str, Any] = dict.fromkeys(["cluster_effect", "raw_cluster_effect"], share)
+    of_effects = share / regression.clusters.by_effect(multiplier_sizes(design))
+    scales: dict[str, Any] = dict.fromkeys(["cluster_effect", "raw_cluster_effect"], of_effects)
     scales["beta_unpenalized"] = share / design.z_sd[design.unpenalized]
     for block, factor in zip(regression.blocks, start.widenings, strict=True):
         spread = factor * block.prior.spread(start.sigma, typical_value(block.strength))

@@ -309,9 +309,11 @@ class Posterior:
         if self.regression.has_clusters:
             assert predictors.clusters is not None
             which = draws if isinstance(draws, slice) else draws[:, None]
-            for levels, first in zip(predictors.clusters.T, self.regression.clusters.edges[:-1], strict=True):
+            multipliers, edges = self.design.encoder.multipliers(predictors.X), self.regression.clusters.edges
+            for k, levels in enumerate(predictors.clusters.T):
                 known = levels >= 0
-                linear[known] += self.effects[which, first + levels[known].astype(np.intp)].T
+                effects = self.effects[which, edges[k] + levels[known].astype(np.intp)]
+                linear[known] += (effects * multipliers[known, k]).T
         return linear
 
     def gap_sds(self, columns: Indices) -> Floats:

@@ -68,7 +68,8 @@ def encoder_from_dict(saved: Any) -> Encoder:
         _check(not encoder.categories.keys() & encoder.expressions.keys(), "a variable is defined twice")
         _check(fills is None or set(fills) == set(encoder.numeric_columns), "the fills do not match")
         _check(all(each.width == 1 for each in encoder.offsets), "an offset is too wide")
-        clustered = {frozenset(each.columns) for each in encoder.clusterings}
+        clustered = {(frozenset(each.columns), each.slope) for each in encoder.clusterings}
+        _check(all(not slope or slope in encoder.terms for _, slope in clustered), "a slope has no term")
         _check(len(clustered) == len(encoder.clusterings), "a clustering is repeated")
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         raise BayesregError(f"The saved encoding cannot be used ({error}). Fit the model again.") from error
@@ -141,15 +142,16 @@ def _clustering_to_list(clustering: Clustering) -> list[Any]:
         list(clustering.columns),
         list(map(list, zip(*clustering.levels, strict=True))),
         clustering.is_hashed,
+        list(clustering.slope),
     ]
 
 
-def _clustering(columns: Any, labels: Any, is_hashed: Any = False) -> Clustering:
+def _clustering(columns: Any, labels: Any, is_hashed: Any = False, slope: Any = None) -> Clustering:
     """`labels` has a list for each column."""
     columns, levels = _texts(columns), tuple(zip(*map(_texts, labels), strict=True))
     _check(len(set(columns)) == len(columns) == len(labels) > 0, "a clustering is malformed")
     _check(len(set(levels)) == len(levels) > 1, "a clustering's levels are not distinct")
-    return Clustering(columns, levels, bool(is_hashed))
+    return Clustering(columns, levels, bool(is_hashed), _texts(slope) if slope else ())
 
 
 def _classes(values: Any) -> tuple[Any, ...]:

@@ -194,9 +194,9 @@ def _clusterings(regressions: Iterable[Regression]) -> dict[str, list[Indices]]:
     found: dict[str, list[Indices]] = {}
     for each in regressions:
         if each.has_clusters:
-            places = each.clusters.places
-            for clustering, index in zip(each.design.encoder.clusterings, places, strict=True):
-                found.setdefault(clustering.name, []).append(pd.factorize(index)[0])
+            groupings = (clustering.grouping for clustering in each.design.encoder.clusterings)
+            for name, index in dict(zip(groupings, each.clusters.places, strict=True)).items():
+                found.setdefault(name, []).append(pd.factorize(index)[0])
     return found
 
 

@@ -74,10 +74,9 @@ def test_a_bar_in_a_name_or_a_level_is_not_a_random_intercept(table):
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("y ~ (x | site)", "(x | site) has a random slope"),
-        ("y ~ (0 + x | site)", "build_model(likelihood=False)"),
-        ("y ~ (1 + log(x) | site)", "build_model(likelihood=False)"),
-        ("y ~ (1 || site)", "build_model(likelihood=False)"),
+        ("y ~ (x | site)", "(x | site) asks for correlated random effects"),
+        ("y ~ (0 + x | site)", "Add x as a term"),
+        ("y ~ (1 + log(x) | site)", "Write (1 + log(x) || site)"),
         ("y ~ (0 | site)", "no effect before its bar"),
         ("y ~ x + 1 | site", "needs brackets"),
         ("y ~ x (1 | site)", "Missing operator between `x` and `(... | ...)`"),

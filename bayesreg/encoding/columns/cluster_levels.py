@@ -1,10 +1,10 @@
-"""The levels of a random intercept, held as positions and never as indicator columns."""
+"""The levels of a random effect, held as positions and never as indicator columns."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,11 +20,12 @@ from bayesreg.errors import BayesregError, warn
 
 @dataclass(frozen=True)
 class Clustering:
-    """One `(1 | site)` or `(1 | site:ward)`: its columns, and each cluster's label in each of them."""
+    """One `(1 | site:ward)` or `(0 + x | site)`: its columns, and each cluster's label in each of them."""
 
     columns: tuple[str, ...]
     levels: tuple[tuple[str, ...], ...]
     is_hashed: bool = False  # whether `levels` hold digests in place of the labels
+    slope: tuple[str, ...] = ()  # the term that multiplies its effects, unless they are intercepts
 
     @classmethod
     def learn(cls, columns: Sequence[str], cells: Mapping[str, pd.Categorical]) -> tuple[Clustering, Indices]:
@@ -49,18 +50,28 @@ class Clustering:
         return clustering, positions
 
     @property
-    def name(self) -> str:
+    def grouping(self) -> str:
         return ":".join(self.columns)
+
+    @property
+    def name(self) -> str:
+        """Such as "site", or for slopes "x|site"."""
+        return self._prefix + self.grouping
 
     @property
     def term(self) -> str:
         """As a formula has it."""
-        return f"(1 | {':'.join(map(quoted, self.columns))})"
+        effect = f"0 + {':'.join(self.slope)}" if self.slope else "1"
+        return f"({effect} | {':'.join(map(quoted, self.columns))})"
 
     @property
     def labels(self) -> list[str]:
         """Such as "site[north]", one for each cluster."""
-        return [":".join(map("{}[{}]".format, self.columns, level)) for level in self.levels]
+        return [self._prefix + ":".join(map("{}[{}]".format, self.columns, level)) for level in self.levels]
+
+    @property
+    def _prefix(self) -> str:
+        return f"{':'.join(self.slope)}|" if self.slope else ""
 
     @property
     def column_levels(self) -> dict[str, list[str]]:
@@ -71,7 +82,7 @@ class Clustering:
         """One that still knows a cluster by its label, but cannot list the labels."""
         if self.is_hashed:
             return self
-        return Clustering(self.columns, tuple(tuple(map(_digest, each)) for each in self.levels), True)
+        return replace(self, levels=tuple(tuple(map(_digest, each)) for each in self.levels), is_hashed=True)
 
     def positions(self, table: pd.DataFrame) -> Indices:
         """Each new row's position among the levels, or −1 − k for the kth new cluster that appears.

@@ -104,11 +104,13 @@ def cluster_warnings(encoder: Encoder, clusters: Indices) -> list[str]:
         f"{each.name} is both a categorical predictor and the clusters of {each.term}, so only the priors "
         "tell the two effects apart. Keep one of them."
         for each in encoder.clusterings
-        if frozenset(each.columns) in categorical
+        if frozenset(each.columns) in categorical and not each.slope
     ]
     for (j, one), (k, other) in itertools.combinations(enumerate(encoder.clusterings), 2):
         count = len(one.levels)
-        if count == len(other.levels) == len(np.unique(clusters[:, j] * count + clusters[:, k])):
+        if one.slope == other.slope and count == len(other.levels) == len(
+            np.unique(clusters[:, j] * count + clusters[:, k])
+        ):
             warnings.append(
                 f"{one.term} and {other.term} put the rows in the same clusters, so only the priors tell "
                 "their sds apart. Keep one of them."
@@ -119,7 +121,7 @@ def cluster_warnings(encoder: Encoder, clusters: Indices) -> list[str]:
 def warn_of_single_rows(encoder: Encoder, rows: int) -> None:
     """For a model that learns σ. With a known σ, as in a meta-analysis, such clusters are in order."""
     for each in encoder.clusterings:
-        if len(each.levels) == rows:
+        if len(each.levels) == rows and not each.slope:
             warn(
                 f"{each.term} has a cluster for every row, so its effects can hardly be told from the noise. "
                 "Leave it out or, if the noise is known, give sigma= (--sigma)."

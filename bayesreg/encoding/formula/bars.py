@@ -1,4 +1,4 @@
-"""The random intercepts in a formula, such as (1 | site), which formulaic does not parse."""
+"""The random effects in a formula, such as (1 | site), which formulaic does not parse."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ _MARKS = re.compile(r"""'[^']*'|"[^"]*"|[(){}\[\]|]""")
 _CALLED = re.compile(r"\w\s*$")
 _INTERCEPT = re.compile(r"\(\s*1\s*\|")  # after a name, it lacks a + and is no call
 _DECLARED = re.compile(r"C\s*\((.*)\)")
-_BY_HAND = "To write a slope in PyMC, start from build_model(likelihood=False)."
 
 
 def hide_bars(formula: str) -> tuple[str, list[str]]:
@@ -38,23 +37,11 @@ def hide_bars(formula: str) -> tuple[str, list[str]]:
     return "".join([*pieces, formula[done:]]), insides
 
 
-def read_bar(inside: str, shown: str, column: Callable[[str], str]) -> Iterator[dict[str, bool]]:
-    """The columns of each clustering in one pair of brackets, and whether each was written as C(...).
+def read_grouping(grouping: str, shown: str, column: Callable[[str], str]) -> Iterator[dict[str, bool]]:
+    """The columns of each clustering after a bar, and whether each was written as C(...).
 
     `column` finds the column that a word means.
     """
-    effect, _, grouping = inside.partition("|")
-    if grouping.startswith("|"):
-        raise BayesregError(
-            f"{shown} has a double bar, which is for random slopes. Only random intercepts are built in, "
-            f"as in (1 | site). {_BY_HAND}"
-        )
-    if effect.strip() in ("", "0", "-1"):
-        raise BayesregError(f"{shown} has no effect before its bar. A random intercept is (1 | site).")
-    if effect.strip() != "1":
-        raise BayesregError(
-            f"{shown} has a random slope. Only random intercepts are built in, as in (1 | site). {_BY_HAND}"
-        )
     columns: dict[str, bool] = {}
     for nested in grouping.split("/"):
         for word in map(str.strip, nested.split(":")):

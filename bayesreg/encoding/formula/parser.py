@@ -69,7 +69,8 @@ class _Reader:
         self.expressions: dict[str, Expression] = {}
         self.declared: dict[str, Categorized] = {}
         self.bars: list[str] = []
-        self.clusterings: Terms = {}
+        self.clusterings: dict[tuple[frozenset[str], frozenset[str]], Term] = {}  # by columns and effect
+        self.slopes: Terms = {}
         self.declared_labels: set[str] = set()
         self.offsets: list[Expression] = []
 
@@ -88,13 +89,18 @@ class _Reader:
         response, companions, other_outcomes = self._form(left, reader) or LeftSide(self._outcome(left), {})
         self.not_in_dot.update(all_columns_of([response, *companions.values()]))
         self._set_apart(right)
-        apart = {*all_columns_of(self.offsets), *(name for each in self.clusterings for name in each)}
+        apart = {*all_columns_of(self.offsets), *(name for each, _ in self.clusterings for name in each)}
         self.not_in_dot.update(apart)
         terms = self._terms(right)
         intercept = terms.pop(_INTERCEPT, None) is not None
         variables = {name for term in terms for name in term}
         for outcome in (response, *other_outcomes):
             self._refuse_leak(outcome, variables | apart)
+        for slope in (":".join(map(quoted, term)) for key, term in self.slopes.items() if key not in terms):
+            raise BayesregError(
+                f"The formula has a random slope for {slope}, but not {slope} itself, so the slopes would "
+                f"vary about zero. Add {slope} as a term."
+            )
         return Plan(
             response,
             tuple(sorted(terms.values(), key=len)),
@@ -104,6 +110,7 @@ class _Reader:
             intercept,
             intercept_only=not (terms or self.has_dot),
             clusterings=tuple(self.clusterings.values()),
+            slopes={k: terms[effect] for k, (_, effect) in enumerate(self.clusterings) if effect},
             declared_labels=frozenset(self.declared_labels),
             offsets=tuple(self.offsets),
             companions=companions,
@@ -142,7 +149,7 @@ class _Reader:
         return reader.left_side(form, parts)
 
     def _is_apart(self, token: Token) -> bool:
-        """Whether it is a random intercept or an offset, which make no column of the matrix."""
+        """Whether it is a random effect or an offset, which make no column of the matrix."""
         if token.kind is Token.Kind.PYTHON:
             return bool(_OFFSET.match(token.token)) and self._restored(token.token) not in self.columns
         return self._bar(token) is not None
@@ -152,7 +159,7 @@ class _Reader:
         return self.bars[int(alias[1])] if alias and int(alias[1]) < len(self.bars) else None
 
     def _set_apart(self, tree: Any) -> None:
-        """Read the random intercepts and offsets, first, so that `.` can leave out their columns."""
+        """Read the random effects and offsets, first, so that `.` can leave out their columns."""
         pending = [(tree, True)]  # with whether it is simply added to the rest
         while pending:
             tree, added = pending.pop()
@@ -174,13 +181,25 @@ class _Reader:
                     self._add_clusterings(bar, text)
 
     def _add_clusterings(self, bar: str, text: str) -> None:
-        for columns in bars.read_bar(bar, text, self._column):
-            if frozenset(columns) in self.clusterings:
-                raise BayesregError(
-                    f"The formula has a random intercept for {':'.join(columns)} twice. Keep one. (1 | a/b) "
-                    "stands for (1 | a) + (1 | a:b)."
-                )
-            self.clusterings[frozenset(columns)] = tuple(columns)
+        before, _, grouping = bar.partition("|")
+        effects = self._terms(DefaultFormulaParser().get_ast(before)) if before.strip() else {}
+        if not effects:
+            raise BayesregError(f"{text} has no effect before its bar. A random intercept is (1 | site).")
+        if len(effects) > 1 and not grouping.startswith("|"):
+            raise BayesregError(
+                f"{text} asks for correlated random effects, and only independent ones are built in. Write "
+                f"{text.replace('|', '||', 1)}."
+            )
+        self.slopes |= {key: term for key, term in effects.items() if key}
+        for columns in bars.read_grouping(grouping.removeprefix("|"), text, self._column):
+            for key, term in effects.items():
+                if (frozenset(columns), key) in self.clusterings:
+                    effect = f"slope of {':'.join(term)}" if term else "intercept"
+                    raise BayesregError(
+                        f"The formula has a random {effect} for {':'.join(columns)} twice. Keep one. "
+                        "(1 | a/b) stands for (1 | a) + (1 | a:b), and (x || a) for (1 | a) + (0 + x | a)."
+                    )
+                self.clusterings[frozenset(columns), key] = tuple(columns)
             self.declared_labels.update(name for name, declared in columns.items() if declared)
 
     def _add_offset(self, token: Token, text: str) -> None:

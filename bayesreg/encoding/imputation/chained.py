@@ -97,7 +97,7 @@ class _Chain:
         self._frequencies = np.ones(len(data.y)) * or_one(data.frequencies)
         if data.repeats is None:  # they count no observations
             self._frequencies /= self._frequencies.mean()
-        self._clusters = np.empty((0, len(data.y)), np.intp) if data.clusters is None else data.clusters.T
+        self._clusters = data.groupings
         self.sources = list(map(self._source, sorted(names, key=lambda name: self._gaps[name].sum())))
 
     def start(self, source: _Source, undrawn: list[_Source], rng: np.random.Generator) -> None:

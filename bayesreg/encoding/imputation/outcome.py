@@ -41,7 +41,7 @@ class Outcome:
             self._learned = [name for name, each in self._family.parameters.items() if not np.isscalar(each)]
             self._family = self._family.holding(dict.fromkeys(self._learned, 1.0))
             self.suggested = self._family.link(self._family.response.interior(self._y, self._precisions))
-        self._clusters = [] if data.clusters is None else list(data.clusters.T)
+        self._clusters = list(data.groupings)
         self._effects = [np.zeros(rows) for _ in self._clusters]  # by row
         self._cluster_variances = [self._sigma**2 / self._precisions.mean()] * len(self._clusters)
         self._freed: Indices | None = None

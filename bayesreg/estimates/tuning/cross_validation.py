@@ -49,7 +49,10 @@ class Fold:
         new = whole.rows("Cross-validation").take(held_out, part.design.encoder, split.held_out_weights)
         self._Z, self._y = part.design.scaled(new.X), new.net_y
         self._offset = 0.0 if new.link_offset is None else new.link_offset
-        self._clusters = regression.clusters.places[:, held_out]
+        places = regression.clusters.places[:, held_out]
+        self._clusters = replace(
+            regression.clusters, places=places, multipliers=new.encoder.multipliers(new.X).T
+        )
         self._weights = np.ones(len(held_out)) if new.weights is None else new.weights
         self._precisions, self._frequencies = or_one(new.precisions), or_one(new.frequencies)
         self.weight = float(self._weights.sum())
@@ -58,7 +61,7 @@ class Fold:
     def loss(self, penalty: Penalty) -> float:
         """The mean held-out squared error or half deviance, at this fold's share of the whole penalty."""
         scaled, intercept, effects = self.path.fit(self._share_of(penalty))
-        linear = intercept + self._Z @ scaled + self._offset + effects[self._clusters].sum(axis=0)
+        linear = intercept + self._Z @ scaled + self._offset + self._clusters.of_rows(effects)
         if self._family.is_least_squares:
             return float(self._weights @ (self._y - linear) ** 2) / self.weight
         with np.errstate(over="ignore"):

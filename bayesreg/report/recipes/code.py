@@ -101,7 +101,7 @@ def glmnet_arguments(regression: Regression, penalty: Penalty) -> dict[str, floa
 
 
 def _why_not_clusters(regression: Regression, mode: Mode) -> str:
-    note = "Neither has random intercepts, so no call on the data's own rows gives this MAP."
+    note = "Neither has random effects, so no call on the data's own rows gives this MAP."
     if penalized_obstacle(regression, mode._penalties):
         return note
     return f"{note} fit.penalized() gets it from rows that are transformed to allow for the clusters."

@@ -73,9 +73,10 @@ def clusters(view: ReportView) -> Answer | None:
     for clustering, draws in zip(view.design.encoder.clusterings, posterior["cluster_sd"].T, strict=True):
         lower, median, upper = (signed(each, 3) for each in np.quantile(draws, [0.025, 0.5, 0.975]))
         doubt = f"95% interval {lower} to {upper}" if np.ptp(draws) else "fixed"
+        how = f" in their slope of {':'.join(clustering.slope)}" if clustering.slope else ""
         said.append(
-            f"The {len(clustering.levels):,} clusters of {clustering.name} differ by a standard deviation "
-            f"(sd) of {median} ({doubt})."
+            f"The {len(clustering.levels):,} clusters of {clustering.grouping} differ{how} by a standard "
+            f"deviation (sd) of {median} ({doubt})."
         )
     if view.family.has_sigma:
         said.append(f"Within a cluster, the noise σ is {signed(posterior.medians['sigma'], 3)}.")

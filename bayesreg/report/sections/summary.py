@@ -46,7 +46,9 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         rows = f"{usage.rows_used:,} of the {usage.rows_given:,} rows"
     if encoder.companions:
         rows += f" ({counted(view.observations, view.family.response.unit)})"
-    clusters = listing(f"{len(each.levels):,} clusters of {each.name}" for each in encoder.clusterings)
+    clusters = listing(
+        {f"{len(each.levels):,} clusters of {each.grouping}": 0 for each in encoder.clusterings}
+    )
     counts = {len(each.design.encoder.columns) for each in views}
     predictors = f" from {'up to ' * (len(counts) > 1)}{counted(max(counts), 'variable')}" * any(counts)
     said = f"{rows}{f' of {source}' if source else ''}{f', in {clusters},' if clusters else ''}"

@@ -34,17 +34,20 @@ def cluster_slopes(fitted: Fitted) -> Check | None:
     columns = order[~design.constant[order]][:_MOST_COLUMNS]
     table = (fitted.data.X[:, columns] - design.center[columns]) / design.x_sd[columns]
     found: list[_Scatter] = []
-    for block in regression.effect_blocks:
+    clusterings, slopes = design.encoder.clusterings, design.encoder.slope_columns
+    for block in (each for each in regression.effect_blocks if slopes[each.position] < 0):
+        is_open = ~np.isin(columns, slopes[[each.grouping == block.name for each in clusterings]])
         ratios, dof = _scatter(regression.clusters.of_clustering(block.position), table, *fitted.working)
         found += [
             _Scatter(ratios[k], chdtrc(dof[k], dof[k] * ratios[k]), design.names[columns[k]], block.name)
-            for k in np.flatnonzero(dof + 1 >= _FEWEST_CLUSTERS)
+            for k in np.flatnonzero(is_open & (dof + 1 >= _FEWEST_CLUSTERS))
         ]
     if not found:
         return None
     failed = [each for each in found if each.ratio > _LEAST_RATIO and each.chance < FALSE_ALARMS / len(found)]
     ratio, _, column, clustering = min(failed or found, key=lambda each: each.chance)
     size = f"By {clustering}, the slope of {column!r} has {number(ratio, 2)} times the variance of its noise"
+    term = design.encoder.term_of(design.names.index(column))
     if not failed:
         return Check(_NAME, ratio, True, f"{size}.")
     return Check(
@@ -52,7 +55,7 @@ def cluster_slopes(fitted: Fitted) -> Check | None:
         ratio,
         False,
         f"{size}, so its interval is too narrow for the average over clusters.",
-        "Give it a slope for each cluster, in a model of your own from br.build_model(likelihood=False).",
+        f"Give it a slope for each cluster, by adding (0 + {term} | {clustering}) to the formula.",
         f"The effect of {column} differs from one {clustering} to another, which the model does not allow "
         "for. So that effect looks surer than it is.",
     )

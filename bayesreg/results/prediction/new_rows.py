@@ -255,9 +255,12 @@ def predict_draws(
     ) -> tuple[slice, Floats, Predictors]:
         linear, clusters = linear[:, columns], predictors.clusters
         clusters = np.empty((0, 0), np.intp) if clusters is None else clusters
+        multipliers = posterior.design.encoder.multipliers(predictors.X)
         for row, k in np.argwhere(clusters < 0).tolist():
             own = np.random.default_rng([seed, k, -int(clusters[row, k])])  # the same for all of its rows
-            linear[row] += posterior["cluster_sd"][columns, k] * own.standard_normal(len(columns))
+            linear[row] += (
+                multipliers[row, k] * posterior["cluster_sd"][columns, k] * own.standard_normal(len(columns))
+            )
         return chunk, linear, predictors
 
     # The noise is drawn here and not on the threads, so that it comes in a fixed order.

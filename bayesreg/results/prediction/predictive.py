@@ -185,7 +185,7 @@ class UncertainPredictive(Predictive):
 
 
 def alike(posterior: Posterior, linear: Floats, rows: Predictors) -> Iterator[tuple[Indices, Predictive]]:
-    """Each set of rows that have the same gaps and are new to the same clusterings, with its distribution."""
+    """Each set of rows whose gaps and new clusters leave the same uncertainty, with its distribution."""
     none = np.zeros((len(linear), 0), dtype=bool)
     is_new = none if rows.clusters is None else rows.clusters < 0
     lacks, count = np.hstack([is_new, none if rows.unknown is None else rows.unknown]), is_new.shape[1]
@@ -196,12 +196,19 @@ def alike(posterior: Posterior, linear: Floats, rows: Predictors) -> Iterator[tu
         yield known, Predictive(posterior, linear[known])
     for some, lacking in patterns(lacks):
         new, gaps = lacking[lacking < count], lacking[lacking >= count] - count
-        sds = [posterior["cluster_sd"][:, k] for k in new]
-        if len(gaps):  # which a draw with coefficients of 0 would give no sd at all
-            sds.append(np.maximum(posterior.gap_sds(gaps), _LEAST_SD * posterior.sigma))
+        of_gaps = posterior.gap_sds(gaps) if len(gaps) else 0.0
         learned = [k for _, k, _ in posterior.regression.learned_effect_blocks if k in new]
         fewest = min(np.diff(posterior.regression.clusters.edges)[learned].tolist(), default=None)
-        yield some, UncertainPredictive(posterior, linear[some], np.hypot.reduce(sds), fewest)
+        sizes = np.abs(posterior.design.encoder.multipliers(rows.X[some])[:, new])
+        distinct, kinds = np.unique(sizes, axis=0, return_inverse=True)
+        for kind, size in enumerate(distinct):
+            of_clusters = np.linalg.norm(posterior["cluster_sd"][:, new] * size, axis=1) if len(new) else 0.0
+            # A draw with coefficients of 0, or a slope at x = 0, would give no sd at all.
+            sd, own = (
+                np.maximum(np.hypot(of_gaps, of_clusters), _LEAST_SD * posterior.sigma),
+                some[kinds == kind],
+            )
+            yield own, UncertainPredictive(posterior, linear[own], sd, fewest)
 
 
 def _log_mean_exp(values: Floats) -> Floats:

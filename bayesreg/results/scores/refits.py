@@ -79,5 +79,5 @@ def _with_new_clusters(held_out: Dataset, refit: Posterior) -> Dataset:
     if held_out.clusters is None:
         return held_out
     clusters = refit.regression.clusters
-    is_seen = clusters.sums(np.ones(refit.design.n))[clusters.places_of(held_out.clusters)] > 0
+    is_seen = clusters.as_intercepts.sums(np.ones(refit.design.n))[clusters.places_of(held_out.clusters)] > 0
     return replace(held_out, clusters=np.where(is_seen, held_out.clusters, -1))

@@ -50,7 +50,7 @@ class Likelihood(NamedTuple):
             rows=address_of(family.rows, ROWS),
             augment=address_of(family.augment, AUGMENT) if family.augment else 0,
             theta=np.append(np.ones(1 + len(family.parameters)), family.constants),
-            clusters=ClusterSums.of(regression, rows.places),
+            clusters=ClusterSums.of(regression, rows.clusters),
             known=known,
             offset=known.copy(),
             linear=np.zeros(n),

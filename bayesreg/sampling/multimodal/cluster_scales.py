@@ -16,6 +16,7 @@ import numpy as np
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import Spectrum, column_norms
 from bayesreg.model import Regression
+from bayesreg.model.effect_block import multiplier_sizes
 from bayesreg.model.evidence import NormalEvidence
 from bayesreg.model.normal_approximation import NormalApproximation, greatest_evidence, separate_peaks
 from bayesreg.priors.hyperpriors import log_density
@@ -79,7 +80,10 @@ class _Scan:
             heights.append(self._evidence(scales) + price)
             if np.all(ceiling + price < np.max(heights, axis=0) - depth):
                 break
-        distances = np.abs(np.log(grid[: len(heights), moving[0]] / self.scales[moving].max()))
+        sizes = multiplier_sizes(self.regression.design)
+        distances = np.abs(
+            np.log((grid * sizes)[: len(heights), moving[0]] / (self.scales * sizes)[moving].max())
+        )
         for profile in np.transpose(heights):
             top, others = int(np.argmax(profile)), separate_peaks(profile, depth)
             is_elsewhere = (
@@ -99,10 +103,12 @@ class _Scan:
     def _grid(self, moving: list[int]) -> Floats:
         clusters = self.regression.clusters
         is_moving = np.isin(np.arange(len(self.scales)), moving)
-        totals = clusters.sums(self.weights)  # a fold may leave a cluster with no rows
-        log_errors = -np.log(totals[totals * clusters.by_effect(is_moving) > 0]) / 2
+        totals = clusters.totals(self.weights)  # a fold may leave a cluster with no rows
+        units = 1 / multiplier_sizes(self.regression.design)
+        totals *= clusters.by_effect(is_moving * units**2)
+        log_errors = -np.log(totals[totals > 0]) / 2
         logs = np.arange(log_errors.min() + _LOWEST, np.median(log_errors) + _HIGHEST, _STEP)
-        return np.where(is_moving, np.exp(logs)[:, None], self.scales)
+        return np.where(is_moving, np.exp(logs)[:, None] * units, self.scales)
 
     def _log_prior(self, scales: Floats) -> float:
         priors = zip((block.scale for block in self.regression.effect_blocks), np.log(scales), strict=True)
@@ -147,7 +153,7 @@ def _by_importance(regression: Regression, stacked: Floats, y: Floats, weights: 
     views = [(residual, squares)]
     for k in range(len(regression.effect_blocks)):
         clusters = regression.clusters.of_clustering(k)
-        totals = np.maximum(clusters.sums(weights), 1e-300)
+        totals = np.maximum(clusters.totals(weights), 1e-300)
         between = (1 / totals) @ clusters.weighted_sums(columns.T, weights) ** 2
         within = residual - clusters.of_rows(clusters.sums(weights * residual) / totals)
         views.append((within, np.maximum(squares - between, 1e-10 * squares)))

@@ -23,11 +23,11 @@ class IntegratedRows:
     def __init__(
         self, clusters: Clusters, columns: Floats, y: Floats, weights: Floats, most_factored: float = np.inf
     ) -> None:
-        rows = KernelRows(columns, y, weights, clusters.places).summarized(ClusterCells.of(clusters))
-        count, table = rows.places.shape[1], np.vstack([rows.columns, rows.y]).T
-        self._cells, self._weights = Clusters(rows.places, clusters.edges), rows.weights[:count]
+        rows = KernelRows(columns, y, weights, clusters).summarized(ClusterCells.of(clusters))
+        count, table = rows.clusters.places.shape[1], np.vstack([rows.columns, rows.y]).T
+        self._cells, self._weights = rows.clusters, rows.weights[:count]
         self._means, self._within = table[:count], table[count:]
-        self._totals = self._cells.sums(self._weights)
+        self._totals = self._cells.totals(self._weights)
         self._is_factored = 0 < clusters.count_beside_largest <= most_factored
         if self._is_factored:
             self._products = self._cells.products(self._weights).tocsc()

@@ -76,12 +76,14 @@ class Quadratic:
         clusters, span = regression.clusters.of_clustering(k), slice(edges[k], edges[k + 1])
         without = linear - clusters.of_rows(point.effects[span])
 
-        variance = 1 / (math.exp(-2 * point.nuisances[k]) + clusters.sums(self._weights))
+        variance = 1 / (math.exp(-2 * point.nuisances[k]) + clusters.totals(self._weights))
         mean = variance * clusters.sums(self._weights * (self._target - without))
         noise = sigma * rng.standard_normal((clusters.count, _CANDIDATES))
         candidates = mean[:, None] + np.sqrt(variance)[:, None] * noise
         candidates[:, 0] = point.effects[span]
-        ratios = clusters.sums(self._log_ratios(point, without[:, None] + clusters.of_rows(candidates)))
+        ratios = clusters.as_intercepts.sums(
+            self._log_ratios(point, without[:, None] + clusters.of_rows(candidates))
+        )
 
         effects, kept = point.effects.copy(), np.argmax(ratios + rng.gumbel(size=ratios.shape), axis=1)
         effects[span] = candidates[np.arange(clusters.count), kept]

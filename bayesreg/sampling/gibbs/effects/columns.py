@@ -33,7 +33,8 @@ class ClusterColumns(NamedTuple):
     @classmethod
     def of(cls, regression: Regression) -> ClusterColumns:
         rows, count, pairs, values = regression.kernel_rows, regression.clusters.count, [], []
-        for k, index in enumerate(rows.places):
+        for k in np.flatnonzero(regression.design.encoder.slope_columns < 0):
+            index = rows.clusters.places[k]
             for j in range(int(regression.design.intercept), len(rows.columns)):
                 column, of_clusters = rows.columns[j], np.zeros(count)
                 of_clusters[index] = column[: len(index)]

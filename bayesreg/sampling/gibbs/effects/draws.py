@@ -4,6 +4,9 @@ With θ a clustering's squared scale, W a cluster's weight and S the weighted su
 before its effect, the effect is Normal(θS/(1 + θW), σ²θ/(1 + θW)). Integrated out, it leaves the factor
 
     (1 + θW)^−½ · exp(θS²/(1 + θW)/2σ²)
+
+For a slope, W has its x² and S its x. A slope's *partner* is the intercept of the same clusters, or else
+another of their slopes. Far from x = 0 the two are correlated, so each draw integrates the other out.
 """
 
 from __future__ import annotations
@@ -19,6 +22,7 @@ from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.families import elementary
 from bayesreg.model import Regression
+from bayesreg.model.clusters import Clusters
 from bayesreg.priors.log_density import evaluate, from_row
 from bayesreg.sampling.gibbs.linalg.blas import copy, dot
 from bayesreg.sampling.gibbs.scales.slice import slice_step
@@ -32,35 +36,52 @@ class ClusterSums(NamedTuple):
 
     places: Indices  # as in `Clusters`
     edges: Indices
+    multipliers: Floats
+    partners: Indices  # for each clustering, or −1
     are_single: Mask  # for each clustering, whether no cluster has two rows
     nests: Indices  # pairs of clusterings, the first within the second
     parents: Indices  # for each pair, the outer effect of each inner one, or −1
-    has_intercept: bool
+    are_shifts: Mask  # for each clustering, whether it adds to an intercept
     totals: Floats  # one entry for each effect
     sums: Floats
+    links: Floats  # Σ weight·x·(the partner's x)
     widths: Floats  # of the slices of the scales
 
     @classmethod
-    def of(cls, regression: Regression, index: Indices) -> ClusterSums:
-        edges, count = regression.clusters.edges, regression.clusters.count
+    def of(cls, regression: Regression, clusters: Clusters) -> ClusterSums:
+        index, multipliers, count = clusters.places, clusters.multipliers, clusters.count
         nests, parents = [], []
         for inner, outer in permutations(range(len(index)), 2):
             parent = np.full(count, -1)
             parent[index[inner]] = index[outer]
-            if np.array_equal(parent[index[inner]], index[outer]):
+            is_alike = np.array_equal(multipliers[inner], multipliers[outer])
+            if is_alike and np.array_equal(parent[index[inner]], index[outer]):
                 nests.append((inner, outer))
                 parents.append(parent)
         return cls(
             places=index,
-            edges=edges,
+            edges=clusters.edges,
+            multipliers=multipliers,
+            partners=_partners(regression),
             are_single=np.array([np.bincount(each).max() == 1 for each in index], dtype=bool),
             nests=np.array(nests, np.intp).reshape(len(nests), 2),
             parents=np.array(parents, np.intp).reshape(len(nests), count),
-            has_intercept=bool(regression.design.intercept),
+            are_shifts=(regression.design.encoder.slope_columns < 0) & bool(regression.design.intercept),
             totals=np.zeros(count),
             sums=np.zeros(count),
+            links=np.zeros(count),
             widths=np.ones(len(index)),
         )
+
+
+def _partners(regression: Regression) -> Indices:
+    clusterings = regression.design.encoder.clusterings
+    order = sorted(range(len(clusterings)), key=lambda k: bool(clusterings[k].slope))
+    found = [
+        next((other for other in order if other != k and clusterings[other].columns == each.columns), -1)
+        for k, each in enumerate(clusterings)
+    ]
+    return np.array(found, np.intp)
 
 
 @compiled
@@ -80,20 +101,25 @@ def effect_precision(state: State, k: int) -> float:
 
 
 @compiled
-def sum_by_cluster(clusters: ClusterSums, k: int, of_rows: Floats, out: Floats) -> None:
-    """Into clustering k's part of `out`."""
+def sum_by_cluster(clusters: ClusterSums, k: int, of_rows: Floats, power: int, out: Floats) -> None:
+    """Times this power of the multipliers, into clustering k's part of `out`."""
+    sum_with(clusters, k, clusters.multipliers[k], of_rows, power, out)
+
+
+@compiled
+def sum_with(clusters: ClusterSums, k: int, x: Floats, of_rows: Floats, power: int, out: Floats) -> None:
     index = clusters.places[k]
     for g in range(clusters.edges[k], clusters.edges[k + 1]):
         out[g] = 0.0
     for i in range(len(index)):
-        out[index[i]] += of_rows[i]
+        out[index[i]] += of_rows[i] * (x[i] if power else 1.0) * (x[i] if power == 2 else 1.0)
 
 
 @compiled
 def add_to_rows(clusters: ClusterSums, k: int, multiple: float, of_clusters: Floats, rows: Floats) -> None:
-    index = clusters.places[k]
+    index, x = clusters.places[k], clusters.multipliers[k]
     for i in range(len(index)):
-        rows[i] += multiple * of_clusters[index[i]]
+        rows[i] += multiple * x[i] * of_clusters[index[i]]
 
 
 @compiled
@@ -126,6 +152,45 @@ def _log_scale_density(t: float, given: Any) -> float:
 
 
 @outlined
+def _gather(state: State, clusters: ClusterSums, k: int, weights: Floats, residual: Floats) -> None:
+    """Each effect's W into `totals`, and its S/σ into `sums`."""
+    index, x, unit = clusters.places[k], clusters.multipliers[k], 1 / sigma_of(state)
+    for g in range(clusters.edges[k], clusters.edges[k + 1]):
+        clusters.totals[g] = clusters.sums[g] = 0.0
+    for i in range(len(index)):
+        clusters.totals[index[i]] += weights[i] * x[i] * x[i]
+        clusters.sums[index[i]] += weights[i] * x[i] * residual[i] * unit
+
+
+@compiled
+def _integrate_partner(state: State, clusters: ClusterSums, k: int, weights: Floats) -> None:
+    partner, index, links = clusters.partners[k], clusters.places[k], clusters.links
+    shift, precision = clusters.edges[partner] - clusters.edges[k], 1 / squared_scale(state, partner)
+    for g in range(clusters.edges[k], clusters.edges[k + 1]):
+        links[g] = 0.0
+    for i in range(len(index)):
+        links[index[i]] += weights[i] * clusters.multipliers[k, i] * clusters.multipliers[partner, i]
+    for g in range(clusters.edges[k], clusters.edges[k + 1]):
+        share = links[g] / (clusters.totals[g + shift] + precision)
+        clusters.totals[g] = max(0.0, clusters.totals[g] - share * links[g])
+        clusters.sums[g] -= share * clusters.sums[g + shift]
+
+
+@outlined
+def _draw_given_sums(
+    rng: np.random.Generator, state: State, clusters: ClusterSums, k: int, residual: Floats
+) -> None:
+    span, theta, sigma = span_of_effects(clusters, k), squared_scale(state, k), sigma_of(state)
+    effects, totals, scores = state.effects[span], clusters.totals[span], clusters.sums[span]
+    for g in range(len(effects)):
+        effects[g] = standard_normal(rng)
+    for g in range(len(effects)):
+        variance = theta / (1.0 + theta * totals[g])
+        effects[g] = sigma * (variance * scores[g] + math.sqrt(variance) * effects[g])
+    add_to_rows(clusters, k, -1.0, state.effects, residual)
+
+
+@outlined
 def draw_effects(
     rng: np.random.Generator,
     target: Target,
@@ -137,28 +202,29 @@ def draw_effects(
     adapt: bool,
 ) -> None:
     """Each clustering's scale with its effects integrated out, and then those. The residual is kept up."""
-    sigma, count = sigma_of(state), len(clusters.places)
+    count = len(clusters.places)
     for turn in range(count):
         k = (first + turn) % count
-        span, index = span_of_effects(clusters, k), clusters.places[k]
-        effects, totals, scores = state.effects[span], clusters.totals[span], clusters.sums[span]
+        partner = clusters.partners[k]
+        span = span_of_effects(clusters, k)
+        totals, scores = clusters.totals[span], clusters.sums[span]
         add_to_rows(clusters, k, 1.0, state.effects, residual)
-        for g in range(len(effects)):
-            totals[g] = scores[g] = 0.0
-        for i in range(len(index)):
-            clusters.totals[index[i]] += weights[i]
-            clusters.sums[index[i]] += weights[i] * residual[i] / sigma
+        if partner >= 0:
+            add_to_rows(clusters, partner, 1.0, state.effects, residual)
+            _gather(state, clusters, partner, weights, residual)
+        _gather(state, clusters, k, weights, residual)
+        if partner >= 0:
+            _integrate_partner(state, clusters, k, weights)
         prior = from_row(target.nuisance_priors[k])
         for _ in range(_SCALE_STEPS * prior.learned):
             given = (prior, state.nuisances[k], totals, scores)
             state.nuisances[k] += slice_step(rng, _log_scale_density, given, clusters.widths, k, adapt)
-        theta = squared_scale(state, k)
-        for g in range(len(effects)):
-            effects[g] = standard_normal(rng)
-        for g in range(len(effects)):
-            variance = theta / (1.0 + theta * totals[g])
-            effects[g] = sigma * (variance * scores[g] + math.sqrt(variance) * effects[g])
-        add_to_rows(clusters, k, -1.0, state.effects, residual)
+        _draw_given_sums(rng, state, clusters, k, residual)
+        if partner >= 0:
+            shift, sigma = clusters.edges[partner] - clusters.edges[k], sigma_of(state)
+            for g in range(clusters.edges[k], clusters.edges[k + 1]):
+                clusters.sums[g + shift] -= clusters.links[g] * state.effects[g] / sigma
+            _draw_given_sums(rng, state, clusters, partner, residual)
     trade_effects(rng, state, clusters)
 
 
@@ -182,7 +248,9 @@ def trade_effects(rng: np.random.Generator, state: State, clusters: ClusterSums)
         for g in range(clusters.edges[inner], clusters.edges[inner + 1]):
             if parents[g] >= 0:
                 effects[g] -= steps[parents[g]]
-    for k in range(len(clusters.places) * clusters.has_intercept):
+    for k in range(len(clusters.places)):
+        if not clusters.are_shifts[k]:
+            continue
         own, total = effects[span_of_effects(clusters, k)], 0.0
         for g in range(len(own)):
             total += own[g]

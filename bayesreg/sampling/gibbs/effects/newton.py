@@ -4,6 +4,8 @@ Given the rest, one clustering's effects are independent, so each has its own Me
 over the rows serve them all. With g and h the slope and the curvature of its log posterior, an effect u is
 proposed from Normal(u + (1 − cos a)·g/h, sin²a/h). At a right angle a, that is Newton's step. Smaller
 angles free an effect that is far out, where the curvature misleads.
+
+A slope takes a second step, about its cluster's own centre, for which its partner makes up.
 """
 
 from __future__ import annotations
@@ -19,14 +21,14 @@ from bayesreg._util.types import Floats
 from bayesreg.families.base import CURVATURES, SLOPES, VALUES
 from bayesreg.priors.log_density import evaluate, from_row
 from bayesreg.sampling.gibbs.effects.draws import (
-    add_to_rows,
+    ClusterSums,
     effect_precision,
     span_of_effects,
-    sum_by_cluster,
+    sum_with,
     trade_effects,
 )
 from bayesreg.sampling.gibbs.likelihood import NONE, Likelihood, log_likelihood, stretch
-from bayesreg.sampling.gibbs.linalg.blas import copy, dot, scale
+from bayesreg.sampling.gibbs.linalg.blas import dot, scale
 from bayesreg.sampling.gibbs.scales.slice import slice_step
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
 
@@ -39,17 +41,26 @@ class EffectSteps(NamedTuple):
     before: Floats
     after: Floats
     steps: Floats
+    pivots: Floats  # for each effect, the multiple of its partner's column that is nearest to its own
+    centered: Floats  # the multipliers, less that
 
     @classmethod
-    def of(cls, count: int) -> EffectSteps:
-        return cls(np.zeros((3, count)), np.zeros((3, count)), np.zeros(count))
+    def of(cls, clusters: ClusterSums) -> EffectSteps:
+        count, centered = clusters.edges[-1], clusters.multipliers.copy()
+        pivots = np.zeros(count)
+        for k in np.flatnonzero(clusters.partners >= 0):
+            index, other = clusters.places[k], clusters.multipliers[clusters.partners[k]]
+            squares = np.bincount(index, other**2, count)
+            pivots += np.bincount(index, other * centered[k], count) / np.where(squares > 0, squares, 1.0)
+            centered[k] -= pivots[index] * other
+        return cls(np.zeros((3, count)), np.zeros((3, count)), np.zeros(count), pivots, centered)
 
 
 @outlined
-def _sum_terms(state: State, data: Likelihood, k: int, linear: Floats, out: Floats) -> None:
+def _sum_terms(state: State, data: Likelihood, k: int, x: Floats, linear: Floats, out: Floats) -> None:
     log_likelihood(state, data, linear)
-    for term in range(3):
-        sum_by_cluster(data.clusters, k, data.trial_terms[term], out[term])
+    for power, term in enumerate((VALUES, SLOPES, CURVATURES)):
+        sum_with(data.clusters, k, x, data.trial_terms[term], power, out[term])
 
 
 @compiled
@@ -62,25 +73,47 @@ def _log_joint(terms: Floats, g: int, effect: float, step: float, precision: flo
 
 
 @compiled
-def _step_each(rng: np.random.Generator, state: State, data: Likelihood, work: EffectSteps, k: int) -> None:
+def _prior_along(
+    state: State, work: EffectSteps, g: int, given: tuple[float, float, int]
+) -> tuple[float, float]:
+    """The effect's distance from its prior's peak along the step, and that prior's precision."""
+    own, of_partner, shift = given
+    pivot = work.pivots[g] if shift else 0.0
+    precision = own + pivot * pivot * of_partner
+    return (own * state.effects[g] - pivot * of_partner * state.effects[g + shift]) / precision, precision
+
+
+@outlined
+def _step_each(
+    rng: np.random.Generator, state: State, data: Likelihood, work: EffectSteps, k: int, partner: int
+) -> None:
+    """A clustering that is its own `partner` moves alone."""
     effects, steps, before, edges = state.effects, work.steps, work.before, data.clusters.edges
+    index, shift = data.clusters.places[k], edges[partner] - edges[k]
+    x = work.centered[k] if shift else data.clusters.multipliers[k]
     angle = 0.5 * math.pi * (1.0 - rng.random() if rng.random() < _SHARE_SHORT else 1.0)
-    cosine, sine, precision = math.cos(angle), math.sin(angle), effect_precision(state, k)
-    _sum_terms(state, data, k, data.linear, before)
+    cosine, sine = math.cos(angle), math.sin(angle)
+    given = (effect_precision(state, k), effect_precision(state, partner), shift)
+    _sum_terms(state, data, k, x, data.linear, before)
     for g in range(edges[k], edges[k + 1]):
+        effect, precision = _prior_along(state, work, g, given)
         curvature = before[CURVATURES, g] + precision
-        drift = (1 - cosine) * (before[SLOPES, g] - precision * effects[g]) / curvature
+        drift = (1 - cosine) * (before[SLOPES, g] - precision * effect) / curvature
         steps[g] = drift + sine * standard_normal(rng) / math.sqrt(curvature)
-    copy(data.trial, data.linear)
-    add_to_rows(data.clusters, k, 1.0, steps, data.trial)
-    _sum_terms(state, data, k, data.trial, work.after)
+    for i in range(len(index)):
+        data.trial[i] = data.linear[i] + x[i] * steps[index[i]]
+    _sum_terms(state, data, k, x, data.trial, work.after)
     for g in range(edges[k], edges[k + 1]):
-        gain = _log_joint(work.after, g, effects[g] + steps[g], -steps[g], precision, cosine)
-        gain -= _log_joint(before, g, effects[g], steps[g], precision, cosine)
+        effect, precision = _prior_along(state, work, g, given)
+        gain = _log_joint(work.after, g, effect + steps[g], -steps[g], precision, cosine)
+        gain -= _log_joint(before, g, effect, steps[g], precision, cosine)
         if not gain >= -rng.standard_exponential():
             steps[g] = 0.0
         effects[g] += steps[g]
-    add_to_rows(data.clusters, k, 1.0, steps, data.linear)
+        if shift:
+            effects[g + shift] -= work.pivots[g] * steps[g]
+    for i in range(len(index)):
+        data.linear[i] += x[i] * steps[index[i]]
 
 
 @compiled
@@ -101,7 +134,9 @@ def step_effects(
     """A scale is drawn given its effects, and then with them stretched too (Yu and Meng 2011)."""
     clusters = data.clusters
     for k in range(len(clusters.places)):
-        _step_each(rng, state, data, work, k)
+        _step_each(rng, state, data, work, k, k)
+        if clusters.partners[k] >= 0 and not clusters.are_shifts[k]:
+            _step_each(rng, state, data, work, k, clusters.partners[k])
         effects, prior = state.effects[span_of_effects(clusters, k)], from_row(target.nuisance_priors[k])
         if prior.learned:
             given = (
@@ -112,6 +147,6 @@ def step_effects(
             )
             state.nuisances[k] += slice_step(rng, _log_scale_density, given, clusters.widths, k, adapt)
             for i in range(len(data.direction)):
-                data.direction[i] = state.effects[clusters.places[k, i]]
+                data.direction[i] = clusters.multipliers[k, i] * state.effects[clusters.places[k, i]]
             scale(effects, stretch(rng, target, state, data, NONE, k, 0.0, adapt))
     trade_effects(rng, state, clusters)

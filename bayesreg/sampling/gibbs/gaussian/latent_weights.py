@@ -78,9 +78,9 @@ def _prepare_integration(state: State, weighted: Weighted, k: int) -> None:
     add_to_rows(clusters, k, -1.0, state.effects, weighted.likelihood.offset)
     if clusters.are_single[k]:
         for i in range(clusters.places.shape[1]):
-            root[i] /= math.sqrt(1.0 + theta * weighted.weights[i])
+            root[i] /= math.sqrt(1.0 + theta * weighted.weights[i] * clusters.multipliers[k, i] ** 2)
         return
-    sum_by_cluster(clusters, k, weighted.weights, clusters.totals)
+    sum_by_cluster(clusters, k, weighted.weights, 2, clusters.totals)
     for g in range(clusters.edges[k], clusters.edges[k + 1]):
         growth = math.sqrt(1.0 + theta * clusters.totals[g])
         clusters.totals[g] = theta / (growth * (1.0 + growth))
@@ -89,12 +89,13 @@ def _prepare_integration(state: State, weighted: Weighted, k: int) -> None:
 @compiled
 def _take_means(weighted: Weighted, k: int, source: Floats, column: Floats) -> None:
     clusters, index = weighted.likelihood.clusters, weighted.likelihood.clusters.places[k]
+    x = clusters.multipliers[k]
     for g in range(clusters.edges[k], clusters.edges[k + 1]):
         clusters.sums[g] = 0.0
     for i in range(len(index)):
-        clusters.sums[index[i]] += weighted.weights[i] * source[i]
+        clusters.sums[index[i]] += weighted.weights[i] * x[i] * source[i]
     for i in range(len(index)):
-        column[i] -= weighted.root_weights[i] * clusters.totals[index[i]] * clusters.sums[index[i]]
+        column[i] -= weighted.root_weights[i] * x[i] * clusters.totals[index[i]] * clusters.sums[index[i]]
 
 
 @compiled
@@ -162,5 +163,6 @@ def finish_step(
 def predict_again(weighted: Weighted, state: State) -> None:
     data = weighted.likelihood
     data.offset[:] = data.known
-    data.offset[: data.clusters.places.shape[1]] += state.effects[data.clusters.places].sum(axis=0)
+    places, multipliers = data.clusters.places, data.clusters.multipliers
+    data.offset[: places.shape[1]] += np.sum(multipliers * state.effects[places], axis=0)
     data.linear[:] = data.offset + np.append(state.flat, state.b) @ data.columns

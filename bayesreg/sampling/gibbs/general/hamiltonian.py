@@ -15,7 +15,6 @@ import numpy as np
 from bayesreg._numba.compiled import compiled
 from bayesreg._util.types import Floats
 from bayesreg.model import Regression
-from bayesreg.model.clusters import Clusters
 from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.sampling.gibbs.effects.newton import EffectSteps, step_effects
 from bayesreg.sampling.gibbs.general.jumps import Jumps, jump
@@ -101,7 +100,7 @@ class Newton(Kernel):
             walls=Walls.of(regression, len(self._rows.columns)),
             jumps=Jumps.of(regression, data, importance) if regression.has_point_mass else None,
             one_sided=OneSided.of(regression),
-            effect_steps=EffectSteps.of(regression.clusters.count),
+            effect_steps=EffectSteps.of(data.clusters),
             parameters=Parameters.of(regression, data),
             rare=RareColumns.of(regression),
             age=np.zeros(1),
@@ -167,10 +166,11 @@ class Newton(Kernel):
 
     @cached_property
     def _curvature(self) -> Curvature:
-        clusters = Clusters(self._rows.places, self.regression.clusters.edges)
         added = self.approximation.sigma**2 * self.approximation.wall_precisions(self.regression)
         added = np.pad(added, (len(self._rows.columns) - self.count, 0))
-        return Curvature.of(self._rows.columns, clusters, self._weights, added, is_dense=self.is_dense)
+        return Curvature.of(
+            self._rows.columns, self._rows.clusters, self._weights, added, is_dense=self.is_dense
+        )
 
     @cached_property
     def _length_and_angle(self) -> tuple[float, float]:

@@ -64,11 +64,12 @@ class Curvature(NamedTuple):
         cls, columns: Floats, clusters: Clusters, weights: Floats, added: Floats, *, is_dense: bool
     ) -> Curvature:
         """With `added` to the diagonal."""
-        totals = clusters.sums(weights)
+        totals = clusters.totals(weights)
         means = clusters.sums(weights[:, None] * columns.T) / np.where(totals > 0, totals, 1.0)[:, None]
         within = []
-        for index in list(clusters.places) or [None]:
-            rows = np.sqrt(weights) * (columns if index is None else columns - means[index].T)
+        for k in range(max(1, len(clusters.places))):
+            carried = clusters.multipliers[k] * means[clusters.places[k]].T if clusters.count else 0.0
+            rows = np.sqrt(weights) * (columns - carried)
             within.append(rows @ rows.T + np.diag(added) if is_dense else np.vecdot(rows, rows)[None] + added)
         return cls(np.array(within), np.ascontiguousarray(means), totals, UnitColumns.of(columns.T))
 
@@ -168,7 +169,7 @@ def _log_posterior(state: State, data: Likelihood, work: Trajectory, k: int) -> 
         value -= 0.5 * work.penalties[j] * standard * standard
     if len(work.effects):
         span, precision = span_of_effects(data.clusters, k), effect_precision(state, k)
-        sum_by_cluster(data.clusters, k, slopes, work.by_cluster)
+        sum_by_cluster(data.clusters, k, slopes, 1, work.by_cluster)
         effects, pulls, carried = work.effects[span], work.by_cluster[span], work.carried[span]
         for g in range(len(effects)):
             pulls[g] = sigma * carried[g] * (precision * effects[g] - pulls[g])

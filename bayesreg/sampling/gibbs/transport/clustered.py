@@ -111,6 +111,8 @@ class ClusteredTransport(Transport):
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
+        if np.any(regression.design.encoder.slope_columns >= 0):
+            return "no random slopes"
         return (
             None
             if regression.is_wide_with_clusters
@@ -122,7 +124,7 @@ class ClusteredTransport(Transport):
         return ClusteredResiduals(
             residuals=super().workspace(),
             sums=self._sums,
-            clusters=ClusterSums.of(self.regression, self._cells.places),
+            clusters=ClusterSums.of(self.regression, self._cells.clusters),
             flat_system=self._sums.flat_system.copy(),
             zeros=np.zeros(cells),
             effects=np.zeros(cells),
