@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -246,11 +246,18 @@ def build_model(
 
 
 @explains_memory_errors
-def from_idata(idata: xr.DataTree, model: pm.Model, *, check: bool = True) -> Fit:
+def from_idata(
+    idata: xr.DataTree,
+    model: pm.Model,
+    *,
+    build: Callable[[Any], pm.Model] | None = None,
+    data: Any = None,
+    check: bool = True,
+) -> Fit:
     """A `Fit` of draws from a model that `build_model` began, with whatever you added to it.
 
     Its summary and diagnostics cover your own variables. Its mode, scores and predictions use your
-    likelihood. What it cannot do, such as refitting, it refuses.
+    likelihood. What it cannot do, it refuses.
 
     Parameters
     ----------
@@ -258,12 +265,15 @@ def from_idata(idata: xr.DataTree, model: pm.Model, *, check: bool = True) -> Fi
         What `pm.sample` returned, or runs that you joined or thinned. It is not changed.
     model
         The model that was sampled, with the same data.
+    build, data
+        A function that makes the model from a table, and the table that it was made from. With these,
+        `kfold` and `cross_predict` build and sample it again for each fold.
     check
         Whether to give a `ConvergenceWarning` if the chains cannot be trusted.
     """
     from bayesreg.custom.from_idata import adopt
 
-    result = adopt(idata, model)
+    result = adopt(idata, model, build, data)
     if check:
         warn_of_failures(result._checks(screen=True))
     return result

@@ -12,6 +12,7 @@ from pytensor.graph import ancestors
 
 from bayesreg._util.names import listing
 from bayesreg.custom.additions import additions
+from bayesreg.custom.folds import Builder
 from bayesreg.custom.graph import Function, UserModel
 from bayesreg.custom.likelihood import OwnModel
 from bayesreg.custom.runs import as_one_run
@@ -26,8 +27,9 @@ _OF_OTHER_STEPS = ("accept", "nstep_in", "p_jump")  # statistics of Metropolis a
 _AGAIN = "Sample the model again, as it now stands."
 
 
-def adopt(idata: Any, model: pm.Model) -> Fit:
+def adopt(idata: Any, model: pm.Model, build: Any = None, data: Any = None) -> Fit:
     user = UserModel(model)
+    builder = Builder.of(build, data, user)
     idata = as_one_run(idata)
     posterior = _checked_posterior(idata["posterior"].to_dataset(), user)
     idata["posterior"] = posterior
@@ -44,7 +46,7 @@ def adopt(idata: Any, model: pm.Model) -> Fit:
     if user.response and user.response not in idata.children.get("observed_data", {}):
         idata["observed_data"] = xr.Dataset({user.response: ("obs", user.responses[user.response])})
     regression = replace(regression, family=_described(user, posterior))
-    return Fit(regression, idata, sampling, likelihood=OwnModel(idata, user))
+    return Fit(regression, idata, sampling, likelihood=OwnModel(idata, user, builder))
 
 
 def _checked_posterior(posterior: xr.Dataset, user: UserModel) -> xr.Dataset:

@@ -22,14 +22,20 @@ from bayesreg.estimates.estimate import Mode
 from bayesreg.families.user import UserLikelihood
 from bayesreg.results import arviz_groups
 from bayesreg.results.chunks import chunks
+from bayesreg.results.diagnostics.verdict import diagnose
 from bayesreg.results.likelihood import Likelihood, NewRows
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction import response_scale
+from bayesreg.results.prediction.new_rows import Predictions
+from bayesreg.results.scores.psis import log_sum_exp
+from bayesreg.sampling import Settings
+from bayesreg.validation.splits import Split
 
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
+    from bayesreg.custom.folds import Builder
     from bayesreg.custom.graph import Function, UserModel, Values
 
 
@@ -39,11 +45,12 @@ class OwnModel:
 
     tree: xr.DataTree
     graph: UserModel | None = None
+    builder: Builder | None = None
 
     def __call__(self, posterior: Posterior) -> Likelihood:
         if self.graph is None:
             return StoredLikelihood(posterior, self.tree)
-        return GraphLikelihood(posterior, self.tree, self.graph)
+        return GraphLikelihood(posterior, self.tree, self.graph, self.builder)
 
     def __reduce__(self) -> Any:
         return OwnModel, (self.tree,)
@@ -143,6 +150,12 @@ class StoredLikelihood(Likelihood):
     def refit_obstacle(self, purpose: str) -> str:
         return f"{purpose} fits the model again, and bayesreg cannot refit your own PyMC model."
 
+    def fold_obstacle(self, purpose: str) -> str | None:
+        return (
+            f"{self.refit_obstacle(purpose)} Give br.from_idata the function that builds it from a table, "
+            "with build= and data=."
+        )
+
     def mode(self, kind: Any) -> Mode:
         from bayesreg.custom.mode import mode
 
@@ -220,7 +233,9 @@ class StoredLikelihood(Likelihood):
     def predict(
         self, new: NewRows, kind: str | None, prob: float, inverse: Inverse | None, seed: int
     ) -> pd.DataFrame:
-        return prediction.predict(prediction.UserRows(self, new), kind, prob, generator(seed), inverse)
+        return prediction.predict(
+            prediction.UserRows(self, new), kind, prob, generator(seed), inverse
+        ).table()
 
     def predict_draws(
         self, new: NewRows, kind: str, kept: int | None, inverse: Inverse | None, seed: int
@@ -276,6 +291,26 @@ class StoredLikelihood(Likelihood):
 @dataclass(frozen=True, eq=False)
 class GraphLikelihood(StoredLikelihood):
     graph: UserModel
+    builder: Builder | None
+
+    def fold_obstacle(self, purpose: str) -> str | None:
+        return self.observed_obstacle(purpose) if self.builder else super().fold_obstacle(purpose)
+
+    def refit(self, split: Split, settings: Settings, check: bool) -> tuple[Posterior, Any, str]:
+        from bayesreg.custom.folds import refit
+
+        posterior, sampling, held_out = refit(self, split, settings)
+        verdict = diagnose(posterior, sampling, screen=True)
+        return posterior, held_out, "" if verdict.converged else verdict.message
+
+    def log_predictive_density(self, rows: Any, is_repeated: bool) -> Floats:
+        if not isinstance(rows, Dataset):
+            return rows.log_density()
+        parts = self.map_log_likelihood(lambda chunk: log_sum_exp(chunk) - np.log(chunk.shape[1]), rows)
+        return np.concatenate(list(parts))
+
+    def predict_held_out(self, rows: Any, prob: float, inverse: Inverse | None) -> Predictions:
+        return prediction.predict(rows.rows, None, prob, generator(0, rows.rows.rows.checksum()), inverse)
 
     def graph_obstacle(self, purpose: str, group: str | None = None) -> None:
         return None

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _FEWEST_SIMULATIONS = 16_000  # an end of a Normal's 95% interval then errs by about 0.02 sd
 _PURPOSE = "Prediction"
-_ENCODED = ("X", "offset", "cluster_index")  # the data that `build_model` makes from a table
+ENCODED = ("X", "offset", "cluster_index")  # the data that `build_model` makes from a table
 
 
 class UserRows:
@@ -47,7 +47,7 @@ class UserRows:
         if self._is_new:
             self._data = _checked({} if data is None else data, likelihood, self.rows.index)
             model = likelihood.live(_PURPOSE)
-            encoded = [name for name in _ENCODED if name in model.built.data]
+            encoded = [name for name in ENCODED if name in model.built.data]
             model.require_predictable(likelihood.draw(0), [*encoded, *self._data])
 
     def batches(self) -> Iterator[tuple[int, Values]]:
@@ -83,7 +83,7 @@ class UserRows:
 
 def predict(
     given: UserRows, kind: str | None, prob: float, rng: np.random.Generator, inverse: Inverse | None
-) -> pd.DataFrame:
+) -> Predictions:
     likelihood, posterior, probs = given.likelihood, given.posterior, tails(prob)
     observation = new_rows.wants_observation_interval(posterior, kind)
     no_mean = response_scale.why_no_mean(posterior.family, inverse) if inverse and inverse.degree != 1 else ""
@@ -101,7 +101,7 @@ def predict(
         ends = np.quantile(values, probs, axis=1, method="inverted_cdf" if is_whole else "linear")
         mean = (values if means is None else means).mean(axis=1)
         parts.append(np.column_stack([mean, np.median(values, axis=1), *ends]))
-    return response_scale.undone(Predictions(np.vstack(parts), given.rows.index, no_mean), inverse).table()
+    return response_scale.undone(Predictions(np.vstack(parts), given.rows.index, no_mean), inverse)
 
 
 def predict_draws(given: UserRows, kind: str | None, rng: np.random.Generator, kept: int | None) -> DataArray:
@@ -123,7 +123,7 @@ def _checked(data: Any, likelihood: StoredLikelihood, index: pd.Index) -> dict[s
     model = likelihood.live("Predicting new rows")
     if not isinstance(data, Mapping):
         raise BayesregError("data must be a dict of each pm.Data's values for the new rows, by its name.")
-    known = [name for name in model.data_by_row() if name not in _ENCODED or name not in model.built.data]
+    known = [name for name in model.data_by_row() if name not in ENCODED or name not in model.built.data]
     checked = {}
     for name, given in data.items():
         if name not in known:

@@ -84,8 +84,8 @@ class Encoder:
         for each in self.clusterings:
             if each.slope and (width := len(self._names_of(each.slope))) != 1:
                 raise BayesregError(
-                    f"A random slope is of one column, and {':'.join(each.slope)} makes {width}. For an "
-                    f"effect of each level of a category in each cluster, write (1 | {each.grouping}:category)."
+                    f"A random slope is of one column, and {':'.join(each.slope)} makes {width}. For each "
+                    f"level of a category in each cluster, write (1 | {each.grouping}:category)."
                 )
 
     @property

@@ -500,7 +500,7 @@ class Fit:
             `attrs["predicts"]` is as in `kfold`, `attrs["converged"]` is whether every refit did, and
             `attrs["notes"]` has any remarks.
         """
-        self._likelihood.require_refit("cross_predict")
+        refuse(self._likelihood.fold_obstacle("cross_predict"))
         parts = Folds.of([self._regression], folds, seed, clusters)
         key = ("cross_predict", parts.key, str(prob), str(scale))
         return self._once(
@@ -585,7 +585,7 @@ class Fit:
             score's `predicts` is then "new clusters", and not "new rows", and its standard error comes from
             the clusters' sums. A splitter gets the clusters as its groups.
         """
-        self._likelihood.require_refit(_KFOLD)
+        refuse(self._likelihood.fold_obstacle(_KFOLD))
         return self._kfold(Folds.of([self._regression], folds, seed, clusters))
 
     # Files.
@@ -682,7 +682,7 @@ class Fit:
         return fit
 
     def _kfold(self, folds: Folds) -> KFoldScore:
-        self._likelihood.require_refit(_KFOLD)
+        refuse(self._likelihood.fold_obstacle(_KFOLD))
         key = ("kfold", folds.key)
         return copy.deepcopy(self._once(key, lambda: elpd.kfold(self._posterior, self._sampling, folds)))
 

@@ -25,8 +25,6 @@ from bayesreg.sampling.imputed import LEAD_DRAWS
 if TYPE_CHECKING:
     from xarray import DataTree
 
-# The lighter tails of the second keep a posterior mean where a column is on one side of the classes.
-_ADAPTIVE = (AdaptiveLasso(), AdaptiveLasso(shape=Pareto(1, 3)))
 _NEARLY_LAPLACE, _RULED_OUT = 10.0, 0.05  # a multiple of the least shape, and a posterior probability
 
 
@@ -92,11 +90,12 @@ def _default_prior(
         wide = wide_effects(Fitted(plain.posterior()))
     if not (wide and wide.is_hinted and wide.matters):
         return regression, plain
-    offered = (regression.with_rest(prior) for prior in _ADAPTIVE)
+    is_decisive = wide.log_bayes_factor > DECISIVE
+    offered = map(regression.with_rest, _adaptive_priors(regression, is_decisive))
     adaptive = next((each for each in offered if not (mean_obstacle(each) or exact_fit_obstacle(each))), None)
     if adaptive is None:
         return regression, plain
-    if wide.log_bayes_factor > DECISIVE:
+    if is_decisive:
         return adaptive, None
     found = Run(adaptive, *sample(adaptive, settings), choice)
     block = adaptive.blocks[-1]
@@ -104,6 +103,19 @@ def _default_prior(
         found.posterior()[str(block.shape_name)] > _NEARLY_LAPLACE * block.prior.tail_index
     )
     return (adaptive, found) if near_laplace < _RULED_OUT else (regression, plain)
+
+
+def _adaptive_priors(regression: Regression, is_decisive: bool) -> list[AdaptiveLasso]:
+    """In order of preference. The last keeps a posterior mean where a column is on one side of the classes.
+
+    Many columns can separate any classes, so then only the prior's tails bound the largest effects. The
+    heaviest tails would inflate those, and effects that are decisive are found without them.
+    """
+    can_separate = (
+        regression.family.response.is_bounded and 2 * len(regression.factors) >= regression.design.n
+    )
+    first = AdaptiveLasso(shape=Pareto(1, 1.5)) if is_decisive and can_separate else AdaptiveLasso()
+    return [first, AdaptiveLasso(shape=Pareto(1, 3))]
 
 
 def _forwards(regression: Regression, date: str) -> Regression:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from bayesreg.results.posterior import MakeLikelihood, Posterior
+    from bayesreg.results.prediction.new_rows import Predictions
+    from bayesreg.sampling import Settings
+    from bayesreg.validation.splits import Split
 
 
 class NewRows(NamedTuple):
@@ -88,6 +91,31 @@ class Likelihood(ABC):
     def refit_obstacle(self, purpose: str) -> str | None:
         """To fitting the model to other rows."""
         return None
+
+    def fold_obstacle(self, purpose: str) -> str | None:
+        """To `refit` alone, which needs less than the estimates of a refit do."""
+        return self.refit_obstacle(purpose)
+
+    # Folds. Their held-out rows have `y` and `weights`, and are otherwise the likelihood's own affair.
+
+    def refit(self, split: Split, settings: Settings, check: bool) -> tuple[Posterior, Any, str]:
+        """Of the training rows; the held-out rows; and any fault that a `check` finds with the chains."""
+        from bayesreg.results.scores.refits import refit
+
+        return refit(self.posterior, split, settings, check)
+
+    def log_predictive_density(self, rows: Any, is_repeated: bool) -> Floats:
+        """Of each held-out row, or of each of the posterior's own."""
+        from bayesreg.results.scores.elpd import log_predictive_density
+
+        return log_predictive_density(self.posterior, rows, is_repeated)
+
+    def predict_held_out(self, rows: Any, prob: float, inverse: Inverse | None) -> Predictions:
+        from bayesreg.results.prediction import new_rows, response_scale
+
+        return response_scale.predict(
+            new_rows.PredictionRows.of_dataset(self.posterior, rows), None, prob, inverse
+        )
 
     # Fitting.
 

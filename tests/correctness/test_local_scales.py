@@ -108,7 +108,7 @@ def test_an_effect_passes_between_near_copies_in_a_few_sweeps():
 
 def test_other_priors_are_refused():
     X = np.random.default_rng(0).standard_normal((10, 20))
-    with pytest.raises(br.BayesregError, match="needs a single horseshoe or adaptive lasso"):
+    with pytest.raises(br.BayesregError, match="needs a single horseshoe or a single adaptive lasso"):
         br.fit(X, X[:, 0] + X[:, 1], kernel="sparse", **RUN)
 
 

@@ -10,7 +10,7 @@ from bayesreg.encoding.dataset import Dataset
 from bayesreg.families.base import Family
 from bayesreg.results.posterior import Posterior, checked_prob
 from bayesreg.results.prediction import response_scale
-from bayesreg.results.prediction.new_rows import PredictionRows, Predictions
+from bayesreg.results.prediction.new_rows import Predictions
 from bayesreg.results.scores.refits import map_refits
 from bayesreg.sampling import Sampling
 from bayesreg.validation.folds import Folds, purpose
@@ -23,7 +23,7 @@ def cross_predict(
 
     def of_fold(refit: Posterior, held_out: Dataset) -> tuple[Predictions, Floats, Floats]:
         return (
-            response_scale.predict(PredictionRows.of_dataset(refit, held_out), None, prob, inverse),
+            refit.likelihood.predict_held_out(held_out, prob, inverse),
             inverse(held_out.y) if inverse else held_out.y,
             np.ones(len(held_out.y)) if held_out.weights is None else held_out.weights,
         )

@@ -70,7 +70,7 @@ def compare_models(
     if (whole or are_given) and method == "loo":
         what = "whole clusters" if whole else "your folds"
         raise BayesregError(f'Leave-one-out cannot leave out {what}. Use method="kfold".')
-    can_refit = not any(each.likelihood.refit_obstacle("K-fold") for each in posteriors)
+    can_refit = not any(each.likelihood.fold_obstacle("K-fold") for each in posteriors)
     if whole or are_given or (method != "loo" and flattered and can_refit):
         method = "kfold"
     results: dict[str, ELPDData] = {name: fit._loo() for name, fit in fits.items() if method != "kfold"}

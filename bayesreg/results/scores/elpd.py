@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,7 +68,7 @@ def loo(posterior: Posterior) -> LooScore:
 def warn_if_unreliable(result: LooScore, posterior: Posterior) -> None:
     cure = (
         ""
-        if posterior.likelihood.refit_obstacle("K-fold")
+        if posterior.likelihood.fold_obstacle("K-fold")
         else " Use fit.kfold(), which fits the model again."
     )
     if flattery := loo_flattery(posterior):
@@ -85,7 +84,10 @@ def kfold(posterior: Posterior, sampling: Sampling, folds: Folds) -> KFoldScore:
     from bayesreg.results.scores.arviz_types import KFoldScore
 
     data = posterior.design.dataset
-    density = partial(log_predictive_density, is_repeated=data.repeats is not None)
+
+    def density(fitted: Posterior, rows: Any) -> Floats:
+        return fitted.likelihood.log_predictive_density(rows, data.repeats is not None)
+
     parts, unconverged = map_refits(density, posterior, sampling, folds)
     elpd = folds.by_row(np.concatenate(parts))
     effective = np.where(folds.units.counts > 0, density(posterior, data) - elpd, 0.0)

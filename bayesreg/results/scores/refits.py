@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from bayesreg.validation.splits import Split, in_folds
 
 
 def map_refits[T](
-    task: Callable[[Posterior, Dataset], T],
+    task: Callable[[Posterior, Any], T],
     posterior: Posterior,
     sampling: Sampling,
     folds: Folds,
@@ -32,15 +33,16 @@ def map_refits[T](
 
     Each fold learns its own scaling, imputed values, default prior and any rule's strength.
     """
-    data, count = posterior.design.dataset, len(folds.splits)
+    count = len(folds.splits)
     seeds = generator(sampling.seed).integers(2**31, size=count).tolist()
     results, unconverged = [], []
     with progress_bar(progress, total=count, desc="Refitting", unit="fold") as bar:
         for fold, (split, seed) in enumerate(zip(folds.splits, seeds, strict=True)):
             with in_folds(f"Without fold {fold + 1} of {count}, the model cannot be fitted: "):
-                refit, fault = _refit(posterior, split, Settings.like(sampling, seed), check)
-                held_out = data.take(split.held_out, refit.design.encoder, split.held_out_weights)
-            results.append(task(refit, _with_new_clusters(held_out, refit)))
+                found, held_out, fault = posterior.likelihood.refit(
+                    split, Settings.like(sampling, seed), check
+                )
+            results.append(task(found, held_out))
             unconverged += [fault] * bool(fault)
             bar.update()
     if unconverged:
@@ -49,6 +51,15 @@ def map_refits[T](
             ConvergenceWarning,
         )
     return results, bool(unconverged)
+
+
+def refit(
+    posterior: Posterior, split: Split, settings: Settings, check: bool
+) -> tuple[Posterior, Dataset, str]:
+    """`Likelihood.refit` for a built-in family."""
+    found, fault = _refit(posterior, split, settings, check)
+    held_out = posterior.design.dataset.take(split.held_out, found.design.encoder, split.held_out_weights)
+    return found, _with_new_clusters(held_out, found), fault
 
 
 def _refit(posterior: Posterior, split: Split, settings: Settings, check: bool) -> tuple[Posterior, str]:
