@@ -12,7 +12,7 @@ import numpy as np
 from bayesreg._util.names import find_column
 from bayesreg._util.resources import explains_memory_errors
 from bayesreg._util.types import Floats, Mask
-from bayesreg.design.by_column import column_signs, penalty_factors, term_spans, treatment_columns
+from bayesreg.design.by_column import column_signs, penalty_factors, treatment_columns
 from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.columns.baselines import with_baselines
 from bayesreg.encoding.columns.suspicious import warn_of_single_rows
@@ -514,6 +514,10 @@ class ModelOptions:
                 f"{name!r} has an informative prior, so it can have no penalty_factor= (--penalty-factor) "
                 "and cannot be left unpenalised by treatment= (--treatment). Choose one."
             )
+        for name in design.names_of(np.flatnonzero(priors.unscaled(design.encoder) & design.constant)):
+            raise BayesregError(
+                f"{name!r} is constant, so the data can add nothing to its informative prior. Leave it out."
+            )
         if (signs := self._signs(design)).any():
             design = replace(design, signs=signs)
         blocks = priors.blocks(design.encoder)
@@ -582,11 +586,10 @@ class ModelOptions:
 
 
 def _with_baselines(design: Design, are_contrasts: Mask | bool = False) -> Design:
-    """A category needs a baseline if it is unpenalised, or if any of its columns `are_contrasts`."""
-    needs = design.factors == 0
-    for span in term_spans(design.encoder).values() if np.any(are_contrasts) else ():
-        needs[span] |= np.asarray(are_contrasts)[span].any()
-    return design.narrowed(with_baselines(design.encoder, set(design.names_of(np.flatnonzero(needs)))))
+    unpenalized, contrasts = (
+        set(design.names_of(np.flatnonzero(each))) for each in (design.factors == 0, are_contrasts)
+    )
+    return design.narrowed(with_baselines(design.encoder, unpenalized, contrasts))
 
 
 def _with_treatment(design: Design, treatment: Any) -> Design:

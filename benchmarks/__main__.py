@@ -16,6 +16,7 @@ from bayesreg._util.resources import available_cores
 from benchmarks import (
     accuracy,
     afterwards,
+    by_term,
     convergence,
     counts_and_clusters,
     genomic,
@@ -39,6 +40,7 @@ PARTS = {
     "bayes-c": sparse.bayes_c,
     "counts-and-clusters": counts_and_clusters.run,
     "cages": counts_and_clusters.cages,
+    "by-term": by_term.run,
     "convergence": convergence.run,
     "imputation": imputation.run,
     "waiting": waiting.run,

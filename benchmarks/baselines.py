@@ -14,14 +14,14 @@ from benchmarks.workloads import Workload
 
 def lasso(data: Workload) -> pm.Model:
     with pm.Model() as model:
-        sigma = pm.Deterministic("sigma", pm.math.exp(pm.Flat("log_sigma")))
-        _gaussian(data, _laplace(data, sigma), sigma)
+        sigma = jeffreys_sigma()
+        gaussian(data, laplace(data, sigma), sigma)
     return model
 
 
 def logistic(data: Workload) -> pm.Model:
     with pm.Model() as model:
-        pm.Bernoulli("y", logit_p=pm.Flat("intercept") + data.Z @ _laplace(data, 1.0), observed=data.y)
+        pm.Bernoulli("y", logit_p=pm.Flat("intercept") + data.Z @ laplace(data, 1.0), observed=data.y)
     return model
 
 
@@ -29,7 +29,7 @@ def counts(data: Workload, is_overdispersed: bool) -> pm.Model:
     """Constants are dropped, and the Gamma function is taken once for each distinct count."""
     y, (distinct, repeats) = data.y, np.unique(data.y, return_counts=True)
     with pm.Model() as model:
-        linear = np.log(y.mean()) + pm.Flat("intercept") + data.Z @ _laplace(data, 1.0)
+        linear = np.log(y.mean()) + pm.Flat("intercept") + data.Z @ laplace(data, 1.0)
         if not is_overdispersed:
             pm.Potential("likelihood", pt.sum(y * linear - pt.exp(linear)))
             return model
@@ -49,8 +49,8 @@ def random_intercepts(data: Workload) -> pm.Model:
     within = table.to_numpy() - means[data.cluster]
     gram = within.T @ within
     with pm.Model() as model:
-        sigma = pm.Deterministic("sigma", pm.math.exp(pm.Flat("log_sigma")))
-        b, sd = _laplace(data, sigma), pm.Deterministic("cluster_sd", sigma * pm.HalfCauchy("ratio", 1.0))
+        sigma = jeffreys_sigma()
+        b, sd = laplace(data, sigma), pm.Deterministic("cluster_sd", sigma * pm.HalfCauchy("ratio", 1.0))
         expected = pm.Flat("intercept") + np.ascontiguousarray(means[:, :-1]) @ b
         level = pm.Normal("level", expected, sd)
         pm.Deterministic("cluster_effect", level - expected)
@@ -63,11 +63,11 @@ def random_intercepts(data: Workload) -> pm.Model:
 def horseshoe(data: Workload) -> pm.Model:
     count = data.X.shape[1]
     with pm.Model() as model:
-        sigma = pm.Deterministic("sigma", pm.math.exp(pm.Flat("log_sigma")))
+        sigma = jeffreys_sigma()
         spread = sigma * pm.HalfCauchy("scale", count**-0.5) * pm.HalfCauchy("local", 1.0, shape=count)
         centered = _clearly_not_zero(data)
         free = pm.Normal("free", 0.0, pm.math.where(centered, spread, 1.0))
-        _gaussian(data, pm.Deterministic("beta", pm.math.where(centered, 1.0, spread) * free), sigma)
+        gaussian(data, pm.Deterministic("beta", pm.math.where(centered, 1.0, spread) * free), sigma)
     return model
 
 
@@ -80,7 +80,11 @@ def _clearly_not_zero(data):
     return np.abs(b) > 4 * np.sqrt(rss / (n - count - 1) * np.diag(np.linalg.inv(Z.T @ Z)))
 
 
-def _laplace(data, sigma):
+def jeffreys_sigma():
+    return pm.Deterministic("sigma", pm.math.exp(pm.Flat("log_sigma")))
+
+
+def laplace(data, sigma):
     n, count = data.X.shape
     lam = pm.Deterministic("lam", pm.math.sqrt(pm.Gamma("lam_squared", data.shape, data.delta)))
     if n > count:
@@ -88,7 +92,7 @@ def _laplace(data, sigma):
     return pm.Deterministic("beta", sigma / lam * pm.Laplace("standard", 0.0, 1.0, shape=count))
 
 
-def _gaussian(data, b, sigma):
+def gaussian(data, b, sigma):
     Z, y = data.Z, data.y - data.y.mean()
     if len(y) > Z.shape[1]:
         rss = np.float64(y @ y) - 2 * pm.math.dot(Z.T @ y, b) + pm.math.dot(b, pm.math.dot(Z.T @ Z, b))

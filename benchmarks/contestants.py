@@ -109,4 +109,8 @@ def _run_r(script: str, data: Workload, folder: str, *settings: float) -> float:
 
 
 def _judged(tree) -> Variables:
-    return {name: tree["posterior"][name].to_numpy() for name in _JUDGED if name in tree["posterior"]}
+    """With several priors, each has a `lam` of its own."""
+    names = (str(name) for name in tree["posterior"].data_vars)
+    return {
+        name: tree["posterior"][name].to_numpy() for name in names if name in _JUDGED or name.endswith("_lam")
+    }

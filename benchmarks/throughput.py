@@ -89,7 +89,7 @@ def measure(
         ess, spent = min(map(smallest_ess, variables.values())), spent + seconds
         speeds.append(ess / seconds)
         medians = ", ".join(
-            f"{name} {np.median(each):.3g}"
+            f"{name[-20:]} {np.median(each):.3g}"
             for name, each in variables.items()
             if name not in ("beta", "cluster_effect")
         )

@@ -31,6 +31,9 @@ class Model(NamedTuple):
     kernel: str = "auto"  # named for those that only large data would choose
     planted: bool = False  # the fit is not told the weights
     cluster_scales: tuple[Any, ...] = ()  # of crossed clusterings
+    has_slope: bool = False  # the second is instead a slope in the first one's clusters
+    has_signs: bool = False
+    first_prior: Any = None
 
 
 # The hyperpriors are the defaults, or of the same form where a default depends on the data.
@@ -56,6 +59,17 @@ MODELS = {
     "Poisson, clusters": Model(
         br.ParkCasella(br.R2(1, 2.5)), None, br.Poisson(), cluster_scales=(br.HalfNormal(2.5),)
     ),
+    "slopes": Model(
+        br.ParkCasella(br.R2()), br.Jeffreys(), cluster_scales=(br.HalfCauchy(1),) * 2, has_slope=True
+    ),
+    "signs": Model(br.ParkCasella(br.R2()), br.Jeffreys(), has_signs=True),
+    "Poisson, signs": Model(br.ParkCasella(br.R2(1, 2.5)), None, br.Poisson(), has_signs=True),
+    "two priors": Model(
+        br.ParkCasella(br.Gamma(2, 0.5)), br.Jeffreys(), first_prior=br.ConjugateNormal(br.Gamma(2, 2))
+    ),
+    "Informative": Model(
+        br.ParkCasella(br.Gamma(2, 0.5)), br.HalfNormal(1), first_prior=br.Informative(0.5, 0.3)
+    ),
     "planted bug": Model(br.ParkCasella(br.R2()), br.Jeffreys(), planted=True),
 }
 
@@ -66,11 +80,16 @@ def rank_once(model: Model, shape: str, rng: np.random.Generator) -> tuple[str, 
     n, p = (300, 14) if binary and shape == "tall" else SHAPES[shape]  # enough for the Newton kernel
     X = reference.correlated_columns(rng, n, p)
     weights, factors = None if model.sigma is None else rng.uniform(0.3, 3, n), rng.uniform(0.5, 2, p)
+    if isinstance(model.first_prior, br.Informative):
+        factors[:4] = 1.0
     # Where classes separate, a logistic intercept would outrun any range that it was drawn from.
     problem = Problem(X, model.prior, model.sigma, model.family, not binary, weights, factors).in_groups()
     clusters = tuple(rng.permutation(n) % (n // 3 - k) for k in range(len(model.cluster_scales)))
+    clusters = clusters[:1] * 2 if model.has_slope else clusters
     offset = rng.normal(0, 0.5, n) if problem.has_counts else None
     problem = replace(problem, offset=offset, clusters=clusters, cluster_scales=model.cluster_scales)
+    signs = np.resize([1, -1, 0], p) if model.has_signs else None
+    problem = replace(problem, has_slope=model.has_slope, signs=signs, first_prior=model.first_prior)
     truth, (y,) = problem.draw(rng, 1)
 
     options = {
@@ -101,7 +120,9 @@ def _thinned(problem: Problem, posterior: Any) -> Sample:
             return np.ones(ranks.DRAWS)
         return np.concatenate(posterior[name].to_numpy())[::_SPACING][: ranks.DRAWS]
 
-    scalars = map(draws, ("sigma", problem.strength_name, problem.shape_name))
+    scalars = map(
+        draws, ("sigma", "rest_" * bool(problem.first_prior) + problem.strength_name, problem.shape_name)
+    )
     flat = draws("intercept_centered")[:, None][:, : problem.F.shape[1]]
     none = np.empty((ranks.DRAWS, 0))
     nuisances = np.column_stack(
@@ -126,7 +147,10 @@ def _quantities(problem: Problem, y: np.ndarray, sample: Sample) -> dict[str, np
     if dispersion is not None:
         found["dispersion"] = dispersion[:, 0]
     if problem.clusters:
-        found |= {"cluster scale": sample.nuisances[:, 0], "first effect": sample.effects[:, 0]}
+        found |= {
+            "cluster scale": sample.nuisances[:, int(problem.has_slope)],
+            "first effect": sample.effects[:, 0],
+        }
     if isinstance(problem.scalars[1], reference.Power):
         found["strength"] = sample.strength
     if isinstance(problem.scalars[2], reference.Power):

@@ -204,11 +204,20 @@ class Problem:
     offset: np.ndarray | None = None
     clusters: tuple[np.ndarray, ...] = ()  # for each clustering, the rows' levels, counted from 0
     cluster_scales: tuple[Any, ...] = ()
+    has_slope: bool = False  # the last clustering's effects are slopes of the first column
+    signs: np.ndarray | None = None
+    first_prior: Any = None  # of the first four columns, in place of `prior`
 
     @property
     def options(self):
-        options = {field.name: getattr(self, field.name) for field in fields(self)[1:-2]}
+        options = {field.name: getattr(self, field.name) for field in fields(self)[1:8]}
         scales = {f"c{k}": each for k, each in enumerate(self.cluster_scales)}
+        if self.has_slope:
+            scales[f"x0|c{len(scales) - 1}"] = scales.pop(f"c{len(scales) - 1}")
+        if self.signs is not None:
+            options["signs"] = {f"x{j}": sign for j, sign in enumerate(self.signs)}
+        if self.first_prior:
+            options["prior"] = {("x0", "x1", "x2", "x3"): self.first_prior, ".": self.prior}
         return options | ({"cluster_scale": scales} if scales else {})
 
     def data(self, y):
@@ -218,6 +227,8 @@ class Problem:
         table = pd.DataFrame(self.X).add_prefix("x")
         labels = {f"c{k}": [f"level {level:04}" for level in each] for k, each in enumerate(self.clusters)}
         terms = [*table, *(f"(1 | {name})" for name in labels)]
+        if self.has_slope:
+            terms[-1] = terms[-1].replace("(1", "(0 + x0")
         return f"y ~ {' + '.join(terms) or 1}", table.assign(y=y, **labels)
 
     @property
@@ -235,7 +246,9 @@ class Problem:
     @cached_property
     def indicators(self):
         """A column for each effect."""
-        parts = (np.eye(count)[each] for count, each in zip(self.levels, self.clusters, strict=True))
+        parts = [np.eye(count)[each] for count, each in zip(self.levels, self.clusters, strict=True)]
+        if self.has_slope:
+            parts[-1] *= self.X[:, :1]
         return np.hstack([np.zeros((len(self.X), 0)), *parts])
 
     @property
@@ -278,7 +291,10 @@ class Problem:
 
     @cached_property
     def scale(self):
-        return np.sqrt(np.average((self.X - self.center) ** 2, axis=0, weights=self.row_weights))
+        scale = np.sqrt(np.average((self.X - self.center) ** 2, axis=0, weights=self.row_weights))
+        if isinstance(self.first_prior, br.Informative):
+            scale[:4] = 1.0
+        return scale
 
     @property
     def slab(self):
@@ -375,6 +391,13 @@ class Problem:
         )
         u, precision = draw_unit(self.prior, rng, self.factors, shape[:, None], self.groups)
         b = spread(self.prior, sigma, strength)[:, None] * u
+        if isinstance(first := self.first_prior, br.Informative):
+            b[:, :4] = rng.normal(first.mean, first.sd, (count, 4))
+        elif first:
+            own = spread(first, sigma, hyperprior(first.strength).draw(rng, count))
+            b[:, :4] = own[:, None] * draw_unit(first, rng, self.factors[:4], np.ones((count, 1)))[0]
+        if self.signs is not None:
+            b = np.where(self.signs, self.signs * np.abs(b), b)
         flat = rng.normal(0, 3, (count, self.F.shape[1]))
         nuisances = np.reshape(nuisances, (len(nuisances), count)).T
         effects = rng.normal(0, self.effect_sds(sigma, nuisances))

@@ -27,7 +27,7 @@ from bayesreg.encoding.formula.expressions import Expression, all_columns_of
 from bayesreg.errors import BayesregError
 from bayesreg.families import Family
 from bayesreg.files.write import to_csv
-from bayesreg.model.by_term import REST
+from bayesreg.model.block import REST
 from bayesreg.results.checks import warn_of_failures
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.fit import posterior_of

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayesreg._util.text import number, printable, text_table
+from bayesreg.design.by_column import key_parts
 from bayesreg.files.write import to_csv
 from bayesreg.results.display import heading
 from bayesreg.results.effects.ratios import Ratios
@@ -126,7 +127,9 @@ def _fit_record(fit: Fit, scale: Any) -> dict[str, Any]:
     compared, ratios = fit.compare(scale=scale), Ratios.of(posterior_of(fit), scale)
     prior = fit.prior
     return {
-        "prior": {name: str(each) for name, each in prior.items()} if isinstance(prior, dict) else str(prior),
+        "prior": {",".join(key_parts(key)): str(each) for key, each in prior.items()}
+        if isinstance(prior, dict)
+        else str(prior),
         "rule": fit.rule,
         "family": str(fit.family),
         "classes": fit.classes,

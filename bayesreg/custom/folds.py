@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 from bayesreg._util.types import Floats, Indices
 from bayesreg.custom.graph import UserModel, Values
 from bayesreg.custom.prediction import ENCODED, UserRows
+from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError
 from bayesreg.results.fit import posterior_of
@@ -23,6 +24,9 @@ from bayesreg.validation.splits import Split
 
 if TYPE_CHECKING:
     from bayesreg.custom.likelihood import GraphLikelihood
+
+_CURE = "Give as data the table that the model was built from, in its order. If build"
+_FIRST = "make it a column of that table first."
 
 
 class Builder(NamedTuple):
@@ -43,7 +47,12 @@ class Builder(NamedTuple):
             raise BayesregError(
                 f"data has {len(table):,} rows, and the model's table had {rows.usage.rows_given:,}."
             )
-        return cls(build, (table if rows.kept is None else table[rows.kept]).copy())
+        table = (table if rows.kept is None else table[rows.kept]).copy()
+        if not _encodes_as(table, rows):
+            raise BayesregError(
+                f"The predictors of data are not the model's. {_CURE} changes or adds a column, {_FIRST}"
+            )
+        return cls(build, table)
 
 
 class HeldOutRows(NamedTuple):
@@ -95,6 +104,20 @@ def refit(
     return posterior_of(fit), fit.sampling, HeldOutRows(UserRows(likelihood, new), y)
 
 
+def _encodes_as(table: pd.DataFrame, rows: Dataset) -> bool:
+    """Held-out rows are encoded from the table, so it must be what `build_model` itself was given."""
+    if not {*rows.encoder.columns, *rows.encoder.cluster_columns} <= set(table.columns):
+        return False
+    for start, piece in rows.encoder.predictors_in_pieces(table, unseen="average", offset=rows.offset):
+        own = rows.predictors.take(slice(start, start + len(piece.X)))
+        is_same = np.isclose(piece.X, own.X, rtol=1e-9, atol=1e-12) | (
+            False if own.unknown is None else own.unknown
+        )
+        if not (is_same.all() and np.array_equal(piece.clusters, own.clusters)):  # type: ignore[arg-type]
+            return False
+    return True
+
+
 def _own_data(user: UserModel) -> Values:
     return {
         name: user.data[name]
@@ -109,7 +132,6 @@ def _require_same_rows(whole: Values, part: UserModel, rows: Indices) -> None:
         is_alike = name in found and found[name].shape == values[rows].shape
         if not (is_alike and np.allclose(found[name], values[rows], rtol=1e-12, atol=0)):
             raise BayesregError(
-                f"{name!r} is not what it is for the same rows in the whole model. Give as data the table "
-                "that the model was built from, in its order. If build works it out from other rows, as in "
-                "numbering levels or standardising, make it a column of that table first."
+                f"{name!r} is not what it is for the same rows in the whole model. {_CURE} works it out from "
+                f"other rows, as in numbering levels or standardising, {_FIRST}"
             )

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Hashable, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bayesreg._util.checks import is_finite_number
-from bayesreg._util.names import counted, listing
+from bayesreg._util.names import counted, listing, suggestion
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Encoder
 from bayesreg.errors import BayesregError
@@ -48,17 +49,50 @@ def penalty_factors(given: Any, encoder: Encoder) -> Floats:
 
 
 def column_signs(given: Any, encoder: Encoder, factors: Floats) -> Floats:
-    """1, −1 or 0 for each column, from a mapping by name, or from one sign for all that are penalised."""
-    is_named = hasattr(given, "items")
-    by_name = {str(name): sign for name, sign in given.items()} if is_named else {"": given}
-    for sign in by_name.values():
+    """1, −1 or 0 for each column, from a mapping by key, or from one sign for all that are penalised."""
+    is_named, option = hasattr(given, "items"), "signs= (--signs)"
+    by_key = dict(given.items()) if is_named else {"": given}
+    for sign in by_key.values():
         if not is_finite_number(sign) or sign not in (1, -1, 0):
-            raise BayesregError(f"signs= (--signs) takes 1 or -1, alone or in a dict by name, not {sign!r}.")
+            raise BayesregError(f"{option} takes 1 or -1, alone or in a dict by name, not {sign!r}.")
     signs = np.zeros(len(encoder.names))
-    if not is_named:
-        return signs + given * (factors > 0)
-    _fill_by_name(signs, by_name, encoder, "signs= (--signs)")
+    if not is_named:  # with none penalised, it falls to the others, where it is refused
+        return signs + given * ((factors > 0) | ~factors.any())
+    found = key_columns(by_key, encoder, option)
+    for key in sorted(found, key=lambda key: -len(found[key])):  # a single level overrides its term
+        signs[found[key]] = by_key[key]
     return signs
+
+
+def key_columns(keys: Iterable[Any], encoder: Encoder, option: str) -> dict[Any, list[int]]:
+    """The columns of each key: a term, a coefficient, a table's column, a pattern, or a tuple of those.
+
+    In a pattern only * and ? are special, since levels are in brackets.
+    """
+    known = _columns_by_name(encoder)
+    known |= {name: list(range(span.start, span.stop)) for name, span in term_spans(encoder).items()}
+    baselines = {f"{name}[{each.reference}]" for name, each in encoder.categories.items() if each.reference}
+
+    def matches(part: str) -> list[int]:
+        if part in known:
+            return known[part]
+        pattern = re.compile(re.escape(part).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
+        names = (name for name in (*encoder.term_names, *encoder.names) if pattern.fullmatch(name))
+        if columns := [j for name in names for j in known[name]]:
+            return columns
+        if part in baselines:
+            raise BayesregError(
+                f"{part!r} in {option} is its category's baseline, which has no coefficient. Choose another "
+                "baseline, with C(name, reference=...)."
+            )
+        hint = suggestion(part, list(known))
+        raise BayesregError(f"{part!r} in {option} matches no term of the model. {hint}".strip())
+
+    return {key: sorted({j for part in key_parts(key) for j in matches(str(part))}) for key in keys}
+
+
+def key_parts(key: Any) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) else (key,)
 
 
 def treatment_columns(given: Any, encoder: Encoder) -> tuple[int, ...]:
@@ -94,7 +128,7 @@ def term_spans(encoder: Encoder) -> dict[str, slice]:
     return dict(zip(encoder.term_names, map(encoder.term_columns, encoder.terms), strict=True))
 
 
-def columns_by_name(encoder: Encoder) -> dict[str, list[int]]:
+def _columns_by_name(encoder: Encoder) -> dict[str, list[int]]:
     """By term, by coefficient, and by table's column for all that is made from that alone."""
     by_source: dict[str, list[int]] = {}
     for position, sources in enumerate(encoder.sources):
@@ -105,7 +139,7 @@ def columns_by_name(encoder: Encoder) -> dict[str, list[int]]:
 
 
 def _fill_by_name(values: Any, given: Mapping[str, Any], encoder: Encoder, option: str) -> None:
-    targets = columns_by_name(encoder)
+    targets = _columns_by_name(encoder)
     if unknown := [name for name in given if name not in targets]:
         close = difflib.get_close_matches(unknown[0], targets, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""

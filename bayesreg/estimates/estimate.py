@@ -269,7 +269,7 @@ class Mode(_AtPenalty):
             label,
             found.effects if len(found.effects) == regression.clusters.count else None,
             sigma=sigma,
-            prior=one_or_each({block.name: block.held_prior(held) for block in regression.blocks}),
+            prior=regression.prior_argument(held),
             _penalties=penalties,
             bound=None
             if others or kind == "elastic-net" or regression.location.any()

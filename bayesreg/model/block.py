@@ -17,6 +17,8 @@ from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Columns, Prior
 from bayesreg.priors.hyperpriors import R2, Hyperprior, InducedByR2, Parameter
 
+REST = "."  # the key of the columns that no other names
+
 
 class BlockPrior(NamedTuple):
     """A block as the model describes it. Unlike a `Block`, it outlives a change of rows."""
@@ -25,6 +27,7 @@ class BlockPrior(NamedTuple):
     name: str = "rest"  # with several blocks, it starts the names of its parameters, as in "genes_scale"
     columns: tuple[int, ...] | None = None  # of the design. None is all that no other block has.
     is_scaled: bool = True  # as the design's `standardize` says. Otherwise its prior is in the data's units.
+    key: str | tuple[str, ...] = ""  # as the user wrote it, if that is not its name
 
 
 def one_or_each(by_block: Mapping[str, Any]) -> Any:

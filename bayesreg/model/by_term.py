@@ -8,20 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._util.names import listing, suggestion
+from bayesreg._util.names import listing
 from bayesreg._util.types import Mask
-from bayesreg.design.by_column import columns_by_name, term_spans
+from bayesreg.design.by_column import key_columns, key_parts
 from bayesreg.encoding.dataset import Encoder
 from bayesreg.errors import BayesregError
-from bayesreg.model.block import BlockPrior
+from bayesreg.model.block import REST, BlockPrior
 from bayesreg.priors.base import Prior
 from bayesreg.priors.informative import Flat
 from bayesreg.priors.laplace import ParkCasella
 
 type Key = str | tuple[str, ...]
 type Priors = Prior | Flat | Mapping[Key, Prior | Flat] | None
-
-REST = "."
 
 _TAKEN = ("cluster", "penalized", "unpenalized", "raw", "rest")  # they start the model's own names
 
@@ -39,7 +37,7 @@ class PriorsByTerm(NamedTuple):
                 f"prior must be a prior such as br.ParkCasella(), or a dict of them by term, not {given!r}."
             )
         for key, prior in given.items():
-            if not (_parts(key) and all(isinstance(part, str) for part in _parts(key))):
+            if not (key_parts(key) and all(isinstance(part, str) for part in key_parts(key))):
                 raise BayesregError(
                     f'A key of prior must be a term, a tuple of terms, a pattern such as "gene_*", or "." '
                     f"for the rest, not {key!r}."
@@ -61,7 +59,7 @@ class PriorsByTerm(NamedTuple):
         for k, (key, prior) in enumerate(self.named.items()):
             if isinstance(prior, Prior):
                 columns = tuple(np.flatnonzero(owners == k).tolist())
-                blocks.append(BlockPrior(prior, _name(key), columns, prior.is_scaled))
+                blocks.append(BlockPrior(prior, _name(key), columns, prior.is_scaled, key))
         if isinstance(self.rest, Prior):
             blocks.append(BlockPrior(self.rest, is_scaled=self.rest.is_scaled))
         elif not blocks or (self.rest is None and (owners == len(self.named)).any()):
@@ -81,10 +79,7 @@ class PriorsByTerm(NamedTuple):
         keys, owners = list(self.named), np.full(len(encoder.names), len(self.named))
         if not keys:
             return owners
-        known = columns_by_name(encoder)
-        known |= {name: list(range(span.start, span.stop)) for name, span in term_spans(encoder).items()}
-        for k, key in enumerate(keys):
-            columns = [j for part in _parts(key) for j in _matches(part, known, encoder)]
+        for k, (key, columns) in enumerate(key_columns(keys, encoder, "prior= (--prior-for)").items()):
             if taken := [j for j in columns if owners[j] < k]:
                 raise BayesregError(
                     f"The term {encoder.term_of(taken[0])!r} matches both {keys[owners[taken[0]]]!r} and "
@@ -96,23 +91,7 @@ class PriorsByTerm(NamedTuple):
         return owners
 
 
-def _parts(key: Any) -> tuple[Any, ...]:
-    return key if isinstance(key, tuple) else (key,)
-
-
-def _matches(part: str, known: dict[str, list[int]], encoder: Encoder) -> list[int]:
-    """A name comes before a pattern, in which only * and ? are special, since levels are in brackets."""
-    if part in known:
-        return known[part]
-    pattern = re.compile(re.escape(part).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
-    names = (name for name in (*encoder.term_names, *encoder.names) if pattern.fullmatch(name))
-    if columns := [j for name in names for j in known[name]]:
-        return columns
-    hint = suggestion(part, list(known))
-    raise BayesregError(f"{part!r} in prior= (--prior-for) matches no term of the model. {hint}".strip())
-
-
 def _name(key: Key) -> str:
     """One that PyMC and netCDF take as the start of a variable's."""
-    name = re.sub(r"/|::|[\x00-\x1f]", "_", ",".join(_parts(key)))
+    name = re.sub(r"/|::|[\x00-\x1f]", "_", ",".join(key_parts(key)))
     return f"({name})" if name in _TAKEN else name

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,30 @@ def relocated(regression: Regression, draws: dict[str, Floats], sign: float = 1.
     steps = {f"{block.prefix}beta_scaled": regression.location[block.span] for block in regression.blocks}
     steps |= {"beta_scaled": regression.location, "beta": beta, "intercept": -beta @ regression.design.center}
     return draws | {name: draws[name] + sign * step for name, step in steps.items() if name in draws}
+
+
+def with_unseen(
+    regression: Regression, draws: dict[str, Floats], rng: np.random.Generator
+) -> dict[str, Floats]:
+    """A fold's rows may leave a column constant. If its prior is informative, that is then its posterior."""
+    design = regression.design
+    for j in (j for j in design.unscaled if design.constant[j]):
+        prior = regression.blocks[0 if design.blocks is None else design.blocks[j]].prior
+        drawn = draw_with_signs(
+            prior.location, prior.strength, design.column_signs[j], draws["beta"].shape[:2], rng
+        )
+        draws = draws | {"beta": draws["beta"] + drawn[..., None] * (np.arange(len(design.names)) == j)}
+        if design.intercept:
+            draws["intercept"] = draws["intercept"] - drawn * design.center[j]
+    return draws
+
+
+def draw_with_signs(mean: float, sd: Any, signs: Any, size: Any, rng: np.random.Generator) -> Floats:
+    """From an informative prior, cut off at zero where there is a sign."""
+    from scipy.stats import truncnorm
+
+    ends = np.where(signs > 0, -mean / sd, -np.inf), np.where(signs < 0, -mean / sd, np.inf)
+    return truncnorm.rvs(*ends, mean, sd, size, random_state=rng)
 
 
 def _beta(regression: Regression) -> Floats:

@@ -22,7 +22,7 @@ from bayesreg.design.moments import Moments, compress
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError, refuse, warn
 from bayesreg.families.base import Family
-from bayesreg.model.block import Block, BlockPrior, arranged
+from bayesreg.model.block import REST, Block, BlockPrior, arranged
 from bayesreg.model.clusters import Clusters
 from bayesreg.model.effect_block import EffectBlock, effect_blocks
 from bayesreg.model.kernel_rows import ClusterCells, KernelRows
@@ -30,6 +30,7 @@ from bayesreg.model.selectable import Selectable
 from bayesreg.penalty import ColumnPenalty, Penalty
 from bayesreg.priors.base import Prior, Strength
 from bayesreg.priors.hyperpriors import R2, HalfCauchy, Hyperprior, Jeffreys, Parameter, require_unreserved
+from bayesreg.priors.informative import Flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,6 +253,18 @@ class Regression:
         if self.signs.any() and not self.groups.are_single:
             return "The exact solver of the group lasso takes no signs. Use the posterior mean or median."
         return next(filter(None, (block.prior.mode_obstacle for block in self.blocks)), None)
+
+    def prior_argument(self, held: Mapping[str, float]) -> Any:
+        """What `prior=` would take for this model, with any parameters that are `held` at their numbers."""
+        described = [each for each in self.description if isinstance(each, BlockPrior)]
+        priors: dict[Any, Any] = {
+            REST if each.columns is None else each.key or each.name: block.held_prior(held)
+            for each, block in zip(described, self.blocks, strict=True)
+        }
+        flat = tuple(self.design.names_of(np.flatnonzero(self.design.factors == 0)))
+        if flat and len(flat) == len(self.design.names):
+            return Flat()
+        return priors[REST] if list(priors) == [REST] else priors | dict.fromkeys([flat] * bool(flat), Flat())
 
     def priors_in_words(self, held: Mapping[str, float] | None = None) -> str:
         """With any parameters that are `held` at their numbers."""

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from bayesreg._util.checks import positive
+from bayesreg._util.names import listing
 from bayesreg._util.types import Floats
+from bayesreg.design.by_column import key_parts
 from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, finish, panels
 from bayesreg.plots._point_mass import STEMS, draw_stem
@@ -130,7 +132,7 @@ def posterior_mean(prior: Prior, sigma: float, x: Floats) -> Floats:
 
 def _by_label(priors: Any) -> list[tuple[str, Any]]:
     if isinstance(priors, Mapping):
-        return [(f"{name}: {prior}", prior) for name, prior in priors.items()]
+        return [(f"{listing(key_parts(key), 3)}: {prior}", prior) for key, prior in priors.items()]
     return [(str(prior), prior) for prior in (priors if isinstance(priors, Sequence) else [priors])]
 
 

@@ -63,12 +63,16 @@ def strength_obstacle(view: FitView) -> str | None:
         return obstacle
     if len(view.design.penalized) == 0:
         return "No column is penalised, so the prior has no strength to show."
+    if view.design.unscaled:
+        return "An informative prior has no strength to learn."
     if (name := regression.only_block.shown_parameter) not in regression.learned:
         return f"{name} is fixed in this fit, so it has no posterior. Give it a hyperprior."
     return draws_obstacle(view.posterior.count)
 
 
 def cross_validated_strength(view: FitView) -> float | None:
-    if view.mode is None or view.mode.prior.has_local_rates or view.cross_validated is None:
+    prior = view.posterior.regression.only_block.prior
+    if view.mode is None or prior.has_local_rates or view.cross_validated is None:
         return None
-    return view.mode.prior.from_penalty(view.cross_validated.penalty, sigma=view.mode.sigma).strength
+    held = view.posterior.regression.only_block.held_prior(view.posterior.medians)
+    return held.from_penalty(view.cross_validated.penalty, sigma=view.mode.sigma).strength

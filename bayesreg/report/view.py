@@ -22,6 +22,7 @@ from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.effects.term_table import importance_obstacle
 from bayesreg.results.effects.terms import contribution_sds, response_sd
 from bayesreg.results.fit import Fit
+from bayesreg.results.selection.clear import is_far_from_zero
 from bayesreg.results.selection.indicators import term_inclusion
 from bayesreg.results.selection.rules import excludes_zero
 
@@ -162,8 +163,9 @@ class ReportView(FitView):
             return np.zeros(0, bool)
         is_clear = excludes_zero(self.posterior, self.terms, 0.95, centered=True)
         for term, draws in self.average_effects.items():
-            if not self.design.column_signs[self.terms.edges[term]]:
-                is_clear[term] = np.quantile(draws, [0.025, 0.975]).prod() > 0
+            is_clear[term] = np.quantile(draws, [0.025, 0.975]).prod() > 0
+            if self.design.signs is not None:  # which may hold the average to one side too
+                is_clear[term] &= is_far_from_zero(draws, 0.95)
         if self.inclusion is None:
             return is_clear
         return np.where(self.can_be_out, term_inclusion(self.posterior, self.terms) >= 0.5, is_clear)

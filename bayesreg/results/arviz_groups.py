@@ -14,6 +14,7 @@ from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.block import Block
+from bayesreg.model.location import draw_with_signs
 from bayesreg.priors import hyperpriors
 from bayesreg.priors.hyperpriors import Hyperprior, Jeffreys
 from bayesreg.priors.informative import Informative
@@ -139,14 +140,12 @@ def _coefficient_draws(
     """The block's scaled coefficients, with a row for each draw of the parameters in `values`."""
     spread = block.spread(values)
     shape = np.full(len(spread), block.shape_in(values))
-    b = block.prior.location + spread[:, None] * block.unit_prior.unit_draw(rng, block.factors, shape)
-    if not (block.prior.location and signs.any()):
-        return np.where(signs, signs * np.abs(b), b)
-    from scipy.stats import truncnorm
-
-    zero = -block.prior.location / spread[:, None]
-    ends = np.where(signs > 0, zero, -np.inf), np.where(signs < 0, zero, np.inf)
-    return truncnorm.rvs(*ends, block.prior.location, spread[:, None], random_state=rng)
+    if block.prior.location:
+        return draw_with_signs(
+            block.prior.location, block.prior.strength, signs, (len(spread), len(signs)), rng
+        )
+    b = spread[:, None] * block.unit_prior.unit_draw(rng, block.factors, shape)
+    return np.where(signs, signs * np.abs(b), b)
 
 
 def _cluster_draws(

@@ -21,7 +21,6 @@ from bayesreg.estimates.estimate import Estimate, Mode, ModeKind, PenalizedEstim
 from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
-from bayesreg.model.block import one_or_each
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.results import arviz_groups, checks, display, obstacles, points, rowless
@@ -96,8 +95,8 @@ class Fit:
 
     @property
     def prior(self) -> Prior | Any:
-        """The prior, with any default or a `rule`'s number filled in. Several come as a dict by name."""
-        return one_or_each({block.name: block.prior for block in self._regression.blocks})
+        """The prior, with any default or a `rule`'s number filled in. Priors by term come as a dict."""
+        return self._regression.prior_argument({})
 
     @property
     def rule(self) -> str | None:

@@ -316,16 +316,34 @@ class Posterior:
                 linear[known] += (effects * multipliers[known, k]).T
         return linear
 
-    def gap_sds(self, columns: Indices) -> Floats:
-        """In each draw, the sd of the linear predictor of a row that lacks these columns."""
-        assert self.design.encoder.joint is not None
-        return self.design.encoder.joint.sds(columns, self["beta"])
+    def gap_sds(self, rows: Predictors, columns: Indices) -> Iterator[tuple[Indices, Floats]]:
+        """For rows that lack these columns, the sd of their linear predictor in each draw.
+
+        The rows come in sets that share it. They differ where a cluster has its own slope of such a column.
+        """
+        encoder, edges = self.design.encoder, self.regression.clusters.edges
+        assert encoder.joint is not None
+        if not len(sloped := np.flatnonzero(np.isin(encoder.slope_columns, columns))):
+            yield np.arange(len(rows.X)), encoder.joint.sds(columns, self["beta"])
+            return
+        assert rows.clusters is not None
+        distinct, kinds = np.unique(rows.clusters[:, sloped].clip(-1), axis=0, return_inverse=True)
+        for kind, levels in enumerate(distinct):
+            beta, variance = self["beta"].copy(), np.zeros(self.count)
+            for k, level in zip(sloped, levels, strict=True):
+                if level >= 0:
+                    beta[:, encoder.slope_columns[k]] += self.effects[:, edges[k] + level]
+                else:
+                    unit = np.eye(1, beta.shape[1], encoder.slope_columns[k])
+                    variance += (self["cluster_sd"][:, k] * encoder.joint.sds(columns, unit)) ** 2
+            yield np.flatnonzero(kinds == kind), np.sqrt(encoder.joint.sds(columns, beta) ** 2 + variance)
 
     def gap_noise(self, predictors: Predictors, draws: Indices, rng: np.random.Generator) -> Floats:
         """By row and draw, a random value of what the rows' gaps add to their linear predictor."""
         noise = np.zeros((len(predictors.X), len(draws)))
         for rows, columns in () if predictors.unknown is None else patterns(predictors.unknown):
-            noise[rows] = self.gap_sds(columns)[draws] * rng.standard_normal((len(rows), len(draws)))
+            for some, sds in self.gap_sds(predictors.take(rows), columns):
+                noise[rows[some]] = sds[draws] * rng.standard_normal((len(some), len(draws)))
         return noise
 
     def map_linear[T](

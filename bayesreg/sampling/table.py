@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bayesreg._util.resources import single_blas_thread
 from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
-from bayesreg.model.location import about_zero, relocated
+from bayesreg.model.location import about_zero, relocated, with_unseen
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.model.propriety import require_proper
 from bayesreg.sampling.magnitudes import require_finite, require_moderate
@@ -46,9 +48,9 @@ def sample_table(regression: Regression, settings: Settings, like: Sample | None
             found = survey(regression, settings)
         posterior, statistics, sampling = engine(regression, found, settings)
     require_finite(*(values[:, -1] for values in posterior.values()))  # no chain recovers from an overflow
-    return Sample(
-        relocated(whole, posterior), statistics, sampling, found.unweighed(posterior), engine, found
-    )
+    unweighed, rng = found.unweighed(posterior), np.random.default_rng([settings.seed, *b"unseen"])
+    posterior = with_unseen(whole, relocated(whole, posterior), rng)
+    return Sample(posterior, statistics, sampling, unweighed, engine, found)
 
 
 def _engine(settings: Settings) -> Engine:

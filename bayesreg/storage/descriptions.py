@@ -15,9 +15,9 @@ import numpy as np
 
 from bayesreg.priors import PRIORS
 from bayesreg.priors.hyperpriors import HYPERPRIORS
-from bayesreg.priors.informative import Informative
+from bayesreg.priors.informative import Flat, Informative
 
-SAVED_PRIORS = ChainMap[str, type]({Informative.label: Informative}, PRIORS)
+SAVED_PRIORS = ChainMap[str, type]({Informative.label: Informative, "flat": Flat}, PRIORS)
 
 _BY_NAME = "by-name"  # the kind of a dict, whose own keys could be anything
 
@@ -52,7 +52,7 @@ def value_from_json(saved: Any) -> Any:
     if isinstance(saved, list):
         return tuple(map(value_from_json, saved))
     if isinstance(saved, dict) and saved["kind"] == _BY_NAME:
-        return {name: value_from_json(each) for name, each in saved["values"]}
+        return {value_from_json(name): value_from_json(each) for name, each in saved["values"]}
     return saved if _is_scalar(saved) else description_from_dict(saved, HYPERPRIORS | dict(SAVED_PRIORS))
 
 

@@ -99,7 +99,9 @@ def _block_to_dict(block: BlockPrior | EffectBlock) -> dict[str, Any]:
 def _block_from_dict(saved: dict[str, Any]) -> BlockPrior:
     columns = None if saved["columns"] is None else tuple(map(operator.index, saved["columns"]))
     prior = description_from_dict(saved["prior"], SAVED_PRIORS)
-    return BlockPrior(prior, str(saved["name"]), columns, bool(saved["is_scaled"]))
+    return BlockPrior(
+        prior, str(saved["name"]), columns, bool(saved["is_scaled"]), value_from_json(saved.get("key", ""))
+    )
 
 
 def _effect_blocks(scales: list[Any], design: Design, family: Family) -> tuple[EffectBlock, ...]:

@@ -143,7 +143,7 @@ def test_the_mode_the_checks_the_folds_the_file_and_the_report(fit, table, tmp_p
     assert fit.cross_validated()._held_out_loss == pytest.approx(0.7**2, rel=0.2)
     without = br.fit("y ~ x + z + (1 | site)", table, **RUN)
     assert "(0 + x | site)" in without.checks().loc["slopes by cluster", "cure"]
-    assert fit.checks().loc["slopes by cluster", "passed"]
+    assert fit.checks().loc["slopes by cluster", "verdict"] == "passed"
     assert fit.kfold(folds=2).elpd > without.kfold(folds=2).elpd + 20
     again = br.load(fit.save(tmp_path / "fit.nc"))
     pd.testing.assert_frame_equal(again.predict(table[:5]), fit.predict(table[:5]))
@@ -163,6 +163,20 @@ def test_counts_recover_their_sds_in_any_units(table):
     first, second = (each.idata.posterior["cluster_sd"].median(("chain", "draw")).to_numpy() for each in fits)
     assert_allclose(first, [0.5, 0.4], atol=0.2)
     assert_allclose(second * [1, 1000], first, rtol=0.06)
+
+
+def test_gaps_in_a_slope_s_column_are_imputed_and_predicted_with_each_cluster_s_slope():
+    rng, site = np.random.default_rng(0), np.arange(400) % 8
+    x, slopes = rng.normal(size=400), np.linspace(-3, 3, 8)
+    table = pd.DataFrame({"x": np.where(rng.random(400) < 0.25, np.nan, x), "site": site})
+    table["y"] = slopes[site] * x + rng.normal(0, 0.7, 400)
+    fit = br.fit("y ~ x + (x || site)", table, missing="impute", **RUN)
+    assert float(fit.idata.posterior["sigma"].median()) == pytest.approx(0.7, abs=0.08)
+    new = pd.DataFrame({"x": np.nan, "site": [0, 3, 99]})
+    found, drawn = fit.predict(new), fit.predict_draws(new, seed=0).to_numpy().reshape(-1, 3)
+    sds = np.hypot([3, 3 / 7, float(fit.idata.posterior["cluster_sd"][..., 1].mean())], 0.7)
+    assert_allclose((found["upper"] - found["lower"]) / 3.92, sds, rtol=0.2)
+    assert_allclose(drawn.std(axis=0), sds, rtol=0.2)
 
 
 @slow

@@ -9,6 +9,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
 
 import bayesreg as br
+from bayesreg.report.view import ReportView
 from studies import reference
 from tests.correctness.quadrature import bounded
 from tests.correctness.verdict import SEED, batch_means, require_zero_mean
@@ -231,7 +232,9 @@ def test_a_model_of_the_user_s_own_keeps_them(table):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"signs": {"tvv": 1}}, "names 'tvv'.*'tv'"),
+        ({"signs": {"tvv": 1}}, "'tvv' in signs.* matches no term.*'tv'"),
+        ({"signs": {"dose[a]": 1}}, "is its category's baseline"),
+        ({"signs": 1, "prior": br.Flat()}, "needs a proper prior"),
         ({"signs": {"tv": "+"}}, "takes 1 or -1"),
         ({"signs": 2}, "takes 1 or -1"),
         ({"signs": {"tv": 1}, "prior": {"tv": br.Flat()}}, "needs a proper prior"),
@@ -243,3 +246,11 @@ def test_a_model_of_the_user_s_own_keeps_them(table):
 def test_refusals(table, options, said):
     with pytest.raises(br.BayesregError, match=said):
         br.fit(f"y ~ {RIGHT} + dose", table, **options, **RUN)
+
+
+def test_an_average_effect_of_zero_is_not_clear_though_its_coefficient_is(table):
+    aged = table.assign(age=60 + 5 * table.u)
+    aged["z"] = aged.radio * (6 - 0.1 * aged.age) + np.random.default_rng(1).normal(size=200)
+    fit = br.fit("z ~ radio * age", aged, prior=br.Normal(100), signs={"rad?o": 1}, **RUN)
+    assert "radio" in fit.select("interval").names
+    assert ReportView(fit).is_clear.tolist() == [False, False, True]

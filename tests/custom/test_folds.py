@@ -48,8 +48,11 @@ def test_what_would_score_other_rows_is_refused(sampled):
         br.from_idata(*sampled).kfold()
     with pytest.raises(br.BayesregError, match="data has 79 rows"):
         br.from_idata(*sampled, build=build, data=TABLE[1:])
-    with pytest.raises(br.BayesregError, match="'w' is not what it is"):
-        br.from_idata(*sampled, build=build, data=TABLE[::-1]).kfold()
+    for other in (TABLE[::-1], TABLE.assign(a=10 * TABLE.a), TABLE.drop(columns="b")):
+        with pytest.raises(br.BayesregError, match="The predictors of data are not the model's"):
+            br.from_idata(*sampled, build=build, data=other)
+    with pytest.raises(br.BayesregError, match="'y' is not what it is"):
+        br.from_idata(*sampled, build=build, data=TABLE.assign(y=TABLE.y + 1)).kfold()
     rescaled = br.from_idata(*sampled, build=lambda t: build(t, lambda t: t.w / t.w.mean()), data=TABLE)
     with pytest.raises(br.BayesregError, match="make it a column"):
         rescaled.cross_predict()

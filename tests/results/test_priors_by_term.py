@@ -86,12 +86,15 @@ def test_parameters_are_labelled_by_key_and_survive_saving(table, tmp_path):
     again = br.load(fit.save(tmp_path / "fit.nc"))
     assert again.prior == fit.prior
     pd.testing.assert_frame_equal(again.compare(), fit.compare())
-    assert len(br.plots.priors({**fit.map().prior, "age": br.Flat()}).axes[0].lines) == 4
+    assert len(br.plots.priors(fit.map().prior).axes[0].lines) == 4
 
 
 def test_power_scaling_finds_an_informative_prior_that_the_data_dispute(table):
-    fit = br.fit("y ~ drug + u + gene_0", table, prior={"drug": br.Informative(0.3, 0.08)}, **RUN)
+    fit = br.fit(
+        "y ~ drug + u + gene_0", table, prior={"drug": br.Informative(0.3, 0.08)}, check=False, **RUN
+    )
     found = az.psense_summary(fit.add_log_prior(), var_names="beta")
+    assert fit.checks().loc["informative prior", "verdict"] == "failed"
     assert found.loc["beta[drug]", "prior"] > 0.2 > found.loc["beta[u]", "prior"]
     drawn = fit.add_prior_predictive(draws=4000, seed=0)["prior"]["beta"].sel(coef="drug")
     assert_allclose([drawn.mean(), drawn.std()], [0.3, 0.08], atol=0.006)
@@ -103,10 +106,37 @@ def test_an_informative_prior_on_a_category_is_on_its_contrasts(table):
     assert fit.mean().coef["arm[b]"] == pytest.approx(2, abs=2e-3)
 
 
-def test_flat_alone_is_least_squares(table):
+def test_flat_alone_is_least_squares(table, tmp_path):
     fit = br.fit("y ~ drug + age", table, prior=br.Flat(), **RUN)
     expected = np.linalg.lstsq(np.column_stack([table.drug, table.age, np.ones(150)]), table.y)[0]
     assert_allclose([*fit.map().coef, fit.map().intercept], expected)
+    assert fit.prior == br.Flat()
+    page = fit.report(tmp_path / "report.html", folds=False).read_text(encoding="utf-8")
+    assert not re.search("Ridge shrinks|ridge penalty|λ = 1|≤ t", page)
+    assert br.load(fit.save(tmp_path / "fit.nc")).map().prior == br.Flat()
+
+
+def test_a_fit_s_prior_can_be_given_again(table):
+    fit = br.fit(f"y ~ {RIGHT}", table, prior=MIXED | {("u", "v"): br.Normal()}, **RUN)
+    assert fit.checks().loc["informative prior", "verdict"] == "passed"
+    again = br.find_map(f"y ~ {RIGHT}", table, prior=fit.map().prior, sigma=fit.map().sigma)
+    assert_allclose(again.coef, fit.map().coef, atol=1e-12)
+
+
+def test_a_category_in_an_interaction_has_its_baseline_too(table):
+    mode = br.find_map(
+        "y ~ arm * u", table, sigma=1, prior={"arm": br.Informative(2, 1e-4), ".": br.Normal(1)}
+    )
+    assert_allclose(mode.predict(pd.DataFrame({"arm": ["a", "b"], "u": 0})).diff().iloc[1], 2, atol=1e-3)
+
+
+def test_a_fold_that_lacks_a_column_s_only_row_predicts_it_from_the_prior(table):
+    rare = table.assign(rare=np.arange(150) == 0)
+    rare.loc[0, "y"] += 20
+    fit = br.fit("y ~ rare + u", rare, prior={"rare": br.Informative(20, 0.1)}, **RUN)
+    assert fit.cross_predict(folds=2)["mean"][0] == pytest.approx(fit.predict()["mean"][0], abs=0.7)
+    with pytest.raises(br.BayesregError, match="'rare' is constant"):
+        br.fit("y ~ rare + u", rare[1:].astype({"rare": int}), prior={"rare": br.Informative(20, 0.1)})
 
 
 def test_sums_and_imputed_tables_keep_the_prior_mean(table):
@@ -124,7 +154,7 @@ def test_the_rest_get_the_default_which_may_turn_adaptive():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 100))
     fit = br.fit(X, X[:, :3] @ [1, 5, -5] + rng.normal(size=60), prior={"x0": br.Informative(1, 1)}, **RUN)
-    assert isinstance(fit.prior["rest"], br.AdaptiveLasso)
+    assert isinstance(fit.prior["."], br.AdaptiveLasso)
     assert "chosen because" in repr(fit)
 
 

@@ -53,7 +53,8 @@ def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
 @pytest.mark.parametrize("number", [2, 3])
 def test_every_prior_and_family_has_a_fixture(number):
     fits = [br.load(path) for path in FIXTURES if path.parent.name == f"format-{number}"]
-    assert {fit.prior.label for fit in fits} == PRIORS.keys() - ({"adaptive-lasso"} if number < 3 else set())
+    labels = {fit.prior.label for fit in fits if not isinstance(fit.prior, dict)}
+    assert labels == PRIORS.keys() - ({"adaptive-lasso"} if number < 3 else set())
     assert {fit.family.label for fit in fits} == {*FAMILIES, "pymc"} - ({"binomial"} if number < 3 else set())
 
 

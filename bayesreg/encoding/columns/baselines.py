@@ -19,20 +19,27 @@ def _with_spline_baselines(encoder: Encoder, unpenalized: Collection[str]) -> En
     return replace(encoder, expressions={**encoder.expressions, **narrowed}) if narrowed else encoder
 
 
-def with_baselines(encoder: Encoder, unpenalized: Collection[str]) -> Encoder:
+def with_baselines(
+    encoder: Encoder, unpenalized: Collection[str], contrasts: Collection[str] = ()
+) -> Encoder:
     """Drop the first level of each unpenalised category, whose indicators would add up to the intercept.
 
     Under a flat prior the choice of level changes no fitted value. In a penalised interaction it would.
+    A category with any column among `contrasts` needs a baseline for that to mean anything, so it gets one.
     """
     encoder = _with_spline_baselines(encoder, unpenalized)
-    if not unpenalized or not encoder.intercept:
+    if not (unpenalized or contrasts) or not encoder.intercept:
         return encoder
     categories = dict(encoder.categories)
     for name, category in encoder.categories.items():
-        alone = [term for term in encoder.terms if name in term] == [(name,)]
-        open_choice = alone and category.reference is None and len(category.levels) > 1
-        if open_choice and all(
-            level in unpenalized for level in encoder.names[encoder.term_columns((name,))]
+        if category.reference is not None or len(category.levels) < 2 or (name,) not in encoder.terms:
+            continue
+        levels, alone = (
+            encoder.names[encoder.term_columns((name,))],
+            sum(name in term for term in encoder.terms) == 1,
+        )
+        if any(level in contrasts for level in levels) or (
+            alone and all(level in unpenalized for level in levels)
         ):
             categories[name] = replace(category, reference=category.levels[0])
     return encoder if categories == encoder.categories else replace(encoder, categories=categories)

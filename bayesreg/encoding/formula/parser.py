@@ -183,6 +183,8 @@ class _Reader:
     def _add_clusterings(self, bar: str, text: str) -> None:
         before, _, grouping = bar.partition("|")
         effects = self._terms(DefaultFormulaParser().get_ast(before)) if before.strip() else {}
+        if _OFFSET.search(before):
+            raise BayesregError(f"{text} cannot hold an offset. Add that to the formula by itself.")
         if not effects:
             raise BayesregError(f"{text} has no effect before its bar. A random intercept is (1 | site).")
         if len(effects) > 1 and not grouping.startswith("|"):

@@ -123,21 +123,25 @@ class _Chain:
             excluded = np.append(source.columns, self.X.shape[1])
             source.regressors["redraw"] = self._choose_regressors(source, every, self._unpenalized, excluded)
         drawn = self._regression(source, every, source.regressors["redraw"], rng)
+        slopes = self._outcome.slopes(gaps, source.own)
         if source.is_measured:
             values = np.column_stack(
                 [source.values[gaps], self._measurements(source, drawn, _CANDIDATES, rng)]
             )
-            parts = values * beta[source.own].sum()
+            parts = values * (beta[source.own] + slopes).sum(axis=1, keepdims=True)
         else:
             count = int(np.clip(len(every) // _ROWS_FOR_EACH_DONOR, _FIRST_DONORS, _CANDIDATES))
             donors = np.column_stack([gaps, drawn.donors(gaps, count, rng)])
             values, parts = source.values[donors], (self.X[:, source.own] @ beta[source.own])[donors]
+            for k in np.flatnonzero(slopes.any(axis=0)):
+                parts += slopes[:, k, None] * self.X[donors, source.own[k]]
         if len(source.columns) > len(source.own):
             batches = np.array_split(
                 values.T, min(values.shape[1], 1 + values.size * len(beta) // BATCH_CELLS)
             )
-            parts = np.hstack([self._encoded(source, each) @ beta[source.columns] for each in batches])
-            parts = parts.reshape(values.T.shape).T
+            own = beta[source.columns] + self._outcome.slopes(gaps, source.columns)
+            encoded = (self._encoded(source, each).reshape(len(each), *own.shape) for each in batches)
+            parts = np.vstack([np.vecdot(each, own) for each in encoded]).T
         changes = parts - parts[:, :1]
         chosen = np.arange(len(gaps)), choose(self._outcome.log_likelihood(gaps, changes), rng)
         self._outcome.linear[gaps] += changes[chosen]

@@ -41,9 +41,10 @@ class Outcome:
             self._learned = [name for name, each in self._family.parameters.items() if not np.isscalar(each)]
             self._family = self._family.holding(dict.fromkeys(self._learned, 1.0))
             self.suggested = self._family.link(self._family.response.interior(self._y, self._precisions))
-        self._clusters = list(data.groupings)
-        self._effects = [np.zeros(rows) for _ in self._clusters]  # by row
-        self._cluster_variances = [self._sigma**2 / self._precisions.mean()] * len(self._clusters)
+        self._clusters = [] if data.clusters is None else list(data.clusters.T)
+        self._effects = np.zeros((rows, len(self._clusters)))  # before their multipliers
+        squares = np.mean(data.encoder.multipliers(data.X) ** 2, axis=0)
+        self._cluster_variances = self._sigma**2 / self._precisions.mean() / np.where(squares, squares, 1.0)
         self._freed: Indices | None = None
         self.beta, self.linear = np.zeros(data.X.shape[1]), self.suggested.copy()
 
@@ -55,11 +56,12 @@ class Outcome:
 
     def draw(self, X: Floats, rng: np.random.Generator) -> None:
         weights, y = self._working()
+        multipliers = self._data.encoder.multipliers(X)
         center, units = X.mean(axis=0), unit_columns(X) * np.sqrt(len(X))
         sds, root, rest = (
             np.vecdot(units.T, (X - center).T) / len(X),
             np.sqrt(weights),
-            y - sum(self._effects),
+            y - np.vecdot(self._effects, multipliers),
         )
         if self._freed is None:
             self._freed = self._large_effects(units, rest, root)
@@ -82,13 +84,19 @@ class Outcome:
         scaled = np.zeros(len(sds))
         scaled[shrunk], scaled[self._freed] = b, flat[1:]
         self.beta, fitted = scaled / np.where(sds > 0, sds, 1.0), level + flat[0] + units @ scaled
-        self._draw_effects(y - fitted, weights, rng)
-        self.linear = fitted + sum(self._effects) + (0.0 if self._offset is None else self._offset)
+        self._draw_effects(y - fitted, weights, multipliers, rng)
+        self.linear = (
+            fitted + np.vecdot(self._effects, multipliers) + (0.0 if self._offset is None else self._offset)
+        )
         for name in self._learned:
             heights = self._log_density(
                 self._family.holding({name: _PARAMETERS}), slice(None), self.linear[:, None]
             )
             self._family = self._family.holding({name: _PARAMETERS[choose(heights.sum(axis=0), rng)]})
+
+    def slopes(self, rows: Indices, columns: Indices) -> Floats:
+        """What these rows' clusters add to `beta`, by row and by each of these columns."""
+        return self._effects[rows] @ (self._data.encoder.slope_columns[:, None] == columns)
 
     def log_likelihood(self, rows: Indices, changes: Floats) -> Floats:
         """Of one observation of each of these rows, at each of some changes in its linear predictor."""
@@ -119,13 +127,17 @@ class Outcome:
             table[:, :-1], table[:, -1:], rows=len(y), most=most, tried=tried, first=self._unpenalized
         )
 
-    def _draw_effects(self, residuals: Floats, weights: Floats, rng: np.random.Generator) -> None:
-        for k, clusters in enumerate(self._clusters):
-            rest = residuals - sum(self._effects) + self._effects[k]
-            precisions = np.bincount(clusters, weights) / self._sigma**2 + 1 / self._cluster_variances[k]
-            effects = np.bincount(clusters, weights * rest) / self._sigma**2 / precisions
+    def _draw_effects(
+        self, residuals: Floats, weights: Floats, multipliers: Floats, rng: np.random.Generator
+    ) -> None:
+        for k, (clusters, x) in enumerate(zip(self._clusters, multipliers.T, strict=True)):
+            rest = residuals - np.vecdot(self._effects, multipliers) + self._effects[:, k] * x
+            precisions = (
+                np.bincount(clusters, weights * x**2) / self._sigma**2 + 1 / self._cluster_variances[k]
+            )
+            effects = np.bincount(clusters, weights * x * rest) / self._sigma**2 / precisions
             effects += rng.standard_normal(len(effects)) / np.sqrt(precisions)
-            self._effects[k] = effects[clusters]
+            self._effects[:, k] = effects[clusters]
             self._cluster_variances[k] = effects @ effects / rng.chisquare(max(len(effects) - 1, 2))
 
 

@@ -24,7 +24,13 @@ def penalty(view: FitView) -> Table:
     referee = referee_of(regression)
     loss = "½·RSS" if squares else "−σ²·log likelihood" if family.has_sigma else "−log likelihood"
     effects = regression.effect_blocks if family.is_built_in else ()  # the mode of a user's model holds them
-    if effects or regression.blocks[1:] or design.unscaled or regression.signs.any():
+    if (
+        effects
+        or len(regression.factors) == 0
+        or regression.blocks[1:]
+        or design.unscaled
+        or regression.signs.any()
+    ):
         return _sum_of_blocks(view, loss, effects)
     if penalty.grouped:
         return _group_penalty(view, loss)

@@ -168,7 +168,7 @@ def agreement(view: ReportView) -> Answer | None:
 def mode(view: ReportView) -> Answer | None:
     if view.mode is None:
         return None
-    penalties = view.mode._penalties
+    penalties, held = view.mode._penalties, _held(view)
     terms = [
         f"{name} = {signed(value)}{f' for {block}' if len(penalties) > 1 else ''}"
         for block, penalty in penalties.items()
@@ -176,8 +176,10 @@ def mode(view: ReportView) -> Answer | None:
         if value
     ]
     said = [
-        f"It is the peak over the coefficients, with the other parameters held: {_held(view)}.",
-        f"That amounts to the {view.method} penalty {listing(terms, len(terms))}.",
+        f"It is the peak over the coefficients{f', with the other parameters held: {held}' * bool(held)}.",
+        f"That amounts to the {view.method} penalty {listing(terms, len(terms))}."
+        if terms
+        else "No column is penalised.",
     ]
     if not np.array_equal(view.posterior.factors, view.design.factors):
         said.append("Each column has its own multiple of that penalty, held at its posterior median.")
@@ -201,7 +203,7 @@ def mode(view: ReportView) -> Answer | None:
 
 
 def zeros(view: ReportView) -> Answer | None:
-    if view.mode is None:
+    if view.mode is None or len(view.design.penalized) == 0:
         return None
     peak, shrunk, names = view.points["map"], view.design.is_shrunk, view.design.names_of
     zero, kept = view.ranked_columns(shrunk & (peak == 0)), view.ranked_columns(shrunk & (peak != 0))
@@ -291,9 +293,12 @@ def _held(view: ReportView) -> str:
     learned = points.held(posterior)
     fixed = {name: each for name, each in posterior.regression.nuisances.items() if isinstance(each, float)}
     values = posterior.medians | fixed | learned
+    idle = [
+        name for block in posterior.regression.blocks if not len(block.columns) for name in block.parameters
+    ]
     sds = {block.scale_name: block.sd_name for block in posterior.regression.effect_blocks}
     for name, value in values.items():
-        if name == "sigma" and not view.family.has_sigma:
+        if name in idle or (name == "sigma" and not view.family.has_sigma):
             continue
         if name == "sigma" and points.converted_sigma(posterior) is not None:
             why = "where the cross-validated penalty was converted"

@@ -60,7 +60,7 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
             for each in views
         )
         model = f"There are {len(views)} fits: {listing(kinds)}."
-    if any(len(each.design.penalized) for each in views):
+    if any(len(each.design.penalized) > len(each.design.unscaled) for each in views):
         model += " Such a model shrinks weakly supported effects towards zero."
     if view.posterior.choice.has_replaced_default(view.posterior.regression):
         model += " A few effects are far larger than the rest, so each variable has its own penalty."

@@ -18,6 +18,7 @@ from bayesreg.results.checks.check import Check, Fitted
 from bayesreg.results.checks.cluster_slopes import cluster_slopes
 from bayesreg.results.checks.confounding import confounding
 from bayesreg.results.checks.earlier_versions import filled_means, learned_factors
+from bayesreg.results.checks.informative import informative_prior
 from bayesreg.results.checks.misfit import predictive_misfit, two_values
 from bayesreg.results.checks.overdispersion import overdispersion
 from bayesreg.results.checks.prior_width import prior_width
@@ -30,7 +31,15 @@ __all__ = ["CONVERGENCE", "Check", "as_table", "convergence", "of_model", "warn_
 CONVERGENCE = "convergence"
 
 _CAUSES_OF_MISFIT = (two_values, overdispersion, slab_width)
-_OTHERS = (prior_width, learned_factors, filled_means, autocorrelation, confounding, cluster_slopes)
+_OTHERS = (
+    prior_width,
+    informative_prior,
+    learned_factors,
+    filled_means,
+    autocorrelation,
+    confounding,
+    cluster_slopes,
+)
 
 
 def convergence(diagnostics: Diagnostics) -> Check:

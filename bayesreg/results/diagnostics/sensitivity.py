@@ -24,6 +24,10 @@ def under_hyperpriors(fit: Fit, hyperpriors: Any) -> dict[str, Fit]:
         raise BayesregError(f"{obstacle} Sample it under each, and pass the fits as a dict by name.")
     if len(posterior.design.penalized) == 0:
         raise BayesregError("No column is penalised, so the prior has no strength to vary.")
+    if posterior.design.unscaled:
+        raise BayesregError(
+            "An informative prior has no strength to vary. Fit others, and pass a dict of fits."
+        )
     regression, name = posterior.regression, posterior.regression.only_block.shown_parameter
     if hyperpriors is None:
         strengths = (
@@ -49,7 +53,7 @@ def under_hyperpriors(fit: Fit, hyperpriors: Any) -> dict[str, Fit]:
 
 
 def _described(fit: Fit, name: str) -> str:
-    value = getattr(fit.prior, name)
+    value = getattr(posterior_of(fit).regression.only_block.prior, name)
     return f"{name} = {value:g}" if isinstance(value, float) else f"{name} ~ {value}"
 
 

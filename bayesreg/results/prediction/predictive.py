@@ -196,19 +196,28 @@ def alike(posterior: Posterior, linear: Floats, rows: Predictors) -> Iterator[tu
         yield known, Predictive(posterior, linear[known])
     for some, lacking in patterns(lacks):
         new, gaps = lacking[lacking < count], lacking[lacking >= count] - count
-        of_gaps = posterior.gap_sds(gaps) if len(gaps) else 0.0
         learned = [k for _, k, _ in posterior.regression.learned_effect_blocks if k in new]
         fewest = min(np.diff(posterior.regression.clusters.edges)[learned].tolist(), default=None)
+        for own, sds in _uncertainties(posterior, rows.take(some), new, gaps):
+            # A draw with coefficients of 0, or a slope at x = 0, would give no sd at all.
+            sd = np.maximum(sds, _LEAST_SD * posterior.sigma)
+            yield some[own], UncertainPredictive(posterior, linear[some[own]], sd, fewest)
+
+
+def _uncertainties(
+    posterior: Posterior, rows: Predictors, new: Indices, gaps: Indices
+) -> Iterator[tuple[Indices, Floats]]:
+    """Sets of these rows, and in each draw the sd of what their `new` clusterings and their `gaps` add."""
+    every = [(np.arange(len(rows.X)), np.zeros(posterior.count))]
+    for some, of_gaps in posterior.gap_sds(rows, gaps) if len(gaps) else every:
+        if not len(new):
+            yield some, of_gaps
+            continue
         sizes = np.abs(posterior.design.encoder.multipliers(rows.X[some])[:, new])
         distinct, kinds = np.unique(sizes, axis=0, return_inverse=True)
         for kind, size in enumerate(distinct):
-            of_clusters = np.linalg.norm(posterior["cluster_sd"][:, new] * size, axis=1) if len(new) else 0.0
-            # A draw with coefficients of 0, or a slope at x = 0, would give no sd at all.
-            sd, own = (
-                np.maximum(np.hypot(of_gaps, of_clusters), _LEAST_SD * posterior.sigma),
-                some[kinds == kind],
-            )
-            yield own, UncertainPredictive(posterior, linear[own], sd, fewest)
+            of_clusters = np.linalg.norm(posterior["cluster_sd"][:, new] * size, axis=1)
+            yield some[kinds == kind], np.hypot(of_gaps, of_clusters)
 
 
 def _log_mean_exp(values: Floats) -> Floats:

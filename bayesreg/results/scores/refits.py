@@ -67,7 +67,7 @@ def _refit(posterior: Posterior, split: Split, settings: Settings, check: bool) 
     had_penalized = len(posterior.design.penalized) > 0
     regression = undecided(posterior).take(split.training, split.training_weights)
     design = regression.design
-    if had_penalized and len(design.penalized) == 0:
+    if had_penalized and len(design.penalized) == 0 and not design.unscaled:
         raise BayesregError("Every penalised column is constant in the other rows.")
     if lack := regression.family.response.lack(design.dataset.y):
         raise BayesregError(f"The other rows must hold {lack}.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesreg._util.types import Mask
+from bayesreg._util.types import Floats, Mask
 from bayesreg.results.posterior import Posterior, tails
 
 
@@ -15,14 +15,14 @@ def clear_of_zero(posterior: Posterior, prob: float = 0.95) -> Mask:
     lower, upper = posterior.quantiles(tails(prob))
     is_clear = (lower > 0) | (upper < 0)
     if len(signed := np.flatnonzero(posterior.design.column_signs)):
-        draws = posterior["beta"][:, signed]
-        is_clear[signed] = np.abs(draws.mean(axis=0)) > _least_sds(prob) * draws.std(axis=0)
+        is_clear[signed] = is_far_from_zero(posterior["beta"][:, signed], prob)
     return is_clear
 
 
-def _least_sds(prob: float) -> float:
+def is_far_from_zero(draws: Floats, prob: float) -> Mask:
+    """By the rule for a sign, along the first axis."""
     from scipy import special
 
     z = special.ndtri((1 + prob) / 2)
     lift = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) / special.ndtr(z)
-    return (z + lift) / np.sqrt(1 - lift * (z + lift))
+    return np.abs(draws.mean(axis=0)) > (z + lift) / np.sqrt(1 - lift * (z + lift)) * draws.std(axis=0)
