@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from bayesreg._util.checks import positive
 from bayesreg._util.names import listing
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats, Indices
+from bayesreg.design.by_column import term_spans
 from bayesreg.design.design import Design
 from bayesreg.design.group_names import group_names
 from bayesreg.design.groups import Groups
@@ -261,9 +263,13 @@ class Regression:
             REST if each.columns is None else each.key or each.name: block.held_prior(held)
             for each, block in zip(described, self.blocks, strict=True)
         }
-        flat = tuple(self.design.names_of(np.flatnonzero(self.design.factors == 0)))
-        if flat and len(flat) == len(self.design.names):
+        is_flat, encoder = self.design.factors == 0, self.design.encoder
+        if is_flat.any() and is_flat.all():
             return Flat()
+        flat: tuple[str, ...] = ()
+        for name, span in term_spans(encoder).items() if is_flat.any() else ():
+            own = itertools.compress(encoder.names[span], is_flat[span])
+            flat += (name,) if is_flat[span].all() else tuple(own)
         return priors[REST] if list(priors) == [REST] else priors | dict.fromkeys([flat] * bool(flat), Flat())
 
     def priors_in_words(self, held: Mapping[str, float] | None = None) -> str:

@@ -11,7 +11,7 @@ def test_priors_by_term_and_signs_reach_the_fit(run, table):
     assert fit.prior == {
         "a": br.Informative(2, 0.1),
         "b*": br.Laplace(br.HalfNormal(1)),
-        ("w", "group[west]"): br.Flat(),
+        ("w", "group"): br.Flat(),
     }
     assert fit.penalty_factor.to_dict() == {"a": 1, "b": 1, "w": 0, "group[west]": 0}
     assert fit.idata.posterior["beta"].sel(coef="b").max() <= 0

@@ -233,3 +233,30 @@ def test_a_group_beside_another_block_is_that_of_importance_sampling(family):
     regression = Regression.of(design, priors, sigma if family.has_sigma else None, family)
     drawn = sample(regression, Settings(draws=8000, seed=SEED))[0]["posterior"]["beta"].to_numpy()
     require_zero_mean({"beta": batch_means(bounded(drawn)) - expected}, slack=4 * error, largest_error=0.01)
+
+
+@pytest.mark.parametrize("sigma", [br.Jeffreys(), 0.8], ids=str)
+def test_the_strengths_of_two_wide_blocks_are_those_of_quadrature(sigma):
+    """Blocks this large have their spreads moved one at a time, with b integrated out."""
+    rng = np.random.default_rng(0)
+    X = reference.correlated_columns(rng, 12, 50)
+    Z = X / np.sqrt(np.mean(X**2, axis=0))
+    y = Z[:, :25] @ rng.normal(0, 0.4, 25) + 0.8 * rng.standard_normal(12)
+    grid = np.stack(np.meshgrid(*[np.arange(-4, 6, 0.1)] * 2), axis=-1).reshape(-1, 2)
+    parts = np.array([Z[:, :25] @ Z[:, :25].T, Z[:, 25:] @ Z[:, 25:].T])
+    covariance = np.eye(12) + np.tensordot(np.exp(-grid), parts, 1)
+    duals = np.linalg.solve(covariance, y)
+    logs = np.sum(2 * grid - 0.1 * np.exp(grid), axis=1) - np.linalg.slogdet(covariance)[1] / 2
+    weights = special.softmax(logs - (duals @ y / 2 / 0.64 if sigma == 0.8 else 6 * np.log(duals @ y)))
+
+    ridge = br.ConjugateNormal(br.Gamma(2, 0.1))
+    priors = [BlockPrior(ridge, "first", tuple(range(25))), BlockPrior(ridge, "second")]
+    design = Design.of(make_dataset(X, y, intercept=False), intercept=False)
+    regression = Regression.of(design, priors, sigma, br.Gaussian())
+    drawn = sample(regression, Settings(draws=5000, seed=SEED, kernel="collapsed"))[0]["posterior"]
+    strengths = np.log(np.stack([drawn["first_lam"], drawn["second_lam"]], axis=-1))
+    b = weights @ (duals @ Z * np.repeat(np.exp(-grid), 25, axis=1))
+    differences = {"strengths": batch_means(strengths) - weights @ grid}
+    require_zero_mean(
+        differences | {"b": batch_means(drawn["beta_scaled"].to_numpy()) - b}, largest_error=0.02
+    )
