@@ -93,5 +93,6 @@ class PriorsByTerm(NamedTuple):
 
 def _name(key: Key) -> str:
     """One that PyMC and netCDF take as the start of a variable's."""
-    name = re.sub(r"/|::|[\x00-\x1f]", "_", ",".join(key_parts(key)))
+    parts = key_parts(key)
+    name = re.sub(r"/|::|[\x00-\x1f]", "_", ",".join((parts[0], "…", parts[-1]) if parts[3:] else parts))
     return f"({name})" if name in _TAKEN else name

@@ -41,8 +41,11 @@ class Clusters:
 
     @property
     def count_beside_largest(self) -> int:
-        """Of the effects outside the largest clustering. A factorisation may cost their number cubed."""
-        return self.count - int(np.diff(self.edges).max(initial=0))
+        """Of the effects whose clusters are not the most numerous. A factorisation may cost that cubed."""
+        if not len(self.places):
+            return 0
+        counts, levels = np.diff(self.edges), self.places - self.edges[:-1, None]
+        return int(counts[(levels != levels[np.argmax(counts)]).any(axis=1)].sum())
 
     def of_clustering(self, k: int) -> Clusters:
         first, own = self.edges[k], slice(k, k + 1)

@@ -455,7 +455,8 @@ class Regression:
         rows = self.all_rows
         if self.family.is_least_squares and self.has_clusters:
             cells = ClusterCells.of(self.clusters)
-            if cells.of_rows.count + len(self.columns) < 0.8 * self.design.n:
+            each = 1 + np.sum(self.design.encoder.slope_columns >= 0)
+            if each * cells.of_rows.count + len(self.columns) < 0.8 * self.design.n:
                 return rows.summarized(cells)
         return rows
 

@@ -28,7 +28,7 @@ class IntegratedRows:
         self._cells, self._weights = rows.clusters, rows.weights[:count]
         self._means, self._within = table[:count], table[count:]
         self._totals = self._cells.totals(self._weights)
-        self._is_factored = 0 < clusters.count_beside_largest <= most_factored
+        self._is_factored = len(clusters.places) > 1 and clusters.count_beside_largest <= most_factored
         if self._is_factored:
             self._products = self._cells.products(self._weights).tocsc()
             self._sums = self._cells.weighted_sums(self._means, self._weights)

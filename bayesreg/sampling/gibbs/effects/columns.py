@@ -3,6 +3,7 @@
 A step of t in the coefficient and −t·x in the effects, where x is the column's value for each cluster, leaves
 every fitted value as it is. Only the priors resist it, while one coefficient at a time could hardly make it.
 With θ the clustering's squared scale and c = x'x/θ + penalty, t is Normal((x'effects/θ − penalty·b)/c, σ²/c).
+A slope's column is traded against its slopes likewise, and the intercept makes up for its centring.
 """
 
 from __future__ import annotations
@@ -29,20 +30,33 @@ class ClusterColumns(NamedTuple):
 
     pairs: Indices  # a column, counting the flat ones, and a clustering
     values: Floats  # for each pair and effect, which is 0 in the other clusterings
+    shifts: Floats  # for each pair, the intercept's part of the step
 
     @classmethod
-    def of(cls, regression: Regression) -> ClusterColumns:
-        rows, count, pairs, values = regression.kernel_rows, regression.clusters.count, [], []
-        for k in np.flatnonzero(regression.design.encoder.slope_columns < 0):
-            index = rows.clusters.places[k]
-            for j in range(int(regression.design.intercept), len(rows.columns)):
-                column, of_clusters = rows.columns[j], np.zeros(count)
-                of_clusters[index] = column[: len(index)]
-                rest = np.append(column[: len(index)] - of_clusters[index], column[len(index) :])
+    def of(cls, regression: Regression, *, slopes_only: bool = False) -> ClusterColumns:
+        design, rows, count = regression.design, regression.kernel_rows, regression.clusters.count
+        used = np.append([-1] * design.intercept, [*design.unpenalized, *design.penalized])
+        is_free = np.append(
+            np.ones(regression.flats, bool), (regression.signs == 0) & (not regression.has_point_mass)
+        )
+        pairs, values, shifts = [], [], []
+        for k, (index, x) in enumerate(zip(rows.clusters.places, rows.clusters.multipliers, strict=True)):
+            squares, slope = (
+                np.maximum(np.bincount(index, x**2, count), 1e-300),
+                design.encoder.slope_columns[k],
+            )
+            is_tried = used == slope if slope >= 0 else (used >= 0) & (not slopes_only)
+            for j in np.flatnonzero(is_tried & is_free):
+                shift = design.center[slope] / design.scaling.scale[slope] if slope >= 0 else 0.0
+                column = rows.columns[j] + shift * rows.columns[0]
+                of_clusters = np.bincount(index, x * column[: len(index)], count) / squares
+                rest = np.append(column[: len(index)] - x * of_clusters[index], column[len(index) :])
                 if np.abs(rest).max() < _ROUNDING * np.abs(column).max():
                     pairs.append((j, k))
                     values.append(of_clusters)
-        return cls(np.array(pairs, np.intp).reshape(len(pairs), 2), np.reshape(values, (len(pairs), count)))
+                    shifts.append(shift)
+        found = np.array(pairs, np.intp).reshape(len(pairs), 2), np.reshape(values, (len(pairs), count))
+        return cls(*found, np.array(shifts, dtype=float))
 
 
 @compiled
@@ -61,6 +75,8 @@ def trade_cluster_columns(
             state.b[penalized] += step
         else:
             state.flat[j] += step
+        if columns.shifts[pair]:
+            state.flat[0] += step * columns.shifts[pair]
         add_multiple(state.effects, -step, x)
     if len(columns.pairs):
         add_effects(state, likelihood.clusters, likelihood.known, likelihood.offset)

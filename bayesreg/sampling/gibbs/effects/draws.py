@@ -24,7 +24,7 @@ from bayesreg.families import elementary
 from bayesreg.model import Regression
 from bayesreg.model.clusters import Clusters
 from bayesreg.priors.log_density import evaluate, from_row
-from bayesreg.sampling.gibbs.linalg.blas import copy, dot
+from bayesreg.sampling.gibbs.linalg.blas import copy, dot, scale
 from bayesreg.sampling.gibbs.scales.slice import slice_step
 from bayesreg.sampling.gibbs.state import SIGMA, State, Target, sigma_of
 
@@ -219,6 +219,10 @@ def draw_effects(
         for _ in range(_SCALE_STEPS * prior.learned):
             given = (prior, state.nuisances[k], totals, scores)
             state.nuisances[k] += slice_step(rng, _log_scale_density, given, clusters.widths, k, adapt)
+        if turn + 1 < count and partner == (k + 1) % count and clusters.partners[partner] == k:
+            scale(state.effects[span], 0.0)  # as the residual has them. The next turn integrates both out.
+            scale(state.effects[span_of_effects(clusters, partner)], 0.0)
+            continue
         _draw_given_sums(rng, state, clusters, k, residual)
         if partner >= 0:
             shift, sigma = clusters.edges[partner] - clusters.edges[k], sigma_of(state)

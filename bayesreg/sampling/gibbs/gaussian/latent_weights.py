@@ -16,6 +16,7 @@ from bayesreg._numba.compiled import compiled
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Indices
 from bayesreg.model import Regression
+from bayesreg.sampling.gibbs.effects.columns import ClusterColumns, trade_cluster_columns
 from bayesreg.sampling.gibbs.effects.draws import add_to_rows, held_effects, squared_scale, sum_by_cluster
 from bayesreg.sampling.gibbs.likelihood import (
     Likelihood,
@@ -38,6 +39,7 @@ class Weighted(NamedTuple):
 
     likelihood: Likelihood
     rare: RareColumns | None
+    slopes: ClusterColumns  # whose effects would hold their column still in the sweeps that hold them
     weights: Floats
     root_weights: Floats
     working_y: Floats
@@ -53,6 +55,7 @@ class Weighted(NamedTuple):
         return cls(
             likelihood=Likelihood.of(regression, regression.kernel_rows),
             rare=RareColumns.of(regression),
+            slopes=ClusterColumns.of(regression, slopes_only=True),
             weights=np.zeros(n),
             root_weights=np.zeros(n),
             working_y=np.zeros(n),
@@ -87,15 +90,18 @@ def _prepare_integration(state: State, weighted: Weighted, k: int) -> None:
 
 
 @compiled
-def _take_means(weighted: Weighted, k: int, source: Floats, column: Floats) -> None:
+def _take_means(weighted: Weighted, k: int, column: Floats) -> None:
     clusters, index = weighted.likelihood.clusters, weighted.likelihood.clusters.places[k]
     x = clusters.multipliers[k]
     for g in range(clusters.edges[k], clusters.edges[k + 1]):
         clusters.sums[g] = 0.0
+    sums, root = clusters.sums, weighted.root_weights
+    for i in range(len(index)):  # an unsigned index spares the test for a negative one
+        sums[np.uintp(index[i])] += root[i] * x[i] * column[i]
+    for g in range(clusters.edges[k], clusters.edges[k + 1]):
+        sums[g] *= clusters.totals[g]
     for i in range(len(index)):
-        clusters.sums[index[i]] += weighted.weights[i] * x[i] * source[i]
-    for i in range(len(index)):
-        column[i] -= weighted.root_weights[i] * x[i] * clusters.totals[index[i]] * clusters.sums[index[i]]
+        column[i] -= root[i] * x[i] * sums[np.uintp(index[i])]
 
 
 @compiled
@@ -105,6 +111,7 @@ def reweigh(rng: np.random.Generator, target: Target, state: State, weighted: We
     Returns the target of the least squares in the table.
     """
     data, table, root = weighted.likelihood, weighted.table, weighted.root_weights
+    trade_cluster_columns(rng, state, data, weighted.slopes)
     augment(rng, state, data, weighted.weights, weighted.working_y)
     for i in range(len(root)):
         root[i] = math.sqrt(weighted.weights[i])
@@ -123,7 +130,7 @@ def reweigh(rng: np.random.Generator, target: Target, state: State, weighted: We
         for i in range(len(root)):
             column[i] = root[i] * source[i]
         if has_means:
-            _take_means(weighted, clustering, source, column)
+            _take_means(weighted, clustering, column)
         for k in range(min(j, len(state.flat))):
             weighted.flat_system[k, j] = dot(table[k], column)
             add_multiple(column, -weighted.flat_system[k, j], table[k])
