@@ -60,7 +60,7 @@ def test_the_quick_cases_leave_out_no_prior_and_no_kernel():
     exported = (getattr(br, name) for name in dir(br) if name[0].isupper())
     priors = {kind for kind in exported if isinstance(kind, type) and issubclass(kind, Prior)} - {Prior}
     quick = [each.values for each in grid() if not each.marks]
-    assert {case.kind for case, _, _ in quick} == priors
+    assert {case.kind for case, _, _ in quick} == priors - {br.Informative}  # which samplers see as a Normal
     others = {each.values[1] for each in test_joint_distribution_of_layouts.grid() if not each.marks}
     assert {kernel for _, kernel, _ in quick} | others == set(kernel_names())
 

@@ -171,7 +171,7 @@ def test_scatter_within_cells_that_is_a_tenth_too_large_is_caught(monkeypatch):
 
     def wrong(rows, cells):
         made = right(rows, cells)
-        made.weights[made.places.shape[1] :] *= 1.1
+        made.weights[made.clusters.places.shape[1] :] *= 1.1
         return made
 
     monkeypatch.setattr(KernelRows, "summarized", wrong)

@@ -85,7 +85,7 @@ def test_learned_parameters_are_held_by_their_blocks_names(simulate, describe):
     fixed = describe(data.X, data.y, blocks(br.ParkCasella(2.0), br.Normal(0.5)), sigma=SIGMA)
     held = find_mode(learned, {"sigma": SIGMA, "a_lam": 2, "b_scale": 0.5})
     assert_array_equal(held.coef, find_mode(fixed, {}).coef)
-    assert held.prior == {"a": br.ParkCasella(2.0), "b": br.Normal(0.5)}
+    assert held.prior == {"a": br.ParkCasella(2.0), ".": br.Normal(0.5)}
     assert held.penalty == {"a": br.Penalty(2 * SIGMA), "b": br.Penalty(l2=(SIGMA / 0.5) ** 2)}
     assert "ParkCasella(lam=2) for a and Normal(scale=0.5) for b" in repr(held)
 

@@ -172,7 +172,7 @@ def test_no_code_is_shown_that_would_ignore_clusters(family):
         br.find_map("y ~ x + (1 | site)", table, prior=PRIORS["lasso"], **options)
     ).values()
     assert not recipe.code
-    assert "random intercepts" in recipe.note
+    assert "random effects" in recipe.note
     assert ("fit.penalized()" in recipe.note) == family.has_sigma
 
 
