@@ -204,7 +204,7 @@ class Problem:
     offset: np.ndarray | None = None
     clusters: tuple[np.ndarray, ...] = ()  # for each clustering, the rows' levels, counted from 0
     cluster_scales: tuple[Any, ...] = ()
-    has_slope: bool = False  # the last clustering's effects are slopes of the first column
+    has_slope: bool = False  # the second clustering repeats the first, for slopes of the first column
     signs: np.ndarray | None = None
     first_prior: Any = None  # of the first four columns, in place of `prior`
 
@@ -213,7 +213,7 @@ class Problem:
         options = {field.name: getattr(self, field.name) for field in fields(self)[1:8]}
         scales = {f"c{k}": each for k, each in enumerate(self.cluster_scales)}
         if self.has_slope:
-            scales[f"x0|c{len(scales) - 1}"] = scales.pop(f"c{len(scales) - 1}")
+            scales["x0|c0"] = scales.pop("c1")
         if self.signs is not None:
             options["signs"] = {f"x{j}": sign for j, sign in enumerate(self.signs)}
         if self.first_prior:
@@ -228,7 +228,7 @@ class Problem:
         labels = {f"c{k}": [f"level {level:04}" for level in each] for k, each in enumerate(self.clusters)}
         terms = [*table, *(f"(1 | {name})" for name in labels)]
         if self.has_slope:
-            terms[-1] = terms[-1].replace("(1", "(0 + x0")
+            terms[-1] = "(0 + x0 | c0)"
         return f"y ~ {' + '.join(terms) or 1}", table.assign(y=y, **labels)
 
     @property
