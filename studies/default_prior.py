@@ -17,7 +17,8 @@ from scipy import special
 import bayesreg as br
 
 SEED, DATA_SETS, NEW_ROWS = 0, 10, 2000
-SPARSE_SETS = 30  # one data set's large effects tend to be covered or missed together
+# One data set's large effects tend to be covered or missed together, so coverage needs more of them.
+SPARSE_SETS, TALL_LARGE_SETS = 30, 100
 WORST_RATIO, LEAST_COVERAGE = 1.03, 0.85
 CORRELATION = 0.5  # of neighbouring columns
 SHAPES = {
@@ -81,6 +82,12 @@ def trial(noise: str, shape: str, truth: str, rng: np.random.Generator) -> dict[
     }
 
 
+def data_sets(shape: str, truth: str) -> int:
+    if truth in LARGE and shape == "tall":
+        return TALL_LARGE_SETS
+    return SPARSE_SETS if truth in SPARSE else DATA_SETS
+
+
 def main(jobs: int = -1) -> int:
     print("| response | rows × columns | truth | adaptive | default | lasso | ridge | ratio | cover |")
     print("|---|---|---|--:|--:|--:|--:|--:|--:|")
@@ -88,7 +95,7 @@ def main(jobs: int = -1) -> int:
     for (noise, shape, truth), rng in zip(
         designs, np.random.default_rng(SEED).spawn(len(designs)), strict=True
     ):
-        streams = rng.spawn(SPARSE_SETS if truth in SPARSE else DATA_SETS)
+        streams = rng.spawn(data_sets(shape, truth))
         runs = Parallel(jobs)(delayed(trial)(noise, shape, truth, each) for each in streams)
         adaptive, default, lasso, ridge, cover = pd.DataFrame(runs).mean()
         ratio, (n, p) = default / min(lasso, ridge), SHAPES[noise][shape]
