@@ -21,7 +21,9 @@ from .families.bernoulli import Bernoulli as Bernoulli
 from .families.binomial import Binomial as Binomial
 from .families.counts import NegativeBinomial as NegativeBinomial
 from .families.counts import Poisson as Poisson
+from .families.cox import Cox as Cox
 from .families.gaussian import Gaussian as Gaussian
+from .families.ordinal import Ordinal as Ordinal
 from .families.student_t import StudentT as StudentT
 from .files.read import read_table as read_table
 from .penalty import Penalty as Penalty

@@ -22,8 +22,8 @@ from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Mode
-from bayesreg.families import FAMILIES, Family
-from bayesreg.families.gaussian import Gaussian
+from bayesreg.families import FAMILIES, Family, Gaussian
+from bayesreg.families.default import default_family
 from bayesreg.model import Regression
 from bayesreg.model.by_term import Priors, PriorsByTerm
 from bayesreg.model.propriety import require_extensible, require_proper
@@ -93,13 +93,14 @@ def fit(
         The noise sd: a number or a hyperprior. By default `Jeffreys()` if the prior scales with σ, and
         otherwise `HalfCauchy(sd(y))`, times the root of the mean weight.
     family
-        `Gaussian()`, the default, `StudentT(df)`, `Bernoulli()`, `Binomial()`, `Poisson()` or
-        `NegativeBinomial()`.
+        `Gaussian()`, `StudentT(df)`, `Bernoulli()`, `Binomial()`, `Poisson()`, `NegativeBinomial()`,
+        `Ordinal()` or `Cox()`. By default it is Gaussian, unless the response is `Surv(...)`, has trials,
+        is an ordered Categorical, or is two classes of text.
     standardize : {"sd", "l2", None}
         Scale each column to unit sd, to unit length, or not at all. Results are in the data's units.
         Under `GroupLasso`, scaling also makes the columns of each group orthogonal.
     intercept
-        Whether to fit a flat, unpenalised intercept.
+        Whether to fit a flat, unpenalised intercept. `Ordinal` and `Cox` have a baseline in its place.
     weights
         A number for each row, or the name of their column. The noise variance is σ²/weight. In a family
         with no σ, a weight multiplies its row's log-likelihood. A row of weight 0 is left out.
@@ -501,7 +502,8 @@ class ModelOptions:
 
     def regression(self, X: Any, y: Any) -> Regression:
         """The model of these data, with every default filled in."""
-        priors, family = PriorsByTerm.of(self.prior), self.family or Gaussian()
+        priors = PriorsByTerm.of(self.prior)
+        family = self.family or (Gaussian() if isinstance(X, Dataset) else default_family(Arguments.of(X, y)))
         design_of = self._design_of_partitions if is_partitioned(X, y) else self._design_of_rows
         design = design_of(X, y, family, self.penalty_factor)
         if (is_flat := priors.flat(design.encoder)).any():

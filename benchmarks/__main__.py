@@ -24,6 +24,7 @@ from benchmarks import (
     out_of_core,
     scaling,
     sparse,
+    survival_and_ordinal,
     throughput,
     waiting,
 )
@@ -41,6 +42,8 @@ PARTS = {
     "counts-and-clusters": counts_and_clusters.run,
     "cages": counts_and_clusters.cages,
     "by-term": by_term.run,
+    "survival-and-ordinal": survival_and_ordinal.run,
+    "survival-and-ordinal-ten-times": survival_and_ordinal.ten_times,
     "convergence": convergence.run,
     "imputation": imputation.run,
     "waiting": waiting.run,

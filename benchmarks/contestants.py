@@ -18,7 +18,7 @@ from benchmarks.workloads import Workload
 type Variables = dict[str, np.ndarray]  # each (chain, draw, ...)
 type Sampler = Callable[[int, int, int], tuple[Variables, float]]
 
-_JUDGED = ("beta", "sigma", "lam", "scale", "dispersion", "cluster_sd", "cluster_effect")
+_JUDGED = ("beta", "sigma", "lam", "scale", "dispersion", "cut", "cluster_sd", "cluster_effect")
 _TUNE = 400
 
 

@@ -15,21 +15,23 @@ STEPS = {
 
 
 def run() -> pd.DataFrame:
-    rows = {}
-    for name, shapes in STEPS.items():
-        (seconds, peak), (more_seconds, higher_peak) = (_cost(workloads.sparse(*shape)) for shape in shapes)
-        rows[name] = {
-            "seconds": f"{seconds:.2f} to {more_seconds:.2f}",
-            "time ratio": more_seconds / seconds,
-            "peak MB": f"{peak / 1e6:,.0f} to {higher_peak / 1e6:,.0f}",
-            "memory ratio": higher_peak / peak,
-        }
+    rows = {name: step(*(workloads.sparse(*shape) for shape in shapes)) for name, shapes in STEPS.items()}
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def _cost(data: workloads.Workload) -> tuple[float, int]:
+def step(small: workloads.Workload, large: workloads.Workload, **model) -> dict[str, str | float]:
+    (seconds, peak), (more_seconds, higher_peak) = (_cost(each, model) for each in (small, large))
+    return {
+        "seconds": f"{seconds:.2f} to {more_seconds:.2f}",
+        "time ratio": more_seconds / seconds,
+        "peak MB": f"{peak / 1e6:,.0f} to {higher_peak / 1e6:,.0f}",
+        "memory ratio": higher_peak / peak,
+    }
+
+
+def _cost(data: workloads.Workload, model: dict) -> tuple[float, int]:
     def analyze(**options):
-        br.fit(data.X, data.y, seed=1, progress=False, **options).map()
+        br.fit(data.X, data.y, seed=1, progress=False, **model, **options).map()
 
     analyze(draws=10, check=False)  # compiles
     start = time.perf_counter()

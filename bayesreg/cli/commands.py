@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import bayesreg
@@ -23,7 +24,9 @@ from bayesreg.cli.messages import note, say
 from bayesreg.cli.model import choose_priors, fit_options
 from bayesreg.cli.parser import given
 from bayesreg.encoding.columns.categories import are_words
+from bayesreg.encoding.columns.cells import label as text_of
 from bayesreg.encoding.formula.expressions import Expression, all_columns_of
+from bayesreg.encoding.response import EVENT
 from bayesreg.errors import BayesregError
 from bayesreg.families import Family
 from bayesreg.files.write import to_csv
@@ -85,7 +88,13 @@ def predict(arguments: Namespace) -> None:
     if "offset" in options and options["offset"] not in new.columns:
         with suppress(ValueError):
             options["offset"] = float(options["offset"])
-    table = result.predict(new, **options)
+    if arguments.times is None:
+        table = result.predict(new, **options)
+    else:
+        for name in options.keys() & {"kind", "weights", "scale"}:
+            raise BayesregError(f"--{name} does not apply with --times.")
+        table = result.survival(new, times=arguments.times, **options)
+    table = _flattened(table)
     table.index = table.index.to_flat_index().rename("row")
     if contents.cells:
         new = {name: output.copied(contents.cells[name], arguments.format) for name in kept}
@@ -93,7 +102,7 @@ def predict(arguments: Namespace) -> None:
         if name == "row" or name in table:
             raise BayesregError(f"--keep cannot copy {name!r}, because the output has a column of that name.")
         table.insert(position, name, new[name].array)
-    _say_what_is_predicted(result, table, arguments.kind)
+    _say_what_is_predicted(result, table, arguments.kind, has_times=arguments.times is not None)
     output.write(output.frame_text(table, arguments.format, exact=kept), arguments.format)
 
 
@@ -106,10 +115,14 @@ def cross_predict(arguments: Namespace) -> None:
     rows = None if arguments.data is None else files.read_data(arguments, lazy=False).table
     result = bayesreg.load(arguments.fit, data=rows)
     options = given(arguments, "folds", "seed", "clusters", "prob", "scale")
-    table = result.cross_predict(**options, progress=not arguments.no_progress)
+    table = _flattened(result.cross_predict(**options, progress=not arguments.no_progress))
     posterior = posterior_of(result)
-    y, inverse = posterior.design.dataset.y, inverse_of(posterior, arguments.scale or "model")
-    table["observed"] = inverse(y) if inverse else y
+    data, inverse = posterior.design.dataset, inverse_of(posterior, arguments.scale or "model")
+    table["observed"] = inverse(data.y) if inverse else data.y
+    if posterior.cuts.size:
+        table["observed"] = np.array(list(map(text_of, result.classes or ())), object)[data.y.astype(int)]
+    if data.spells is not None:
+        table["event"] = data.outcomes[:, EVENT].astype(int)
     table.index = table.index.to_flat_index().rename("row")
     _say_what_is_predicted(result, table)
     output.write(output.held_out_text(table, arguments.format), arguments.format)
@@ -135,7 +148,18 @@ def experiment(arguments: Namespace) -> None:
             say(f"Saved the scores to {path}.")
 
 
-def _say_what_is_predicted(result: bayesreg.Fit, table: pd.DataFrame, kind: str | None = None) -> None:
+def _flattened(table: pd.DataFrame) -> pd.DataFrame:
+    """With a column such as mean[High] for each level or time."""
+    if table.columns.nlevels == 1:
+        return table
+    return table.set_axis([f"{name}[{text_of(each)}]" for name, each in table.columns.tolist()], axis=1)
+
+
+def _say_what_is_predicted(
+    result: bayesreg.Fit, table: pd.DataFrame, kind: str | None = None, *, has_times: bool = False
+) -> None:
+    if result.family.is_partial and not has_times:
+        say("These are hazards, over that of a row at the columns' means. predict --times gives survival.")
     event = result.family.response.event(posterior_of(result).design.encoder)
     if event and kind != "observation":
         say(f"These are probabilities of {event.name}.")
@@ -147,9 +171,13 @@ def _label_columns(result: bayesreg.Fit, arguments: Namespace) -> list[str]:
     """The columns of new rows to leave as text: those that the fit knows as text, and those only copied."""
     encoder = posterior_of(result).design.encoder
     words = [each.column for each in encoder.categories.values() if are_words(each.levels)]
-    for clustering in encoder.clusterings:
+    for clustering in filter(None, [*encoder.clusterings, encoder.strata]):
         words += [name for name, levels in clustering.column_levels.items() if are_words(levels)]
-    values = {*encoder.columns, *encoder.cluster_columns}.difference(words)
+    values = {
+        *encoder.columns,
+        *encoder.cluster_columns,
+        *(encoder.strata.columns if encoder.strata else ()),
+    }.difference(words)
     values |= {
         *encoder.numeric_columns,
         *encoder.offset_columns,

@@ -92,10 +92,13 @@ def _cluster_scale(texts: list[str]) -> Any:
     return {name: _parameter(text) for name, text in _pairs("--cluster-scale", texts).items()}
 
 
-def _family(arguments: Namespace) -> Family:
-    """--df, --event and --dispersion go to a family that has a field of that name."""
-    kind = _listed("family", "gaussian" if arguments.family is None else arguments.family, FAMILIES)
-    values = given(arguments, "event", "df", "dispersion")
+def _family(arguments: Namespace) -> Family | None:
+    """Each of these flags goes to a family that has a field of that name. Two of them imply theirs."""
+    values = given(arguments, "event", "df", "dispersion", "ties", "levels")
+    implied = "cox" if "ties" in values else "ordinal" if "levels" in values else "gaussian"
+    if arguments.family is None and not values:
+        return None
+    kind = _listed("family", implied if arguments.family is None else arguments.family, FAMILIES)
     for name in values:
         if name not in _field_names(kind):
             takers = [label for label, each in FAMILIES.items() if name in _field_names(each)]

@@ -106,6 +106,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("prediction").add_argument
     add("--kind", choices=["observation", "mean"], help="what the interval is for (observation)")
     _add_prediction(add)
+    add("--times", nargs="+", type=float, metavar="T", help="for cox: give the chance of surviving to each")
     add("--weights", metavar="NAME", help="the column of the new rows' weights")
     add("--offset", metavar="V", help="a column, or one number for every row, in place of the fit's offset")
     add(
@@ -213,7 +214,8 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
     add(
         "--family",
         metavar="LABEL",
-        help="gaussian by default; or student-t, bernoulli, binomial, poisson or negative-binomial",
+        help="gaussian, student-t, bernoulli, binomial, poisson, negative-binomial, ordinal or cox "
+        "(gaussian, unless the response has two classes of text, trials or survival times)",
     )
     add("--dispersion", metavar="V", help="of negative-binomial: a number or a hyperprior (learned)")
     add(
@@ -221,6 +223,8 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
         metavar="LABEL",
         help="the class that bernoulli models (the later in declared or sorted order)",
     )
+    add("--levels", nargs="+", metavar="LABEL", help="the response's ordered classes, from the lowest")
+    add("--ties", choices=["efron", "breslow"], help="cox's method for events at the same time (efron)")
     add("--df", type=float, metavar="V", help="the degrees of freedom of student-t (4)")
     add(
         "--standardize", choices=["sd", "l2", "none"], help="scale columns to unit sd (the default) or length"

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pymc as pm
-from scipy.special import logsumexp
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.custom.graph import UserModel, Values
@@ -19,6 +18,7 @@ from bayesreg.errors import BayesregError
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.likelihood import NewRows
 from bayesreg.results.posterior import Posterior
+from bayesreg.results.prediction.predictive import log_mean_exp
 from bayesreg.sampling import Sampling, Settings
 from bayesreg.validation.splits import Split
 
@@ -60,6 +60,10 @@ class HeldOutRows(NamedTuple):
     y: Floats
     weights: None = None  # any are in the user's likelihood
 
+    @property
+    def outcomes(self) -> Floats:
+        return self.y
+
     def log_density(self) -> Floats:
         """Of each row, averaged over the draws."""
         likelihood = self.rows.likelihood
@@ -68,7 +72,7 @@ class HeldOutRows(NamedTuple):
         for count, data in self.rows.batches():
             rows = np.minimum(done + np.arange(likelihood.posterior.design.n), done + count - 1)
             values = likelihood.by_draw(function, {**data, likelihood.response("This"): self.y[rows]})
-            parts.append(logsumexp(values[:count], axis=1) - np.log(values.shape[1]))
+            parts.append(log_mean_exp(values[:count]))
             done += count
         return np.concatenate(parts)
 

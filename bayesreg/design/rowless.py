@@ -123,6 +123,7 @@ def _checksum(data: Dataset, design: Design) -> float:
         (data.net_y - design.y_center) / (design.y_sd or 1.0),
         data.link_offset,
         data.clusters,
+        None if data.spells is None else data.spells / [design.y_sd or 1.0, 1.0, 1.0],
         *weights,
     ]
     products += [of_rows @ each for each in others if each is not None]

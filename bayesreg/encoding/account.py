@@ -74,7 +74,11 @@ def _coding_notes(encoder: Encoder) -> list[str]:
         notes.append(f"Coded as 0/1 indicators: {sizes}.")
     if encoder.dates:
         notes.append(f"Counted in days since 1970-01-01: {listing(sorted(encoder.dates))}.")
-    if encoder.classes:
+    if strata := encoder.strata:
+        notes.append(f"Each of the {len(strata.levels):,} strata of {strata.grouping} has its own baseline.")
+    if encoder.classes and encoder.classes[2:]:
+        notes.append(f"The levels of {encoder.response} are {' < '.join(map(repr, encoder.classes))}.")
+    elif encoder.classes:
         notes.append(
             f"The response {encoder.response} is 1 for {encoder.classes[1]!r} and 0 for "
             f"{encoder.classes[0]!r}."

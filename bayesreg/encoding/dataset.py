@@ -19,18 +19,19 @@ from bayesreg.encoding.columns.categories import level_order
 from bayesreg.encoding.columns.cells import Cells, is_numeric, label
 from bayesreg.encoding.columns.cluster_levels import refuse_measurements
 from bayesreg.encoding.columns.suspicious import RowCounters
-from bayesreg.encoding.columns.types import Profile, evident_types, settle_types
+from bayesreg.encoding.columns.types import ColumnType, Profile, evident_types, settle_types
 from bayesreg.encoding.dependence import (
     date_ranks,
     ids_of_index,
     is_repeating_id,
+    repeating_ids,
     with_index_as_id,
     with_repeating_ids,
 )
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.encoding.formula.expressions import Expression, values_of
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
-from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions
+from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions, learn_strata
 from bayesreg.encoding.missing import Means, check_policy
 from bayesreg.encoding.response import NUMBERS, Reading
 from bayesreg.encoding.roles import Roles, among
@@ -64,6 +65,7 @@ class Dataset:
     imputed: Floats | None = None  # by completed table, the `unknown` entries of X
     offset: Floats | None = None  # a known part of the linear predictor
     clusters: Indices | None = None  # by row and clustering, the position among its levels
+    spells: Floats | None = None  # for survival times, the rest of `outcomes`
     is_additive: bool = True  # whether y is the linear predictor plus noise, so that an offset can leave y
     family: Reading = NUMBERS  # that read it, and whose likelihood its imputations must suit
     folds: int | Roles | None = None  # the user's choice, for every cross-validation
@@ -82,6 +84,19 @@ class Dataset:
     def net_y(self) -> Floats:
         """What is regressed: y, less any offset in its own units."""
         return self.y - self.offset if self.offset is not None and self.is_additive else self.y
+
+    @property
+    def outcomes(self) -> Floats:
+        """y or, for survival times, a row of its stop, start, event and stratum."""
+        return self.y if self.spells is None else np.column_stack([self.y, self.spells])
+
+    def labeled_response(self) -> pd.Series | pd.DataFrame:
+        """A copy. Survival times have only the columns that were given."""
+        if self.spells is None:
+            return pd.Series(self.y, self.index.copy(), name=self.encoder.response, copy=True)
+        table = pd.DataFrame(self.outcomes, self.index.copy(), ["stop", "start", "event", "stratum"])
+        has_start, has_strata = "start" in self.encoder.companions, bool(self.encoder.strata)
+        return table[["start"] * has_start + ["stop", "event"] + ["stratum"] * has_strata]
 
     @property
     def link_offset(self) -> Floats | None:
@@ -127,10 +142,11 @@ class Dataset:
         return replace(replace(self, unfilled=None).take(rows, repeats=shares), X=X, usage=self.usage)
 
     @property
-    def sorted_y(self) -> Floats:
-        """y with any classes coded in sorted order, so that it is the same whichever is the event."""
+    def sorted_outcomes(self) -> Floats:
+        """`outcomes`, with any classes coded in sorted order: the same whichever is the event."""
         keys = [level_order(label(each)) for each in self.encoder.classes or ()]
-        return self.y if keys == sorted(keys) else 1 - self.y
+        places = np.array(list(map(sorted(keys).index, keys)), float)
+        return places[self.y.astype(np.intp)] if keys else self.outcomes
 
     @cached_property
     def repeats(self) -> Indices | None:
@@ -150,7 +166,10 @@ class Dataset:
         tables until they are imputed again. `repeats` replace their frequencies.
         """
         y = self.y[positions]
-        by_row = {name: getattr(self, name) for name in ("precisions", "frequencies", "offset", "clusters")}
+        by_row = {
+            name: getattr(self, name)
+            for name in ("precisions", "frequencies", "offset", "clusters", "spells")
+        }
         taken = {name: values[positions] for name, values in by_row.items() if values is not None}
         taken |= {} if repeats is None else {"frequencies": repeats.astype(float)}
         usage = Usage(len(y), len(y), self.usage.columns, left_out=self.usage.left_out)
@@ -210,7 +229,8 @@ def make_dataset(
     """
     check_policy(missing)
     is_plain = weights is None and offset is None and not set_aside and missing != "impute"
-    data = _of_numbers(X, y, intercept) if is_plain and not family.response.reads_labels else None
+    is_plain &= not (family.response.reads_labels or family.response.has_baseline)
+    data = _of_numbers(X, y, intercept) if is_plain else None
     if data is None:
         arguments = replace(Arguments.of(X, y), set_aside=set_aside)
         data = _of_table(arguments, weights, offset, missing, family, intercept)
@@ -231,20 +251,25 @@ def _of_table(
     arguments: Arguments, weights: Any, offset: Any, missing: str, family: Reading, intercept: bool
 ) -> Dataset:
     reader = family.response
-    inputs = Inputs.of(arguments.table, arguments.y, weights, offset)
+    inputs = Inputs.of(arguments.table, arguments.y, weights, offset, reader)
     inputs = inputs.with_table(table := with_index_as_id(inputs.table, ids_of_index(inputs.table.index)))
     if is_repeating_id(table, arguments.set_aside):  # folds by patient do not make the rows independent
         arguments = replace(arguments, set_aside=None)
     if len(table) == 0:
         raise BayesregError("The data has no rows.")
     plan = make_plan(arguments, table.columns.tolist(), weights, offset, intercept=intercept, reader=reader)
-    plan = with_repeating_ids(plan, table)
-    inputs.check_response(plan.response, may_be_labels=reader.reads_labels)
-    for name in plan.cluster_columns():
-        if name not in plan.declared_labels:
-            refuse_measurements(table[name])
+    ids = repeating_ids(plan, table)
+    pieces = [name for name in ids if reader.are_pieces(plan, inputs.outcome, table[name])]
+    plan = with_repeating_ids(plan, [name for name in ids if name not in pieces])
+    inputs.check_response(plan, may_be_labels=reader.reads_labels)
+    for names, *kind in (
+        (plan.cluster_columns(), "clusters", "(1 | {})"),
+        (plan.strata, "strata", "strata({})"),
+    ):
+        for name in (name for name in names if name not in plan.declared_labels):
+            refuse_measurements(table[name], *kind)
 
-    evident = evident_types(plan, table)
+    evident = evident_types(plan, table) | dict.fromkeys(pieces, ColumnType.ID)
     profiles = {name: Profile.of(table[name]) for name, found in evident.items() if found is None}
     schema = Schema.of(plan, settle_types(plan, evident, profiles))
 
@@ -259,6 +284,8 @@ def _of_table(
     classes = reader.learn_classes(schema.plan.response, rows, inputs.outcome)
     clusterings, clusters = learn_clusterings(schema, rows.clusters)
     encoder = learn_encoder(schema, rows.tallies, fills, classes, clusterings)
+    if strata := learn_strata(schema, rows.clusters):
+        encoder = replace(encoder, strata=strata)
 
     return encoded(
         rows, table, encoder, give_account(schema, rows.tallies, encoder, clusters), clusters, family
@@ -279,7 +306,9 @@ def encoded(
     matrix = encoder.encode_with_gaps(unfilled) if unfilled else encoder.encode(rows.predictors)
     response = encoder.encode_response(rows.outcome)
     known = offsets.total(encoder.offsets, rows.offset) if encoder.has_offset else None
-    precisions = family.response.precisions(values_of(encoder.companions, rows.outcome), index)
+    companions = values_of(encoder.companions, rows.outcome)
+    precisions = family.response.precisions(companions, index)
+    strata = encoder.stratum_of(pd.DataFrame(rows.clusters.labels, index))
     return Dataset(
         X=_narrowed(matrix),
         y=response,
@@ -291,6 +320,7 @@ def encoded(
         unfilled=unfilled,
         offset=known,
         clusters=clusters,
+        spells=family.response.spells(response, companions, strata, encoder, index),
         kept=rows.kept,
         dates={
             name: each if rows.kept is None else each[rows.kept] for name, each in date_ranks(table).items()

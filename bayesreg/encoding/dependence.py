@@ -39,10 +39,14 @@ def is_repeating_id(table: pd.DataFrame, name: str | None) -> bool:
     return name is not None and name in table.columns and names_a_unit(name) and _repeats(table[name])
 
 
-def with_repeating_ids(plan: Plan, table: pd.DataFrame) -> Plan:
-    """Each id that repeats, and that came along without being named, becomes a random intercept."""
+def repeating_ids(plan: Plan, table: pd.DataFrame) -> list[str]:
+    """Those that came along without being named."""
     optional = plan.optional_columns().difference(plan.cluster_columns())
-    ids = [name for name in plan.bare_columns() if name in optional and is_repeating_id(table, name)]
+    return [name for name in plan.bare_columns() if name in optional and is_repeating_id(table, name)]
+
+
+def with_repeating_ids(plan: Plan, ids: list[str]) -> Plan:
+    """Each becomes a random intercept."""
     if not ids:
         return plan
     terms = tuple(term for term in plan.terms if set(ids).isdisjoint(term))

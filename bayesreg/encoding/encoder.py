@@ -65,6 +65,7 @@ class Encoder:
     offsets: tuple[Expression, ...] = ()
     weights_column: str | None = None  # if the weights were given by name
     companions: Mapping[str, Expression] = field(default_factory=dict)  # of the response, as in `LeftSide`
+    strata: Clustering | None = None
     joint: JointNormal | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -321,7 +322,20 @@ class Encoder:
     def encode_response(self, cells: Cells) -> Floats:
         if self.classes is None:
             return self.outcome.evaluate(cells.by_name(), cells.index)[:, 0]
-        return np.asarray(outcome_labels(self.outcome, cells) == label(self.classes[1]), dtype=np.float64)
+        labels = outcome_labels(self.outcome, cells)
+        return labels.set_categories(list(map(label, self.classes))).codes.clip(0).astype(np.float64)
+
+    def stratum_of(self, table: pd.DataFrame) -> Indices:
+        """Each row's place among the strata, or 0 if there are none."""
+        if self.strata is None:
+            return np.zeros(len(table), np.intp)
+        require_columns(self.strata.columns, table, "Each stratum has its own baseline hazard.")
+        if (wrong := (places := self.strata.positions(table)) < 0).any():
+            raise BayesregError(
+                f"{self.strata.grouping!r} is missing, or is a stratum that the fit has not seen, "
+                f"{where(table.index, wrong)}. Only a known stratum has a baseline hazard."
+            )
+        return places
 
     @cached_property
     def _is_plain(self) -> bool:

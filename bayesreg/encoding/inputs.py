@@ -19,6 +19,11 @@ from bayesreg.encoding.response import NUMBERS, ResponseReader
 from bayesreg.encoding.tables import as_column, as_table, has_names, is_lazy
 from bayesreg.errors import BayesregError
 
+_MANY_CLASSES = (
+    "If they have an order, list them in family=Ordinal(levels=[...]) (--levels). If not, fit each against "
+    "the rest, with scikit-learn's OneVsRestClassifier(br.BayesianClassifier())."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Arguments:
@@ -60,14 +65,25 @@ class Inputs:
     offset: pd.DataFrame | None = None  # if it was given as values
 
     @classmethod
-    def of(cls, data: Any, y: Any, weights: Any, offset: Any = None) -> Inputs:
+    def of(
+        cls, data: Any, y: Any, weights: Any, offset: Any = None, reader: ResponseReader = NUMBERS.response
+    ) -> Inputs:
         """`y` is None where the table holds the response, and the last two may name its columns."""
         table = outcome = as_table(data)
         source = next((each for each in (data, y) if isinstance(each, pd.DataFrame | pd.Series)), None)
         labeled = source is not None
         if source is not None and source is y and len(source) == len(table):
             table = table.set_axis(source.index)
-        if y is not None:
+        if y is not None and (several := reader.columns(y)) is not None:
+            has_labels = isinstance(y, pd.DataFrame)
+            outcome = pd.DataFrame(
+                {
+                    name: as_column(each, "y", table.index, labeled=has_labels).array
+                    for name, each in several.items()
+                },
+                table.index,
+            )
+        elif y is not None:
             outcome = as_column(y, "y", table.index, labeled=labeled).to_frame(response_name(y))
         if isinstance(weights, str):
             weights = table[[find_column(weights, table.columns.tolist())]]
@@ -91,22 +107,24 @@ class Inputs:
             others = (None if each is None else each.iloc[rows] for each in (self.weights, self.offset))
             yield Inputs(table, outcome, *others)
 
-    def check_response(self, response: Expression, *, may_be_labels: bool = False) -> None:
+    def check_response(self, plan: Plan, *, may_be_labels: bool = False) -> None:
         """Refuse a response that is also a predictor, and one of words where numbers are needed."""
-        if not isinstance(name := response.node, str) or len(self.table) == 0:
+        if not isinstance(name := plan.response.node, str) or len(self.table) == 0:
             return
         column = self.outcome[name]
-        if self.outcome is not self.table and name in self.table.columns and self.table[name].equals(column):
+        shared = [] if self.outcome is self.table else self.outcome.columns.intersection(self.table.columns)
+        for leak in (each for each in shared if self.table[each].equals(self.outcome[each])):
+            cure = "use a formula" if plan.companions else f"pass its name: (table, {leak!r})"
             raise BayesregError(
-                f"The response {name!r} is also a column of X, where it would predict itself. Drop it from "
-                f"X, or pass its name: (table, {name!r})."
+                f"The response {leak!r} is also a column of X, where it would predict itself. Drop it from "
+                f"X, or {cure}."
             )
         if may_be_labels or column.dtype.kind != "O":
             return
         labels, is_category = tally(as_labels(column)), isinstance(column.dtype, pd.CategoricalDtype)
         if labels and (is_category or not any(map(is_numeral, labels))):
             two_classes = "For two classes, pass family=Bernoulli() (--family bernoulli)."
-            cure = two_classes if len(labels) == 2 else "Choose a numeric one."
+            cure = two_classes if len(labels) == 2 else _MANY_CLASSES
             if is_category:
                 cure += (
                     " If its levels are quantities, convert it with astype(float) or, for the codes behind a "
@@ -144,6 +162,9 @@ def make_plan(
         response = response_name(arguments.y) if target is None else target
         named = is_lazy(arguments.table) or has_names(arguments.table)
         plan = Plan.of_columns(response, predictors, may_leave_out=named)
+        if target is None and (several := reader.columns(arguments.y)) is not None:
+            left = reader.left_side(reader.forms[0], [Expression(name, name) for name in several.columns])
+            plan = replace(plan, response=left.outcome, companions=left.companions)
     if isinstance(weights, str):
         plan = replace(plan, weights_column=find_column(weights, columns))
     if offset is not None:
@@ -159,7 +180,7 @@ def make_plan(
             Expression(f"offset({quoted(reserved[-1])})", reserved[-1]) if named_offset else offsets.GIVEN
         )
         plan = replace(plan, offsets=(source,))
-    return plan if intercept else replace(plan, intercept=False)
+    return replace(plan, intercept=reader.has_baseline or (plan.intercept and intercept))
 
 
 def response_name(y: Any) -> str:

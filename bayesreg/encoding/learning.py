@@ -50,7 +50,7 @@ def learn_clusterings(schema: Schema, cells: Cells) -> tuple[tuple[Clustering, .
 
 
 def learn_classes(outcome: Expression, rows: UsableRows, table: pd.DataFrame, event: Any) -> tuple[Any, ...]:
-    """The two classes as the caller's own values, where JSON can hold those, with the event second."""
+    """The two classes, with the event second."""
     column = table[outcome.node] if isinstance(outcome.node, str) else pd.Series()
     labels = in_order(tally(outcome_labels(outcome, rows.outcome)), declared_order(column))
     if len(labels) != 2:
@@ -60,13 +60,23 @@ def learn_classes(outcome: Expression, rows: UsableRows, table: pd.DataFrame, ev
         )
     if event is None and not isinstance(column.dtype, pd.CategoricalDtype):
         _refuse_quantities(labels, outcome.text, is_weighted=rows.weights is not None)
+    return _event_last(own_values(labels, outcome, column), event, outcome.text)
+
+
+def own_values(labels: list[str], outcome: Expression, column: pd.Series) -> tuple[Any, ...]:
+    """The caller's own values of these labels, where JSON can hold those."""
     if not isinstance(outcome.node, str):
-        return _event_last(tuple(map(float, labels)), event, outcome.text)
+        return tuple(map(float, labels))
     values = column.dropna().unique().tolist()
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
     own = {label(value): value for value in values if isinstance(value, str | int | float)}
-    classes = tuple(own.get(text, text) for text in labels)
-    return _event_last(classes, event, outcome.text)
+    return tuple(own.get(text, text) for text in labels)
+
+
+def learn_strata(schema: Schema, cells: Cells) -> Clustering | None:
+    """One stratum is the same as none."""
+    strata = Clustering.of(schema.plan.strata, cells.labels)[0] if schema.plan.strata else None
+    return strata if strata and strata.levels[1:] else None
 
 
 def learn_encoder(

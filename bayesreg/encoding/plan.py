@@ -43,6 +43,7 @@ class Plan:
     offsets: tuple[Expression, ...] = ()
     weights_column: str | None = None
     companions: Mapping[str, Expression] = field(default_factory=dict)  # as in `LeftSide`
+    strata: tuple[str, ...] = ()  # the columns whose levels each have a baseline hazard
 
     @classmethod
     def of_columns(cls, response: str, columns: Sequence[str], *, may_leave_out: bool) -> Plan:

@@ -35,9 +35,9 @@ def reencoded(
         raise BayesregError("Give offset= as values if the fit was given it so, and otherwise leave it out.")
     if weights is None and encoder.weights_column is not None:
         weights = encoder.weights_column
-    inputs = Inputs.of(X, y, weights, offset)
+    inputs = Inputs.of(X, y, weights, offset, family.response)
     inputs = inputs.with_table(with_index_as_id(inputs.table, encoder.repeating_ids))
-    if y is not None:
+    if y is not None and inputs.outcome.shape[1] == 1:
         inputs = replace(inputs, outcome=inputs.outcome.set_axis([encoder.response], axis=1))
 
     clusterings = tuple(each.columns for each in encoder.clusterings)
@@ -47,9 +47,12 @@ def reencoded(
         clusterings=clusterings,
         offsets=encoder.offsets,
         companions=encoder.companions,
+        strata=encoder.strata.columns if encoder.strata else (),
     )
     require_columns(
-        [*encoder.columns, *encoder.cluster_columns, *encoder.offset_columns], inputs.table, what="The table"
+        [*encoder.columns, *encoder.cluster_columns, *encoder.offset_columns, *plan.strata],
+        inputs.table,
+        what="The table",
     )
     require_columns(
         plan.response_columns(), inputs.outcome, "For a response apart from X, give data=(X, y).", "The table"

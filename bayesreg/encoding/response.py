@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
 import pandas as pd
 
-from bayesreg._util.types import Floats
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.formula.expressions import Expression, unknown_function
 
 if TYPE_CHECKING:
+    from bayesreg.encoding.encoder import Encoder
+    from bayesreg.encoding.plan import Plan
     from bayesreg.encoding.usable_rows import UsableRows
+
+STOP, START, EVENT, STRATUM = range(4)  # the columns of `Dataset.outcomes`, for survival times
 
 
 class LeftSide(NamedTuple):
@@ -31,6 +35,17 @@ class ResponseReader:
     reads_labels = False
     """Whether its column holds labels, which `learn_classes` then orders."""
 
+    has_baseline = False
+    """Whether the model has a level of its own, so that its columns are coded as beside an intercept."""
+
+    def columns(self, y: Any) -> pd.DataFrame | None:
+        """Values that came apart from the table, if they are the arguments of the first of `forms`."""
+        return None
+
+    def are_pieces(self, plan: Plan, outcome: pd.DataFrame, ids: pd.Series) -> bool:
+        """Whether the rows that share an id are the pieces of one observation, and so do not depend."""
+        return False
+
     def left_side(self, form: str, arguments: Sequence[Expression]) -> LeftSide:
         """From one of `forms`."""
         raise NotImplementedError
@@ -45,6 +60,12 @@ class ResponseReader:
 
     def precisions(self, companions: Mapping[str, Floats], index: pd.Index) -> Floats | None:
         """What the companions divide each row's variance by. A row with a response of 0 too is left out."""
+        return None
+
+    def spells(
+        self, y: Floats, companions: Mapping[str, Floats], strata: Indices, encoder: Encoder, index: pd.Index
+    ) -> Floats | None:
+        """For survival times, the columns of `Dataset.outcomes` after y."""
         return None
 
     def coded(self, values: Floats, precisions: Floats | None, name: str, index: pd.Index) -> Floats:

@@ -49,7 +49,7 @@ class UsableRows:
     weights: Floats | None
     tallies: Tallies
     offset: Cells  # what it is made from
-    clusters: Cells
+    clusters: Cells  # and any strata
     kept: Mask | None  # which of the table's rows these are, unless they are all
 
 
@@ -67,7 +67,7 @@ def read_rows(
     outcome = _read_outcome(schema.plan, inputs.outcome, reader)
     source = inputs.table if inputs.offset is None else inputs.offset
     offset = Cells.read(source, all_columns_of(schema.plan.offsets))
-    clusters = Cells.read(inputs.table, labeled=schema.plan.cluster_columns())
+    clusters = Cells.read(inputs.table, labeled=[*schema.plan.cluster_columns(), *schema.plan.strata])
     never_imputed, weights = _either(outcome.missing(), offset.missing(), clusters.missing()), None
     if inputs.weights is not None:
         cells = Cells.read(inputs.weights, inputs.weights.columns.tolist())
@@ -115,6 +115,8 @@ def _are_empty(plan: Plan, outcome: Cells, reader: ResponseReader, among: Mask) 
     empty = among & ~np.isnan(outcome.numbers).any(axis=1)
     cells = outcome.keep(empty)
     precisions = reader.precisions(values_of(plan.companions, cells), cells.index)
+    if precisions is None:
+        return np.zeros_like(empty)
     empty[empty] = (precisions == 0) & (plan.response.evaluate(cells.by_name(), cells.index)[:, 0] == 0)
     return empty
 

@@ -15,6 +15,7 @@ from bayesreg._util.types import Floats
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import NO_EFFECTS, Coefficients
+from bayesreg.estimates.mode.columns import training_predictor
 from bayesreg.estimates.response import Outcome
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
@@ -43,7 +44,8 @@ class _Outline:
     @classmethod
     def of(cls, regression: Regression) -> _Outline:
         design, outcome = regression.design, Outcome.of(regression)
-        return cls(design.encoder, regression.family, outcome, design.center, design.x_sd, design.intercept)
+        family, has_intercept = regression.family, regression.has_intercept
+        return cls(design.encoder, family, outcome, design.center, design.x_sd, has_intercept)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +60,8 @@ class Estimate:
         In the data's units, and 0 if the model has none.
     cluster_effect
         Each cluster's random intercept or slope by name. It is empty if the model has none.
+    cuts
+        The cut points of an `Ordinal` model, in the data's units. It is empty for any other.
     """
 
     coef: pd.Series
@@ -68,6 +72,7 @@ class Estimate:
     _centered_intercept: float
     _label: str
     _effects: Floats | None  # of the clusters, if they are known
+    _cuts: Floats
 
     @classmethod
     def _of(
@@ -91,11 +96,21 @@ class Estimate:
         centered_intercept: float,
         label: str,
         effects: Floats | None = None,
+        cuts: Floats | None = None,
         **details: Any,
     ) -> Self:
+        """Any `cuts` are by default the most likely, given the rest."""
         design, beta = regression.design, beta + 0.0  # no negative zeros
+        if cuts is None and regression.family.coords:
+            found = Coefficients(
+                design.scaling.to_scaled(beta), 0.0, NO_EFFECTS if effects is None else effects
+            )
+            cuts = (
+                regression.row_likelihood.best_cuts(training_predictor(regression, found))
+                + beta @ design.center
+            )
         coef = pd.Series(beta, index=pd.Index(design.names, name="coef"), name=label, copy=True)
-        intercept = float(centered_intercept - beta @ design.center)
+        intercept = float(centered_intercept - beta @ design.center) if regression.has_intercept else 0.0
         return cls(
             coef=coef,
             intercept=intercept,
@@ -105,6 +120,7 @@ class Estimate:
             _centered_intercept=float(centered_intercept),
             _label=label,
             _effects=effects,
+            _cuts=np.zeros(0) if cuts is None else cuts,
             **details,
         )
 
@@ -122,10 +138,17 @@ class Estimate:
         index = pd.Index(labels, name="cluster")
         return pd.Series(self._coefficients.effects, index=index, name=self._label, copy=True)
 
-    def predict(
-        self, new: Any, *, unseen: str = "raise", offset: Any = None, scale: str = "model"
-    ) -> pd.Series:
-        """The mean of y for each new row. For a binary response, the probability of the event.
+    @property
+    def cuts(self) -> pd.Series:
+        """The cut points of an `Ordinal` model, by the two levels that each lies between."""
+        labels = [label for each in self._outline.family.coords.values() for label in each]
+        return pd.Series(self._cuts, index=pd.Index(labels, name="between"), name=self._label, copy=True)
+
+    def predict(self, new: Any, *, unseen: str = "raise", offset: Any = None, scale: str = "model") -> Any:
+        """The mean of y for each new row, as a Series. For a binary response, the probability of the event.
+
+        Ordered classes get a table of each level's probability. Survival times get the hazard, over that of
+        a row whose columns are at their means.
 
         A row gets its cluster's effect, or an effect of 0 if the cluster is new.
 
@@ -148,19 +171,23 @@ class Estimate:
         offset = encoder.new_offset(offset, table, table.index, labeled=labeled)
         pieces = encoder.predictors_in_pieces(table, unseen=unseen, offset=offset)
         mean = np.concatenate([self._mean(rows) for _, rows in pieces])
+        index = new.index if labeled else None
+        if mean.ndim > 1:
+            return pd.DataFrame(mean, index, pd.Index(list(encoder.classes or ()), name=encoder.response))
         values, name = (inverse(mean), inverse.column) if inverse else (mean, encoder.response)
-        return pd.Series(values, index=new.index if labeled else None, name=name)
+        return pd.Series(values, index=index, name=name)
 
     def _mean(self, rows: Predictors) -> Floats:
         outline, effects = self._outline, self._coefficients.effects
-        linear = self._centered_intercept + (rows.X - outline.center) @ self._beta
+        linear = self._centered_intercept * outline.has_intercept + (rows.X - outline.center) @ self._beta
         if rows.clusters is not None:
             counts = [len(each.levels) for each in outline.encoder.clusterings]
             places = rows.clusters.clip(0) + np.cumsum([0, *counts[:-1]])
             linear += np.sum(
                 effects[places] * (rows.clusters >= 0) * outline.encoder.multipliers(rows.X), axis=1
             )
-        return outline.family.mean(linear if rows.offset is None else linear + rows.offset)
+        family = outline.family.holding({"cut_centered": self._cuts - self._beta @ outline.center})
+        return family.predicted(linear if rows.offset is None else linear + rows.offset)
 
     def __repr__(self) -> str:
         rows, footer = self._rows()
@@ -191,7 +218,13 @@ class Estimate:
         if self._effects is not None and len(self._effects):
             footer.append(f"The effects of the {len(self._effects):,} clusters are in .cluster_effect.")
         rows = [(_shortened(outline.encoder.names[j]), number(self.coef.iloc[j], 5)) for j in shown]
-        return [("(intercept)", number(self.intercept, 5))] * outline.has_intercept + rows, footer
+        return [(name, number(value, 5)) for name, value in self._intercepts.items()] + rows, footer
+
+    @property
+    def _intercepts(self) -> dict[str, float]:
+        """The intercept or the cut points, by their labels in a table."""
+        cuts = {f"(cut {between})": value for between, value in self.cuts.items()}
+        return {"(intercept)": self.intercept} if self._outline.has_intercept else cuts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -223,7 +256,7 @@ class Mode(_AtPenalty):
     kind : {"conditional", "joint"}
         Whether σ was held at a value or maximised over.
     sigma
-        That value of σ. It is 1 for a binary response or a count.
+        That value of σ. It is 1 for a family that has none.
     prior
         The prior, with the numbers at which its parameters were held.
     penalty
@@ -284,7 +317,7 @@ class Mode(_AtPenalty):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PenalizedEstimate(_AtPenalty):
-    """A fit by scikit-learn or, for a group lasso, by skglm, with `coef` and `intercept` as in `Estimate`.
+    """A fit by scikit-learn, or by skglm for groups or survival times. It is an `Estimate`.
 
     Attributes
     ----------

@@ -16,7 +16,9 @@ _COLUMNS_AT_ONCE = 1000
 
 
 def learned_nuisances(regression: Regression) -> list[str]:
-    return [name for name, value in regression.nuisances.items() if isinstance(value, Hyperprior)]
+    """Those that an estimate needs a number for."""
+    learned = (name for name, value in regression.nuisances.items() if isinstance(value, Hyperprior))
+    return [name for name in learned if name not in regression.family.gaps]
 
 
 def median_nuisances(regression: Regression, draws: Mapping[str, Any], sigma: float) -> dict[str, float]:

@@ -24,7 +24,8 @@ class Outcome:
         """A probability is on the response's scale already."""
         encoder = regression.design.encoder
         expression = encoder.outcome
-        if regression.family.response.event(encoder) or isinstance(expression.node, str):
+        response = regression.family.response
+        if response.event(encoder) or response.has_baseline or isinstance(expression.node, str):
             return cls(None)
         return cls(expression, _obstacle(regression, expression))
 

@@ -13,10 +13,12 @@ import numpy as np
 from bayesreg._numba.compiled import GENERATOR, VECTOR, bind, caller_of
 from bayesreg._util.checks import positive
 from bayesreg._util.types import Floats
+from bayesreg.encoding.dataset import Dataset
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.errors import BayesregError
 from bayesreg.families.links import Link, Subject
 from bayesreg.families.responses import Response
+from bayesreg.families.row_likelihood import RowLikelihood
 from bayesreg.priors.hyperpriors import Beta, Hyperprior, Jeffreys, Parameter, Pareto
 
 VALUES, SLOPES, CURVATURES = 0, 1, 2  # the rows of what `Family.rows` writes
@@ -24,7 +26,9 @@ VALUES, SLOPES, CURVATURES = 0, 1, 2  # the rows of what `Family.rows` writes
 ROWS = numba.float64(VECTOR, VECTOR, VECTOR, VECTOR, numba.float64[:, ::1])
 AUGMENT = numba.void(GENERATOR, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR)
 IN_PARAMETERS = numba.float64(VECTOR, VECTOR, VECTOR, VECTOR, VECTOR, VECTOR)
+DRAW_BASELINE = numba.void(GENERATOR, VECTOR, VECTOR, VECTOR, numba.float64[:, ::1])
 call_rows, call_augment, call_in_parameters = caller_of(ROWS), caller_of(AUGMENT), caller_of(IN_PARAMETERS)
+call_draw_baseline = caller_of(DRAW_BASELINE)
 
 _LEAST_WORKING_WEIGHT = 1e-30  # of a row's own
 
@@ -32,6 +36,26 @@ _LEAST_WORKING_WEIGHT = 1e-30  # of a row's own
 class Cure(NamedTuple):
     model: str  # for a report's reader, such as "A negative binomial model"
     instruction: str  # for its author
+
+
+class Intercepts(NamedTuple):
+    """The posterior's variable for the level of the response. One that has a `dim` is a vector."""
+
+    name: str
+    sign: float  # of its part in the linear predictor
+    dim: str | None = None
+
+    @property
+    def centered(self) -> str:
+        """The name of the same where the columns are at their means, and not at zero."""
+        return f"{self.name}_centered"
+
+    def moved(self, values: Any, rise: Any) -> Any:
+        """Where the columns' part of the linear predictor is higher by `rise`."""
+        return values + self.sign * (rise[..., None] if self.dim else rise)
+
+
+INTERCEPT = Intercepts("intercept", 1.0)
 
 
 class Family(ABC):
@@ -54,6 +78,11 @@ class Family(ABC):
 
     has_atoms: bool = False
     """Whether some values of a real response have a probability, and not a density."""
+
+    is_partial: ClassVar[bool] = False
+    """Whether it is a partial likelihood, which is not a sum over independent rows, and cannot be drawn."""
+
+    intercepts: ClassVar[Intercepts | None] = INTERCEPT
 
     # What it is.
 
@@ -137,8 +166,23 @@ class Family(ABC):
             object.__setattr__(held, name, values[name])
         return held
 
-    def with_defaults(self) -> Self:
+    def with_defaults(self, encoder: Encoder) -> Self:
         return self.holding(self.parameters)
+
+    @property
+    def gaps(self) -> dict[str, Parameter]:
+        """The distances between its `intercepts`. Samplers draw them, and estimates maximise over them."""
+        return {}
+
+    @property
+    def coords(self) -> dict[str, list[str]]:
+        """The labels of its `intercepts`, if they are several."""
+        return {}
+
+    @property
+    def further_flats(self) -> int:
+        """How many more parameters with flat priors it has than one intercept."""
+        return len(self.gaps) - (self.intercepts is None)
 
     @property
     def constants(self) -> tuple[float, ...]:
@@ -146,6 +190,9 @@ class Family(ABC):
         return ()
 
     # The likelihood.
+
+    def given(self, data: Dataset) -> RowLikelihood:
+        return RowLikelihood(self, data)
 
     @staticmethod
     @abstractmethod
@@ -180,6 +227,10 @@ class Family(ABC):
     def mean(self, linear: Floats) -> Floats:
         return self.link.inverse(linear)
 
+    def predicted(self, linear: Floats) -> Floats:
+        """What a point estimate predicts for each row."""
+        return self.mean(linear)
+
     def working(self, y: Floats, linear: Floats, sigma: float, weights: Floats) -> tuple[Floats, Floats]:
         """Weights and responses whose least squares has this likelihood's gradient at `linear`.
 
@@ -197,13 +248,24 @@ class Family(ABC):
             terms,
         )
         bind(self.rows, *arguments)(*arguments)
-        slopes, curvatures = sigma**2 * terms[SLOPES], sigma**2 * terms[CURVATURES]
-        # The floor bounds the working response of a badly fitted row. It leaves the gradient exact.
+        return self.working_from(linear, sigma**2 * terms[SLOPES], sigma**2 * terms[CURVATURES], weights)
+
+    def working_from(
+        self, linear: Floats, slopes: Floats, curvatures: Floats, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        """A floor bounds the working response of a badly fitted row. It leaves the gradient exact."""
         floor = np.maximum(
             np.abs(slopes) / self.link.farthest_working_response, _LEAST_WORKING_WEIGHT * weights
         )
         curvatures = np.maximum(curvatures, floor)
         return curvatures, linear + slopes / curvatures
+
+    def peak(self, y: Floats, sigma: float, precisions: Floats, frequencies: Floats) -> tuple[Floats, Floats]:
+        """For columns of rows: a linear predictor that suits each, and its working weight there."""
+        center = self.link(self.response.interior(y, precisions))
+        return center, self.working(y[:, 0], center[:, 0], sigma, (precisions * frequencies)[:, 0])[0][
+            :, None
+        ]
 
     def null_predictor(self, y: Floats) -> float:
         """A linear predictor that suits all the rows about as well as a constant can, to start from."""
@@ -231,8 +293,17 @@ class Family(ABC):
     It is the log-likelihood less any terms that do not involve `parameters`, which `rows` may then drop.
     """
 
+    in_gaps: ClassVar[Any] = None
+    """With `gaps`: as `rows`, but it begins the row of slopes with those in the gaps."""
+
+    draw_baseline: ClassVar[Any] = None
+    """If it `is_partial`: compiled `draw_baseline(rng, linear, weights, theta, scratch)`, into `theta`."""
+
+    rows_given_baseline: ClassVar[Any] = None
+    """As `rows`, after `draw_baseline`. The rows are then independent."""
+
     referee: ClassVar[str | None] = None
-    """The key in `estimates.sklearn.referees` of other packages' estimators of the same loss."""
+    """The key in `estimates.referees.packages` of other packages' estimators of the same loss."""
 
     variance: Any = None
     """`variance(mean)` at a precision of 1, if the mean and `parameters` settle it."""

@@ -138,3 +138,23 @@ class LogRate(Log):
 
     def multiplied(self, subject: Subject) -> str:
         return f"the rate of {subject.response}" if subject.has_offset else super().multiplied(subject)
+
+
+class LogHazard(Log):
+    """The mean is a hazard, over that of a row whose columns are at their means."""
+
+    safe_steps = (-1.5, 1.5)
+    ratio = "hazard ratio"
+
+    def scale(self, subject: Subject) -> str:
+        return "log hazard"
+
+    def multiplied(self, subject: Subject) -> str:
+        return "the hazard (the rate of the event among those still at risk)"
+
+
+class CumulativeLogit(Logit):
+    """The logit, in the words for ordered classes."""
+
+    def multiplied(self, subject: Subject) -> str:
+        return f"the odds of a higher {subject.response}"

@@ -48,8 +48,19 @@ class Response(ResponseReader):
     intervals: tuple[str, ...] = ("observation", "mean")
     """What a prediction's interval can be for. The first is the default."""
 
-    check: Literal["density", "frequencies", "calibration"] = "density"
-    """The figure that sets it beside replicates."""
+    no_observation = (
+        'A new class has no useful interval. Use kind="mean" (--kind mean) for its probability, or in Python '
+        "predict_draws."
+    )
+    """Why `intervals` lacks "observation", if it does."""
+
+    check: Literal["density", "frequencies", "calibration", "levels", "survival"] = "density"
+    """The figure that sets it beside what the model predicts."""
+
+    cure_for_misfit = (
+        "A skewed response may need log(y), a curve may need bs(x), and outliers may need family=StudentT() "
+        "(--family student-t)."
+    )
 
     separation = ""
     """What columns do that let some rows' likelihoods rise without end, and lower none."""
@@ -72,6 +83,11 @@ class Response(ResponseReader):
         """If the mean is a probability."""
         return None
 
+    def described(self, encoder: Encoder) -> str:
+        """What follows "is used to predict"."""
+        event = self.event(encoder)
+        return f"whether {event.clause}" if event else encoder.response
+
     def interior(self, y: Floats, precisions: Any) -> Floats:
         """A mean that suits each row, and that is not at an end of its range."""
         return y
@@ -84,16 +100,27 @@ class Response(ResponseReader):
         """A clause, for columns whose coefficients the data bound on one side only."""
         return f"The data bound the coefficients of {columns} on one side only"
 
+    # In the rest, y is `Dataset.outcomes`.
+
     def lack(self, y: Floats) -> str:
         """What these rows need before an intercept can be fitted to them, if anything."""
         return ""
 
-    def strata(self, y: Floats) -> Floats:
+    def fold_groups(self, y: Floats) -> Floats:
         """Equal for the rows that folds should share out evenly."""
         return np.zeros(len(y))
 
+    def average(self, y: Floats, weights: Floats) -> Any:
+        """The best prediction that is the same for all these rows."""
+        return np.average(y, weights=weights)
+
+    def losses(self, y: Floats, predicted: Floats, weights: Floats) -> list[Floats]:
+        """By row, with its weight. The first is the main one, and any other is less at a far row's mercy."""
+        squares = weights * (y - predicted) ** 2
+        return [squares] if self.is_bounded else [squares, weights * np.abs(y - predicted)]
+
     def scores(self, y: Floats, predicted: Floats, weights: Floats) -> dict[str, float]:
-        """Of predicted means."""
+        """Of what `Family.predicted` gives."""
         error = float(np.average((y - predicted) ** 2, weights=weights))
         spread = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
         return {"rmse": math.sqrt(error), "r2": 1 - error / spread if np.ptp(y) else math.nan}
@@ -144,7 +171,7 @@ class Proportions(Response):
     def lack(self, y: Floats) -> str:
         return "" if y.max() > 0 and y.min() < 1 else "both classes"
 
-    def strata(self, y: Floats) -> Floats:
+    def fold_groups(self, y: Floats) -> Floats:
         return self.unbounded(y)
 
     def scores(self, y: Floats, predicted: Floats, weights: Floats) -> dict[str, float]:

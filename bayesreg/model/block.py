@@ -169,7 +169,8 @@ class Block:
     def default_strength(self) -> Hyperprior | R2:
         design = self.design
         if not self.family.is_additive:
-            flats, columns_per_row = design.n - design.dof, len(self.columns) / design.n
+            flats = design.n - design.dof + self.family.further_flats
+            columns_per_row = len(self.columns) / design.n
             return self.prior.default_strength_under_link(self._signal, flats, columns_per_row)
         return self.prior.default_strength(self._signal, design.y_sd, design.total_weight)
 

@@ -34,7 +34,9 @@ def relocated(regression: Regression, draws: dict[str, Floats], sign: float = 1.
         return draws
     beta = _beta(regression)
     steps = {f"{block.prefix}beta_scaled": regression.location[block.span] for block in regression.blocks}
-    steps |= {"beta_scaled": regression.location, "beta": beta, "intercept": -beta @ regression.design.center}
+    steps |= {"beta_scaled": regression.location, "beta": beta}
+    if kind := regression.intercepts:
+        steps[kind.name] = -kind.sign * beta @ regression.design.center
     return draws | {name: draws[name] + sign * step for name, step in steps.items() if name in draws}
 
 
@@ -49,8 +51,8 @@ def with_unseen(
             prior.location, prior.strength, design.column_signs[j], draws["beta"].shape[:2], rng
         )
         draws = draws | {"beta": draws["beta"] + drawn[..., None] * (np.arange(len(design.names)) == j)}
-        if design.intercept:
-            draws["intercept"] = draws["intercept"] - drawn * design.center[j]
+        if kind := regression.intercepts:
+            draws[kind.name] = kind.moved(draws[kind.name], -drawn * design.center[j])
     return draws
 
 

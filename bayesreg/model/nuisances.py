@@ -11,8 +11,9 @@ from bayesreg.priors.hyperpriors import Hyperprior, log_density, typical_value
 
 def first_nuisances(regression: Regression) -> dict[str, float]:
     """A learned one is somewhat below the middle of its hyperprior, where a poor fit does least harm."""
+    gaps = regression.row_likelihood.best_gaps(regression.null_linear()) if regression.family.gaps else {}
     return {
-        name: typical_value(each) / (2 if isinstance(each, Hyperprior) else 1)
+        name: gaps.get(name) or typical_value(each) / (2 if isinstance(each, Hyperprior) else 1)
         for name, each in regression.nuisances.items()
     }
 
@@ -26,14 +27,14 @@ def improved_nuisances(
     """
     from scipy.optimize import minimize_scalar
 
-    family, y, weights = regression.family.holding(values), regression.y, regression.row_weights
-    better, edges = dict(values), regression.clusters.edges
+    gaps, edges = regression.row_likelihood.best_gaps(linear), regression.clusters.edges
+    better = values | gaps
     for k, (name, prior) in enumerate(regression.nuisances.items()):
-        if not isinstance(prior, Hyperprior):
+        if name in gaps or not isinstance(prior, Hyperprior):
             continue
         if k < len(regression.effect_blocks):
             own, theta = slice(edges[k], edges[k + 1]), values[name] ** 2
-            totals = regression.clusters.totals(family.working(y, linear, sigma, weights)[0])[own]
+            totals = regression.clusters.totals(regression.holding(values).working(linear, sigma)[0])[own]
             determined = np.sum(theta * totals / (1 + theta * totals))
             better[name] = math.sqrt((np.sum((effects[own] / sigma) ** 2) + theta) / (determined + 1))
             continue

@@ -19,6 +19,8 @@ def require_proper(regression: Regression) -> None:
     _ = design.reduced  # refuses collinear unpenalised columns
     if design.data is not None and regression.offset is not None:
         regression.family.link.require_usable_offset(regression.offset)
+    if regression.family.is_partial:
+        _require_contrasts(regression)
     require_enough_overlap(regression)
     if not isinstance(sigma, Hyperprior):
         return
@@ -81,6 +83,11 @@ def require_extensible(regression: Regression) -> None:
             f"The {listing(design.encoder.companions)} belong to the likelihood. Write y ~ x here, with "
             "sigma=1 and no family, and use them in your own."
         )
+    if design.intercept and not regression.has_intercept:
+        raise BayesregError(
+            f"The baseline of {type(regression.family).__name__}() belongs to its likelihood. Build the "
+            "model with sigma=1, intercept=False and no family, and add your own."
+        )
     if design.rows("likelihood=False").weights is not None:
         raise BayesregError(
             "weights belong to the likelihood. Leave them out here, and use them in your own."
@@ -92,6 +99,30 @@ def require_extensible(regression: Regression) -> None:
         )
     if len(design.unpenalized):
         _ = design.reduced  # refuses collinear ones
+
+
+def _require_contrasts(regression: Regression) -> None:
+    """A partial likelihood says nothing of a column that is the same for all the rows that it compares."""
+    design, likelihood, linear = regression.design, regression.row_likelihood, regression.null_linear()
+    if not len(likelihood.pairs(linear).higher):
+        raise BayesregError(
+            "No event has another row at risk beside it, so there is nothing to compare. Check the times, "
+            "and any strata."
+        )
+    columns = regression.columns[: regression.flats]
+    weighted, absorbed = (
+        columns * np.sqrt(likelihood.working(linear, 1.0)[0]),
+        likelihood.absorbed(columns, linear),
+    )
+    sizes = np.sqrt(columns**2 @ likelihood.weights)
+    values, vectors = np.linalg.eigh((weighted @ weighted.T - absorbed @ absorbed.T) / np.outer(sizes, sizes))
+    if values[0] < 1e-11:
+        names = listing(map(repr, design.names_of(design.unpenalized[np.abs(vectors[1:, 0]) > 1e-3])))
+        raise BayesregError(
+            f"The rows that are at risk together do not differ in {names}, so with no penalty the posterior "
+            "is improper. A column that is constant within strata, or that only follows time, can have no "
+            "effect. Leave it out."
+        )
 
 
 def _require_replicates(regression: Regression) -> None:

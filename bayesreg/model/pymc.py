@@ -20,7 +20,6 @@ from bayesreg.model.units import (
     standardize,
     value_transforms,
 )
-from bayesreg.model.weighted import Weighted
 from bayesreg.priors.centering import Centering
 from bayesreg.priors.hyperpriors import variable
 from bayesreg.priors.improper import Flat
@@ -75,9 +74,13 @@ def build(
         beta = pm.Deterministic("beta", _in_data_units(design.scaling, scaled), dims="coef")
 
         centered: Any = 0.0
-        if design.intercept:
-            centered = Flat("intercept_centered", start.intercept)
-            pm.Deterministic("intercept", centered - pt.dot(beta, design.center))
+        if kind := regression.intercepts:
+            if regression.has_intercept:
+                centered = values[kind.centered] = Flat(kind.centered, start.intercept)
+            else:
+                values[kind.centered] = regression.row_likelihood.intercept_variable(kind.centered)
+            at_zero = kind.moved(values[kind.centered], -pt.dot(beta, design.center))
+            pm.Deterministic(kind.name, at_zero, dims=kind.dim)
 
         effects = _effects(regression, sigma, for_nuts or not likelihood) if regression.has_clusters else None
         if not likelihood:
@@ -92,7 +95,8 @@ def build(
             linear = sum(offset, centered + pt.dot(Z, scaled))
             if effects is not None:
                 linear += (effects[regression.clusters.places] * _multipliers(regression, for_nuts)).sum(0)
-            _observe(regression, linear, values)
+            model.add_coord("obs", np.arange(design.n))
+            regression.row_likelihood.observe(linear, values)
     standardize(model, regression, value_transforms(regression, start))
     setattr(model, _BUILT, Built(regression, frozenset(model.named_vars), likelihood, data))
     return model
@@ -163,19 +167,6 @@ def _effects(regression: Regression, sigma: Any, is_partly_centered: bool) -> An
     multiplier = Centering(sigma * cluster_errors(regression)).multiplier(sd)
     raw = pm.Normal("raw_cluster_effect", 0.0, sd / multiplier, dims="cluster")
     return pm.Deterministic("cluster_effect", multiplier * raw, dims="cluster")
-
-
-def _observe(regression: Regression, linear: Any, values: dict[str, Any]) -> None:
-    rows, family = regression.design.dataset, regression.family.holding(values)
-    pm.modelcontext(None).add_coord("obs", np.arange(len(rows.y)))
-    precisions = or_one(rows.precisions)
-    observed = family.response.observed(rows.y, precisions)
-    if rows.frequencies is None:
-        family.observe("y", linear, values["sigma"], precisions, observed, "obs")
-    else:
-        with pm.Model(coords={"obs": np.arange(len(rows.y))}, model=None):
-            plain = family.observe("y", linear, values["sigma"], precisions, observed, "obs")
-        Weighted("y", plain, rows.frequencies, observed=observed.astype(plain.dtype), dims="obs")
 
 
 def _linear_predictor(regression: Regression, beta: Any, centered: Any, effects: Any) -> dict[str, Any]:

@@ -23,7 +23,8 @@ from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.design.moments import Moments, compress
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError, refuse, warn
-from bayesreg.families.base import Family
+from bayesreg.families.base import INTERCEPT, Family, Intercepts
+from bayesreg.families.row_likelihood import RowLikelihood
 from bayesreg.model.block import REST, Block, BlockPrior, arranged
 from bayesreg.model.clusters import Clusters
 from bayesreg.model.effect_block import EffectBlock, effect_blocks
@@ -59,7 +60,7 @@ class Regression:
     ) -> Regression:
         """Check the parts, and fill in the defaults that depend on the data."""
         priors = (BlockPrior(prior),) if isinstance(prior, Prior) else tuple(prior)
-        design = arranged(design, priors)
+        design, family = arranged(design, priors), family.with_defaults(design.encoder)
         has_point_mass = any(each.prior.has_point_mass for each in priors)
         _require_columns(design, may_all_be_flat=not has_point_mass)
         _require_signable(design)
@@ -67,7 +68,7 @@ class Regression:
         blocks = zip(priors, Block.each(design, family, priors), strict=True)
         priors = tuple(each._replace(prior=block.prior_with_defaults()) for each, block in blocks)
         effects = effect_blocks(cluster_scale, design, family)
-        return cls(design, (*priors, *effects), sigma, family.with_defaults())
+        return cls(design, (*priors, *effects), sigma, family)
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
@@ -94,6 +95,15 @@ class Regression:
         """Whether the cross-products of X and y stand for the rows."""
         return self.family.is_least_squares and not self.has_clusters
 
+    @property
+    def intercepts(self) -> Intercepts | None:
+        return self.family.intercepts if self.design.intercept else None
+
+    @property
+    def has_intercept(self) -> bool:
+        """In its results. The design has one even where the family's baseline stands for it."""
+        return self.intercepts is INTERCEPT
+
     # Clusters, and what else the likelihood depends on beside the coefficients and σ.
 
     @property
@@ -106,8 +116,9 @@ class Regression:
 
     @property
     def nuisances(self) -> dict[str, Parameter]:
-        """The effects' scales and then the family's parameters. An estimate needs a number for each."""
-        return {block.scale_name: block.scale for block in self.effect_blocks} | self.family.parameters
+        """The effects' scales, the family's parameters and its gaps. An estimate holds all but the last."""
+        scales = {block.scale_name: block.scale for block in self.effect_blocks}
+        return scales | self.family.parameters | self.family.gaps
 
     @property
     def learned_effect_blocks(self) -> list[EffectBlock]:
@@ -340,6 +351,7 @@ class Regression:
     def coords(self) -> dict[str, list[str]]:
         design = self.design
         coords = {"coef": list(design.names), self.dims: design.names_of(design.penalized)}
+        coords |= self.family.coords
         if len(design.unpenalized):
             coords["unpenalized_coef"] = design.names_of(design.unpenalized)
         if any(block.prior.has_point_mass for block in self.blocks):
@@ -359,6 +371,15 @@ class Regression:
     def flats(self) -> int:
         """How many coefficients have a flat prior: the intercept, then the unpenalised columns."""
         return self.design.n - self.design.dof
+
+    @property
+    def flat_parameters(self) -> int:
+        """As `flats`, with any baseline's parameters in the intercept's place."""
+        return self.flats + self.family.further_flats
+
+    @cached_property
+    def row_likelihood(self) -> RowLikelihood:
+        return self.family.given(self.design.rows(type(self.family).__name__))
 
     @cached_property
     def columns(self) -> Floats:
@@ -395,9 +416,7 @@ class Regression:
 
     def log_likelihood(self, linear: Floats, sigma: float) -> Floats:
         """Of each row, along the last axis of `linear`. The family's parameters must be numbers."""
-        data = self.design.dataset
-        each = self.family.log_density(self.y, linear, sigma, or_one(data.precisions))
-        return each if data.frequencies is None else data.frequencies * each
+        return self.row_likelihood.log_likelihood(linear, sigma)
 
     @cached_property
     def observations(self) -> Floats:
@@ -406,31 +425,13 @@ class Regression:
         trials = or_one(data.precisions) if self.family.response.is_discrete else 1.0
         return trials * (np.ones(len(data.y)) if data.repeats is None else data.repeats.astype(float))
 
-    @cached_property
-    def unbounded(self) -> Floats:
-        """As `Response.unbounded`. Sums of squares have no such rows, and give an empty array."""
-        return np.zeros(0) if self.design.data is None else self.family.response.unbounded(self.y)
-
     def null_linear(self) -> Floats:
         """The linear predictor of `null_intercept` and any offset."""
         linear = np.full(self.design.n, self.null_intercept())
         return linear if self.offset is None else linear + self.offset
 
     def null_intercept(self) -> float:
-        """One that suits the rows about as well as any can with no other terms, to start from."""
-        if not self.design.intercept:
-            return 0.0
-        y, offset, start = self.y, self.offset, self.family.null_predictor(self.y)
-        if self.family.is_additive or (offset is None and self.design.dataset.weights is None):
-            return start
-        from scipy.optimize import brentq
-
-        offset = np.zeros(len(y)) if offset is None else offset
-
-        def excess(intercept: float) -> float:
-            return float(self.row_weights @ (self.family.mean(intercept + offset) - y))
-
-        return brentq(excess, start - offset.max() - 100, start - offset.min() + 100, xtol=1e-6)
+        return self.row_likelihood.null_intercept() if self.design.intercept else 0.0
 
     @cached_property
     def row_weights(self) -> Floats:
@@ -497,12 +498,8 @@ class Regression:
 
     def working(self, linear: Floats, sigma: float) -> tuple[Floats, Floats]:
         """The family's working weights, and its working response less any offset."""
-        data = self.design.dataset
-        precisions = np.ones(len(data.y)) if data.precisions is None else data.precisions
-        weights, working_y = self.family.working(self.y, linear, sigma, precisions)
-        return weights * or_one(
-            data.frequencies
-        ), working_y if self.offset is None else working_y - self.offset
+        weights, working_y = self.row_likelihood.working(linear, sigma)
+        return weights, working_y if self.offset is None else working_y - self.offset
 
 
 def _checked_sigma(sigma: Any, design: Design, family: Family, *, scaled: bool) -> Parameter:

@@ -3,31 +3,31 @@
 If the predictors classify every row of a logistic regression correctly, the likelihood stays near 1 however
 wide the prior is, and the flat coefficients that keep it there fill a volume that grows as spread^flats. So
 the posterior's tail is the prior's, less that many powers. Counts have the like where some columns single out
-zeros. `Regression.unbounded` says which rows are of that kind.
+zeros, and ranks where some columns put every row in its place. `RowLikelihood.pairs` says what each needs.
 """
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats, Indices
-from bayesreg.design.moments import compress
 from bayesreg.errors import BayesregError, warn
+from bayesreg.families.row_likelihood import Pairs
 from bayesreg.model.block import Block
 from bayesreg.model.regression import Regression
 from bayesreg.priors.hyperpriors import log_density
 
 _CANDIDATES = 7
-_INFEASIBLE = 2  # linprog's status
+_FEWEST_ADDED = 50  # pairs, in each round of a linear program
 
 
 def require_enough_overlap(regression: Regression) -> None:
     design, response = regression.design, regression.family.response
-    if not regression.unbounded.any():
+    if not _can_recede(regression):
         return
-    if lack := response.lack(regression.y):
+    if lack := response.lack(design.dataset.outcomes):
         raise BayesregError(
             f"The response {design.encoder.response!r} is {regression.y[0]:g} in every row, and a fit "
             f"needs {lack}."
@@ -40,14 +40,14 @@ def require_enough_overlap(regression: Regression) -> None:
         )
     if len(regression.factors) == 0:
         return
-    if names := _few_that_separate(regression, regression.flats):
+    if names := _few_that_separate(regression, regression.flat_parameters):
         raise BayesregError(
             f"{response.no_overlap(names + _and_flats(regression))}, so the posterior "
             f"under {_heaviest_tailed(regression)} is improper. Check that the response has not leaked into "
             "the predictors, or use ParkCasella() (--prior park-casella)."
         )
     widest = min(regression.blocks, key=_spread_tail_index)
-    if _spread_tail_index(widest) <= regression.flats and is_separable(regression):
+    if _spread_tail_index(widest) <= regression.flat_parameters and is_separable(regression):
         raise BayesregError(
             f"The predictors {response.separation}, so the posterior under {widest.prior} is improper. "
             f"Leave {widest.strength_name} at its default, or give it a number."
@@ -61,18 +61,18 @@ def warn_if_no_mean(regression: Regression) -> None:
 
 def mean_obstacle(regression: Regression) -> str | None:
     """Why the coefficients have no posterior mean, if they have none."""
-    if len(regression.factors) == 0 or not regression.unbounded.any():
+    if len(regression.factors) == 0 or not _can_recede(regression):
         return None
     widest, response = min(regression.blocks, key=_spread_tail_index), regression.family.response
     names = _splitting(regression, ties=True) if regression.tail_index <= 1 else ""
-    if not names and (names := _few_that_separate(regression, regression.flats + 1)):
+    if not names and (names := _few_that_separate(regression, regression.flat_parameters + 1)):
         names += _and_flats(regression)
     if names:
         return (
             f"{response.no_overlap(names)}, so under {_heaviest_tailed(regression)} there is no posterior "
             "mean. Use medians and intervals, or ParkCasella() (--prior park-casella)."
         )
-    if _spread_tail_index(widest) <= regression.flats + 1 and is_separable(regression):
+    if _spread_tail_index(widest) <= regression.flat_parameters + 1 and is_separable(regression):
         return (
             f"The predictors {response.separation}, so under {widest.prior} the coefficients have no "
             f"posterior mean. Use their medians and intervals, or leave {widest.strength_name} at its "
@@ -84,22 +84,48 @@ def mean_obstacle(regression: Regression) -> str | None:
 def is_separable(regression: Regression) -> bool:
     """Whether some coefficients put every row strictly on its own side."""
     design = regression.design
-    if not (len(regression.unbounded) and regression.unbounded.all()):
+    if not (_can_recede(regression) and regression.row_likelihood.can_separate):
         return False
-    return design.reduced.rank == design.dof or _separates(_signed(regression, len(regression.columns)))
+    return design.reduced.rank == design.dof or _separates(regression, regression.columns)
 
 
-def _separates(signed: Floats) -> bool:
+def _can_recede(regression: Regression) -> bool:
+    return regression.design.data is not None and bool(regression.row_likelihood.pull.any())
+
+
+def _separates(regression: Regression, columns: Floats) -> bool:
+    return _in_order(regression, _unit(columns), np.zeros(len(columns)), 1.0, (None, None)) is not None
+
+
+def _in_order(
+    regression: Regression, columns: Floats, cost: Floats, margin: float, bounds: tuple[Any, Any]
+) -> Floats | None:
+    """The cheapest coefficients that put every pair in order by the margin, if any do.
+
+    A few pairs usually settle it, so the linear program takes in only those that its last solution broke.
+    """
     from scipy.optimize import linprog
 
-    stride = max(1, len(signed) // (4 * signed.shape[1]))
-    while stride:  # a few rows usually show the overlap
-        rows = signed[::stride]
-        found = linprog(np.zeros(rows.shape[1]), -rows, -np.ones(len(rows)), bounds=(None, None))
-        if found.status == _INFEASIBLE:
-            return False
-        stride //= 2
-    return bool(found.success)
+    likelihood, most = regression.row_likelihood, max(_FEWEST_ADDED, 4 * len(columns))
+    rows, coefficients, linear = np.zeros((0, len(columns))), None, -likelihood.pull
+    taken = np.zeros(0, np.intp)
+    while True:
+        pairs = likelihood.pairs(linear)
+        keys = pairs.higher * (len(linear) + 1) + pairs.lower
+        broken = np.flatnonzero((pairs.differences(linear) < margin - 1e-9) & ~np.isin(keys, taken))
+        if coefficients is not None and len(broken) == 0:
+            return coefficients
+        added = broken[:: 1 + len(broken) // most]
+        taken = np.append(taken, keys[added])
+        rows = np.vstack([rows, Pairs(pairs.higher[added], pairs.lower[added]).differences(columns).T])
+        found = linprog(cost, -rows, np.full(len(rows), -margin), bounds=bounds)
+        if not found.success:
+            return None
+        coefficients, linear = found.x, found.x @ columns
+
+
+def _unit(columns: Floats) -> Floats:
+    return columns / np.abs(columns).max(axis=1, keepdims=True)
 
 
 def _few_that_separate(regression: Regression, powers: int) -> str:
@@ -107,44 +133,30 @@ def _few_that_separate(regression: Regression, powers: int) -> str:
 
     Finding the fewest is NP-hard, so this tries those that weigh most in the separator of least L1 norm.
     """
-    from scipy.optimize import linprog
-
     design, flats = regression.design, regression.flats
     most = int(powers / regression.tail_index)
     if most == 0 or not is_separable(regression):
         return ""
     if design.intercept and (names := _splitting(regression, ties=False)):
         return names
-    signed = _signed(regression, len(regression.columns))
-    penalized = np.arange(signed.shape[1]) >= flats
-    best = linprog(np.tile(penalized, 2).astype(float), np.hstack([-signed, signed]), -np.ones(design.n))
-    if not best.success:
+    columns = _unit(regression.columns)
+    cost = np.tile(np.arange(len(columns)) >= flats, 2).astype(float)
+    if (best := _in_order(regression, np.vstack([columns, -columns]), cost, 1.0, (0, None))) is None:
         return ""
-    ranked = np.argsort(-best.x.reshape(2, -1).sum(axis=0)[flats:])
+    ranked = np.argsort(-best.reshape(2, -1).sum(axis=0)[flats:])
     for size in range(1, min(most, len(ranked)) + 1):
         for chosen in map(np.array, combinations(ranked[: _CANDIDATES if size <= 3 else size], size)):
-            if _separates(signed[:, np.r_[:flats, flats + chosen]]):
+            if _separates(regression, columns[np.r_[:flats, flats + chosen]]):
                 return listing(map(repr, design.names_of(design.penalized[np.sort(chosen)])))
     return ""
 
 
 def _flats_separate(regression: Regression) -> bool:
     """Whether some direction of the flat coefficients worsens no row's fit (Albert and Anderson 1984)."""
-    from scipy.optimize import linprog
-
-    signed, is_bounded = _signed(regression, regression.flats), regression.unbounded == 0
-    if is_bounded.any():  # their linear predictors must stay where they are
-        signed = signed[~is_bounded] @ linalg.null_space(compress(signed[is_bounded]), rcond=1e-9)
-    if signed.size == 0:
-        return False
-    best = linprog(-signed.sum(axis=0), -signed, np.zeros(len(signed)), bounds=(-1, 1))
-    return bool(best.status == 0 and -best.fun > 1e-6)
-
-
-def _signed(regression: Regression, count: int) -> Floats:
-    """The first columns, with each row turned so that its likelihood does not fall as it rises."""
-    signed = (regression.columns[:count] * np.where(regression.unbounded < 0, -1.0, 1.0)).T
-    return signed / np.abs(signed).max(axis=0)
+    columns, pull = _unit(regression.columns[: regression.flats]), regression.row_likelihood.pull
+    gains = columns @ pull / np.abs(pull).max()
+    best = _in_order(regression, columns, -gains, 0.0, (-1, 1))
+    return best is not None and gains @ best > 1e-6
 
 
 def _splitting(regression: Regression, *, ties: bool) -> str:
@@ -153,31 +165,11 @@ def _splitting(regression: Regression, *, ties: bool) -> str:
 
 
 def one_sided_columns(regression: Regression, *, ties: bool = True) -> tuple[Indices, Floats]:
-    """The penalised columns whose coefficients can grow without end and fit no row worse, with their pivots.
-
-    On one side of its pivot such a column has only rows that are unbounded upwards, and on the other side
-    only rows that are unbounded downwards. With `ties`, any rows may lie on the pivot.
-    """
-    if not regression.unbounded.any():
+    """The penalised columns whose coefficients can grow without end and fit no worse, with their pivots."""
+    if not _can_recede(regression):
         return np.zeros(0, np.intp), np.zeros(0)
-    columns, later, lower = (
-        regression.columns[regression.flats :],
-        regression.unbounded >= 0,
-        regression.unbounded <= 0,
-    )
-    split, pivots = np.zeros(len(columns), dtype=bool), np.zeros(len(columns))
-    for sign in (1, -1):
-        signed = sign * columns
-        bottom, top = (
-            signed.min(axis=1, where=later, initial=np.inf),
-            signed.max(axis=1, where=lower, initial=-np.inf),
-        )
-        gap = bottom - top if regression.design.intercept else np.minimum(bottom, -top)
-        found = gap >= 0 if ties else gap > 0
-        split |= found
-        if regression.design.intercept:
-            pivots[found] = sign * np.nan_to_num((bottom + top)[found] / 2, posinf=0, neginf=0)
-    return np.flatnonzero(split), pivots[split]
+    columns, has_intercept = regression.columns[regression.flats :], regression.design.intercept
+    return regression.row_likelihood.one_sided(columns, ties=ties, has_intercept=has_intercept)
 
 
 def _and_flats(regression: Regression) -> str:

@@ -115,7 +115,7 @@ def cluster_errors(regression: Regression) -> Floats:
     weights = regression.row_weights
     if not regression.family.is_additive:
         held = regression.holding(first_nuisances(regression))
-        weights, _ = held.family.working(held.y, held.null_linear(), 1.0, weights)
+        weights, _ = held.working(held.null_linear(), 1.0)
     least = 0.1 * weights.mean() * regression.clusters.by_effect(multiplier_sizes(regression.design)) ** 2
     return np.maximum(regression.clusters.totals(weights), least) ** -0.5
 

@@ -14,6 +14,7 @@ from bayesreg.plots._predictive import predictive
 from bayesreg.plots._priors import priors, thresholding
 from bayesreg.plots._sensitivity import sensitivity
 from bayesreg.plots._strength import strength
+from bayesreg.plots._survival import survival
 from bayesreg.plots._terms import terms
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "rank",
     "sensitivity",
     "strength",
+    "survival",
     "terms",
     "thresholding",
     "trace",

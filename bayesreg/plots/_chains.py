@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from bayesreg._util.types import Floats
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, ComputationError
 from bayesreg.plots._arviz import SAMPLE_DIMS, arviz, as_tree, collection
 from bayesreg.plots._density import require_draws
 from bayesreg.plots._figure import Figure, checked_width, few_ticks, finish, panels
@@ -184,8 +185,14 @@ def _series(view: FitView, coefs: Coefs) -> tuple[Floats, list[str], str]:
         worst = table[["ess_bulk", "ess_tail"]].min(axis=1).nsmallest(_FEWEST_COEFFICIENTS).index
         scalars += [view.posterior.others[name] for name in worst]
         titles += [label(name, 22) for name in worst]
-    if not view.design.names and view.design.intercept:
-        scalars, titles = [*scalars, chains["intercept"]], [*titles, "intercept"]
+    if not view.design.names:
+        intercepts = dict(islice(view.posterior.intercepts.items(), _FEWEST_COEFFICIENTS))
+        scalars, titles = (
+            [*scalars, *intercepts.values()],
+            [*titles, *(label(name, 22) for name in intercepts)],
+        )
+        if not scalars:
+            raise ComputationError("The model has no parameters, and so no chains to draw.")
     return np.dstack([*scalars, beta[..., chosen]]), titles + view.labels(chosen, 18, TITLE_LINES), note
 
 

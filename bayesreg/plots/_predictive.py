@@ -18,8 +18,10 @@ from bayesreg.plots._density import draws_obstacle
 from bayesreg.plots._figure import Figure, few_ticks, finish, log_x, panels
 from bayesreg.plots._frequencies import draw_frequencies
 from bayesreg.plots._labels import label
+from bayesreg.plots._levels import draw_levels
 from bayesreg.plots._residuals import BINNED, bin_means, draw_binned_residuals, draw_each_residual
 from bayesreg.plots._style import BLUE, FAINT, INK, SKY, styled
+from bayesreg.plots._survival import draw_risk_groups
 from bayesreg.plots._view import FitView
 from bayesreg.results.fit import Fit
 from bayesreg.results.posterior import Posterior
@@ -32,8 +34,10 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
     """Posterior predictive checks on the training rows, or on 2,000 of them. The fit is not changed.
 
     The response's density beside those of replicated data, and the residuals against the fitted values. For
-    counts, frequencies in place of densities, and for a binary response, a calibration curve. Known clusters
-    keep their effects. Under a weighted likelihood, each row is repeated in proportion to its weight.
+    counts, frequencies in place of densities, and for a binary response, a calibration curve. For ordered
+    classes, the levels' shares, and for survival times, Kaplan–Meier curves: each in thirds of the rows by
+    their predictions. Known clusters keep their effects.
+    Under a weighted likelihood, each row is repeated in proportion to its weight.
 
     Parameters
     ----------
@@ -45,10 +49,14 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
     """
     view = FitView(fit)
     refuse(predictive_obstacle(view))
-    y, mean, replicated, precisions = _replicate(view.posterior, fit.sampling.seed)
+    if view.family.response.check == "survival":
+        return draw_risk_groups(view, fit.sampling.seed, individuals=individuals, width=width)
+    chosen, y, mean, replicated, precisions = _replicate(view.posterior, fit.sampling.seed)
     rows = f"A random {len(y):,} of the {view.design.n:,} rows." if len(y) < view.design.n else ""
     if view.posterior.frequencies is not None:
         rows = f"{len(y):,} rows, taken in proportion to their weights."
+    if view.family.response.check == "levels":
+        return draw_levels(view, chosen, y, replicated, rows, width)
     if view.family.response.check == "calibration":
         figure, (axes,) = panels(1, width, least=3, height=3.2)
         _calibration(axes, y, mean if individuals else bin_means(mean), replicated, precisions, view)
@@ -103,6 +111,7 @@ def predictive_obstacle(view: FitView) -> str | None:
 
 
 class _Replication(NamedTuple):
+    rows: Indices
     y: Floats
     mean: Floats
     replicated: Floats  # [draw, row]
@@ -119,7 +128,7 @@ def _replicate(posterior: Posterior, seed: int) -> _Replication:
         rng, chosen, rng.permutation(posterior.count)[:_MOST_DRAWS]
     )
     precisions = or_one(posterior.design.dataset.precisions, chosen) * np.ones(len(chosen))
-    return _Replication(y[chosen], mean, replicated.T, precisions)
+    return _Replication(chosen, y[chosen], mean, replicated.T, precisions)
 
 
 def _by_weight(weights: Floats, rng: np.random.Generator) -> Indices:

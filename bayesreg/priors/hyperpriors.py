@@ -146,6 +146,20 @@ class HalfCauchy(Hyperprior):
 
 
 @dataclass(frozen=True)
+class Uniform(Hyperprior):
+    """Flat on the positive numbers. The samplers give it to the gaps between cut points."""
+
+    def _log_density(self) -> LogDensity:
+        return LogDensity(slope=1.0)
+
+    def _variable(self, name: str) -> Any:
+        raise NotImplementedError("A PyMC model has the cut points themselves.")
+
+    def _draw(self, rng: np.random.Generator, size: Any) -> Floats:
+        raise NotImplementedError("It is improper.")
+
+
+@dataclass(frozen=True)
 class Jeffreys(Hyperprior):
     """p(σ²) ∝ 1/σ², which is flat in log σ. It is improper, and for σ only."""
 

@@ -38,8 +38,8 @@ class Flat(Continuous):
     rv_op = _FlatRV()
 
     @classmethod
-    def dist(cls, start: float = 0.0, **options: Any) -> Any:
-        return super().dist([np.float64(start)], **options)
+    def dist(cls, start: Any = 0.0, **options: Any) -> Any:
+        return super().dist([np.asarray(start, np.float64)], **options)
 
     def support_point(rv: Any, size: Any, start: Any) -> Any:
         return start if rv.ndim == 0 else pt.full(size, start)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtrit
 
 from bayesreg._util.types import Floats, Indices
-from bayesreg.encoding.dataset import Dataset
-from bayesreg.estimates.estimate import PenalizedEstimate
+from bayesreg.encoding.dataset import Dataset, or_one
+from bayesreg.estimates.estimate import Estimate, PenalizedEstimate
 from bayesreg.families.base import Family
 from bayesreg.families.gaussian import Gaussian
 from bayesreg.report.view import ReportView
@@ -19,11 +18,9 @@ from bayesreg.results import points
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.obstacles import optional
 from bayesreg.results.posterior import Posterior
-from bayesreg.results.prediction import new_rows
 from bayesreg.results.prediction.cross_prediction import note_of_medians, scores
-from bayesreg.results.prediction.new_rows import PredictionRows, Predictions
+from bayesreg.results.prediction.new_rows import Predictions
 from bayesreg.results.scores.elpd import (
-    log_predictive_density,
     loo_flattery,
     loo_obstacle,
     single_observations,
@@ -125,29 +122,30 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         folds = folds.thinned(step)
         notes.append(f"The scores are of {np.count_nonzero(folds.units.counts):,} evenly spaced rows.")
 
-    def of_fold(refit: Posterior, new: Dataset) -> tuple[Predictions, pd.DataFrame]:
-        rival = _rival(refit)
-        columns = {
-            "y": new.y,
-            "weight": 1.0 if new.weights is None else new.weights,
-            "elpd": log_predictive_density(refit, new, is_repeated),
-            "rival": rival._mean(new.predictors) if rival else np.nan,
-            "guess": _guess(refit, new),
-            "rival_name": rival._label if rival else "",
-        }
-        return new_rows.predict(PredictionRows.of_dataset(refit, new), None, 0.95), pd.DataFrame(columns)
+    def of_fold(refit: Posterior, new: Dataset) -> tuple[Predictions, str, list[Floats]]:
+        rival, guess = _rival(refit), _guess(refit, new)
+        by_row = [
+            new.outcomes,
+            np.ones(len(new.y)) * or_one(new.weights),
+            refit.likelihood.log_predictive_density(new, is_repeated),
+            rival._mean(new.predictors) if rival else np.full(guess.shape, np.nan),
+            guess,
+        ]
+        return refit.likelihood.predict_held_out(new, 0.95, None), rival._label if rival else "", by_row
 
     short = replace(sampling, engine="auto", draws=min(sampling.draws, _REFIT_DRAWS))
     parts, _ = map_refits(of_fold, posterior, short, folds, check=False, progress=progress)
-    predicted, found = Predictions.joined([own for own, _ in parts]), pd.concat(rest for _, rest in parts)
+    predictions, (rival_name, *_), by_row = zip(*parts, strict=True)
+    predicted = Predictions.joined(predictions)
     notes.append(note_of_medians(predicted))
-    rival_name = found.pop("rival_name").iloc[0]
-    center, lower, upper = predicted.table().to_numpy().T
-    y, weights, elpd, rival, guess = found.to_numpy().T
+    center, lower, upper = predicted.shown
+    y, weights, elpd, rival, guess = map(np.concatenate, zip(*by_row, strict=True))
     beats_guess = _beats(folds.units, folds.held_out, weights, y, center, guess, family)
     # A table of a few rows can hold many trials, and yet give too few folds to show anything.
     are_too_few = (
-        not folds.clusters and folds.units.total < _FEWEST_ROWS and bool(posterior.design.encoder.companions)
+        not folds.clusters
+        and folds.units.total < _FEWEST_ROWS
+        and "trials" in posterior.design.encoder.companions
     )
     return HeldOut(
         method=f"{len(folds.splits):,}-fold {'forward ' * bool(folds.forwards_by)}cross-validation",
@@ -158,7 +156,7 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         rival_name=rival_name,
         guess=scores(family, y, guess, weights),
         beats_guess=None if are_too_few and not beats_guess else beats_guess,
-        outliers=_outliers(weights * (y - center) ** 2, family),
+        outliers=_outliers(y, center, weights, family),
         notes=tuple(filter(None, notes)),
     )
 
@@ -167,22 +165,23 @@ def _beats(
     units: Units, rows: Indices, weights: Floats, y: Floats, mean: Floats, guess: Floats, family: Family
 ) -> bool:
     """One far row can swamp the standard error of a gain in squares, so absolute errors may show it too."""
-    errors, guess_errors = y - mean, y - guess
-
-    def gain(power: int) -> Floats:
-        each = weights * (np.abs(guess_errors) ** power - np.abs(errors) ** power)
-        return np.bincount(rows, each, minlength=len(units.counts))
-
-    gains = [gain(2)] if family.response.is_bounded else [gain(2), gain(1)]
+    response = family.response
+    own, guessed = (response.losses(y, each, weights) for each in (mean, guess))
+    gains = [
+        np.bincount(rows, other - each, len(units.counts)) for each, other in zip(own, guessed, strict=True)
+    ]
     critical = stdtrit(units.total - 1, 0.975)
     is_clear = any(each.sum() > critical * units.standard_error(each) for each in gains)
-    spread = weights @ (y - np.average(y, weights=weights)) ** 2
-    return bool(is_clear and weights @ errors**2 < (1 - _LEAST_GAIN) * min(spread, weights @ guess_errors**2))
+    spread = response.losses(y, np.broadcast_to(response.average(y, weights), guess.shape), weights)
+    return bool(is_clear and own[0].sum() < (1 - _LEAST_GAIN) * min(spread[0].sum(), guessed[0].sum()))
 
 
-def _outliers(squares: Floats, family: Family) -> int:
+def _outliers(y: Floats, mean: Floats, weights: Floats, family: Family) -> int:
+    if family.response.is_bounded or family.is_partial:
+        return 0
+    squares = family.response.losses(y, mean, weights)[0]
     count = int(np.searchsorted(np.cumsum(np.sort(squares)[::-1]), squares.sum() / 2, side="right")) + 1
-    return count if not family.response.is_bounded and count <= _VERY_FEW * len(squares) else 0
+    return count if count <= _VERY_FEW * len(squares) else 0
 
 
 def _rival(refit: Posterior) -> PenalizedEstimate | None:
@@ -199,9 +198,15 @@ def _rival(refit: Posterior) -> PenalizedEstimate | None:
 def _guess(refit: Posterior, new: Dataset) -> Floats:
     """The training rows' mean, allowing for any offset."""
     data, regression = refit.design.dataset, refit.regression
-    if data.link_offset is not None and new.offset is not None:
-        return refit.family.mean(regression.null_intercept() + new.offset)
-    return np.average(data.net_y, weights=data.weights) + new.y - new.net_y
+    if data.is_additive:
+        return np.average(data.net_y, weights=data.weights) + new.y - new.net_y
+    scaled, effects = np.zeros(refit.design.width), np.zeros(regression.clusters.count)
+    if data.offset is not None:
+        return Estimate._of(regression, scaled, regression.null_intercept(), "", effects)._mean(
+            new.predictors
+        )
+    average = refit.family.response.average(data.outcomes, regression.row_weights)
+    return np.multiply.outer(np.ones(len(new.y)), average)
 
 
 def _are_slow_to_refit(views: list[ReportView]) -> bool:
@@ -254,7 +259,7 @@ def _by_importance(view: ReportView) -> HeldOut:
         model=scores(view.family, y, mean, weights),
         guess=scores(view.family, y, guess, weights),
         beats_guess=_beats(found.units, np.arange(len(y)), weights, y, mean, guess, view.family),
-        outliers=_outliers(weights * (y - mean) ** 2, view.family),
+        outliers=_outliers(y, mean, weights, view.family),
     )
     rival = view.cross_validated if view.family.is_least_squares else None
     if rival is None or rival._held_out_loss is None:

@@ -12,6 +12,7 @@ from bayesreg._util.text import number
 from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
+from bayesreg.families.ordinal import CUTS
 from bayesreg.model import Regression
 from bayesreg.model.block import Block
 from bayesreg.model.location import draw_with_signs
@@ -114,6 +115,8 @@ def prior_predictive(
             "The prior is so vague that its draws overflow. Give sigma, or the prior, less spread."
         )
     family = posterior.family.holding({name: values[name][:, None] for name in posterior.family.parameters})
+    if posterior.cuts.size:
+        family = family.holding({CUTS.centered: posterior[CUTS.centered].mean(axis=0)})
     precisions = or_one(data.precisions)
     y = family.response.observed(family.draw(rng, linear, values["sigma"][:, None], precisions), precisions)
 
@@ -122,7 +125,7 @@ def prior_predictive(
         "beta_scaled": (("chain", "draw", regression.dims), penalized[None]),
     }
     variables |= {name: (("chain", "draw", dim), each[None]) for name, (dim, each) in of_clusters.items()}
-    scalars = {"intercept": intercept} if design.intercept else {}
+    scalars = {"intercept": intercept} if regression.has_intercept else {}
     scalars |= {name: values[name] for name, each in parameters.items() if isinstance(each, Hyperprior)}
     coords = {"chain": [0], "draw": np.arange(count)}
     labels = regression.coords
@@ -183,7 +186,8 @@ def prior_note(posterior: Posterior, sigma: hyperpriors.Parameter) -> str:
     design = posterior.design
     flat = [
         f"the prediction at the mean of X at {number(posterior.centered_intercept.mean())}"
-    ] * design.intercept
+    ] * posterior.regression.has_intercept
+    flat += ["the cut points at the mean of X"] * bool(posterior.cuts.size)
     flat += [f"{design.names[j]} at {number(posterior.mean[j])}" for j in design.unadjusted.unpenalized]
     flat += ["the coefficient of the fitted treatment"] * (design.width > len(design.names))
     sentences = [f"sigma is {sigma}."] * posterior.family.has_sigma

@@ -67,12 +67,16 @@ def _parts(fit: Fit, posterior: Posterior) -> tuple[list[str], list[list[str]], 
 
 def heading(fit: Fit, posterior: Posterior) -> list[str]:
     design, sigma = posterior.design, posterior.parameters["sigma"]
-    response = posterior.response_name + (f" = {fit.classes[1]!r}" if fit.classes else "")
+    event = fit.family.response.event(design.encoder)
+    response = posterior.response_name + (f" = {fit.classes[1]!r}" if fit.classes and event else "")
     unused = {"dropped": design.usage._dropped, "of weight 0 left out": design.usage.zero_weight}
     asides = ", ".join(f"{count:,} {why}" for why, count in unused.items() if count)
     rows = counted(design.n, "row") + (f" ({asides})" if asides else "")
+    rows += f", {counted(int(posterior.events), 'event')}" * fit.family.is_partial
     noise = f", sigma = {number(sigma)}" if isinstance(sigma, float) else f", sigma ~ {sigma}"
     offset = ", with an offset" * design.encoder.has_offset
+    if strata := design.encoder.strata:
+        offset += f", in {len(strata.levels):,} strata of {strata.grouping}"
     prior = posterior.regression.priors_in_words() + choice_in_words(posterior)
     prior += f", on columns {scaling_in_words(design)}"
     added = posterior.likelihood.terms + posterior.likelihood.beliefs

@@ -32,6 +32,7 @@ from bayesreg.results.likelihood import Likelihood, NewRows
 from bayesreg.results.posterior import MakeLikelihood, Posterior
 from bayesreg.results.prediction import response_scale
 from bayesreg.results.prediction.cross_prediction import cross_predict
+from bayesreg.results.prediction.new_rows import PredictionRows
 from bayesreg.results.scores import elpd, pairing
 from bayesreg.results.selection.inclusion import Inclusion, inclusion
 from bayesreg.results.selection.rules import Selection, select
@@ -39,6 +40,7 @@ from bayesreg.results.summary import estimate_table
 from bayesreg.results.summary.cluster_effects import cluster_effects
 from bayesreg.results.summary.r2 import bayesian_r2
 from bayesreg.results.summary.shown import Coefs, choose_rows
+from bayesreg.results.survival import curves
 from bayesreg.sampling import Sampling
 from bayesreg.storage import netcdf
 from bayesreg.storage.kept import Kept
@@ -110,7 +112,7 @@ class Fit:
 
     @property
     def classes(self) -> tuple[Any, ...] | None:
-        """The two classes of a `Bernoulli` fit. Every probability is that of the second, the event."""
+        """The levels of an `Ordinal` fit, or the two classes of a `Bernoulli` fit, with the event second."""
         return self._posterior.design.encoder.classes
 
     @property
@@ -138,16 +140,18 @@ class Fit:
         return pd.Series(data.offset, data.index.copy(), name="offset", copy=True)
 
     @explains_memory_errors
-    def training_data(self) -> tuple[pd.DataFrame, pd.Series, pd.Series | None]:
+    def training_data(self) -> tuple[pd.DataFrame, Any, pd.Series | None]:
         """X, y and the weights as the model saw them: encoded, with no missing values, and not scaled.
 
         Under `Binomial`, y is the proportion of events, and the weights include the trials. Under multiple
         imputation, a row with gaps comes once for each completed table, with that share of its weight.
+        Under `Ordinal`, y is the level's place from 0. Under `Cox`, it is a table of any `start`, the `stop`,
+        the `event` and any `stratum`.
         """
         data = self._posterior.design.stacked.rows("training_data")
         return (
             pd.DataFrame(data.X, data.index.copy(), list(data.encoder.names), dtype=float, copy=True),
-            pd.Series(data.y, data.index.copy(), name=data.encoder.response, copy=True),
+            data.labeled_response(),
             None
             if data.weights is None
             else pd.Series(data.weights, data.index.copy(), name="weights", copy=True),
@@ -404,6 +408,9 @@ class Fit:
         That happens for counts, and for a transform such as log(y) that is undone, in a new cluster whose sd
         was learned or where a single draw would decide the mean. A count's is the median of its expectation.
 
+        Under `Ordinal` these are of each level's probability, so `table["mean"]` has a column for each level.
+        Under `Cox` they are of the hazard, over that of a row at the columns' means. See also `survival`.
+
         Parameters
         ----------
         new
@@ -452,7 +459,9 @@ class Fit:
     ) -> DataArray:
         """Posterior predictive draws, with dimensions (chain, draw, obs).
 
-        The rows of one new cluster share its effect, which is drawn afresh in each draw.
+        The rows of one new cluster share its effect, which is drawn afresh in each draw. Under `Ordinal`, an
+        observation is a level's place in `classes`, and "mean" has each `level`'s probability. `Cox` has only
+        "mean".
 
         Parameters
         ----------
@@ -468,6 +477,37 @@ class Fit:
         )
         kept = None if draws is None else whole("draws", draws, 1)
         return self._likelihood.predict_draws(rows, kind, kept, inverse, self._seed(seed))
+
+    @explains_memory_errors
+    def survival(
+        self,
+        new: Any = None,
+        *,
+        times: Any = None,
+        prob: float = 0.95,
+        offset: Any = None,
+        unseen: Unseen = "raise",
+    ) -> pd.DataFrame:
+        """Under `Cox`, each row's chance of no event by each time, if its predictors stay as they are.
+
+        The intervals allow for the uncertainty of the baseline hazard, as well as that of the coefficients.
+        A fit that was saved without its rows keeps the baseline only at round times that are at least ten
+        events apart, and takes the hazard to be constant between them.
+
+        Parameters
+        ----------
+        times
+            In the response's units. By default, a few round times. The other options are those of `predict`.
+
+        Returns
+        -------
+        DataFrame
+            By row: `mean`, `lower` and `upper`, each with a column for each time. A time past the follow-up
+            of the row's stratum is NaN, and `attrs["notes"]` says so.
+        """
+        refuse(curves.survival_obstacle(self._posterior))
+        rows = PredictionRows.of(self._posterior, new, None, unseen, offset)
+        return curves.survival(rows, curves.strata_of(rows, new), times, prob)
 
     def cross_predict(
         self,
@@ -495,6 +535,8 @@ class Fit:
         DataFrame
             `predict`'s columns, which are NaN for a row that no fold holds out. `attrs["scores"]` has the
             `rmse`, `r2` and the intervals' `coverage` or, for two classes, the `auc` and the `brier` score.
+            Ordered classes have the ranked probability score `rps`, the `concordance` and the `accuracy`.
+            Survival times have the `concordance` and the log `partial_likelihood` of these predictions.
             If the first column is `median`, the scores are of the medians.
             `attrs["predicts"]` is as in `kfold`, `attrs["converged"]` is whether every refit did, and
             `attrs["notes"]` has any remarks.

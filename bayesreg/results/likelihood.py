@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bayesreg.results.posterior import MakeLikelihood, Posterior
     from bayesreg.results.prediction.new_rows import Predictions
     from bayesreg.sampling import Settings
+    from bayesreg.validation.folds import Folds
     from bayesreg.validation.splits import Split
 
 
@@ -105,10 +106,15 @@ class Likelihood(ABC):
         return refit(self.posterior, split, settings, check)
 
     def log_predictive_density(self, rows: Any, is_repeated: bool) -> Floats:
-        """Of each held-out row, or of each of the posterior's own."""
+        """Of each held-out row."""
         from bayesreg.results.scores.elpd import log_predictive_density
 
         return log_predictive_density(self.posterior, rows, is_repeated)
+
+    def in_sample_density(self, folds: Folds) -> Floats:
+        """The same for each of the posterior's own rows."""
+        data = self.posterior.design.dataset
+        return self.log_predictive_density(data, data.repeats is not None)
 
     def predict_held_out(self, rows: Any, prob: float, inverse: Inverse | None) -> Predictions:
         from bayesreg.results.prediction import new_rows, response_scale

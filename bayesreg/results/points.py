@@ -25,13 +25,16 @@ def estimate(posterior: Posterior, beta: Floats, label: str) -> Estimate:
     """
     intercept = float(posterior.centered_intercept.mean())
     effects = posterior["cluster_effect"].mean(axis=0) if posterior.regression.has_clusters else None
-    return Estimate._in_data_units(posterior.regression, beta, intercept, label, effects)
+    cuts = posterior.cuts.mean(axis=0) + (beta - posterior.mean) @ posterior.design.center
+    return Estimate._in_data_units(posterior.regression, beta, intercept, label, effects, cuts)
 
 
 def median(posterior: Posterior) -> Estimate:
     beta, intercept = posterior.quantiles([0.5])[0], float(np.median(posterior.centered_intercept))
     effects = np.median(posterior["cluster_effect"], axis=0) if posterior.regression.has_clusters else None
-    return Estimate._in_data_units(posterior.regression, beta, intercept, "posterior median", effects)
+    cuts, center = posterior.cuts, posterior.design.center
+    cuts = np.median(cuts - (posterior["beta"] @ center)[:, None], axis=0) + beta @ center
+    return Estimate._in_data_units(posterior.regression, beta, intercept, "posterior median", effects, cuts)
 
 
 def fitted_gap(posterior: Posterior, mode: Mode, penalized: PenalizedEstimate) -> tuple[float, float]:
@@ -42,7 +45,9 @@ def fitted_gap(posterior: Posterior, mode: Mode, penalized: PenalizedEstimate) -
     gap, *sizes = (
         _fitted_norm(design, b) for b in (mode._scaled - penalized._scaled, mode._scaled, penalized._scaled)
     )
-    of_intercepts = mode._centered_intercept - penalized._centered_intercept
+    of_intercepts = (
+        mode._centered_intercept - penalized._centered_intercept
+    ) * posterior.regression.has_intercept
     return float(np.hypot(gap / np.sqrt(design.total_weight), of_intercepts)), gap / (max(sizes) or 1.0)
 
 

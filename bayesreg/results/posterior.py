@@ -15,6 +15,7 @@ from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.encoding.encoder import Predictors
 from bayesreg.encoding.imputation.joint_normal import patterns
+from bayesreg.encoding.response import EVENT
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.held import median_factors
 from bayesreg.estimates.tuning.choice import Choice
@@ -114,8 +115,11 @@ class Posterior:
     @cached_property
     def likelihood(self) -> Likelihood:
         from bayesreg.results.family_likelihood import FamilyLikelihood
+        from bayesreg.results.prediction.levels import OrdinalLikelihood
+        from bayesreg.results.survival.likelihood import SurvivalLikelihood
 
-        return (self.make_likelihood or FamilyLikelihood)(self)
+        own: dict[str, MakeLikelihood] = {"ordinal": OrdinalLikelihood, "cox": SurvivalLikelihood}
+        return (self.make_likelihood or own.get(self.family.label, FamilyLikelihood))(self)
 
     @property
     def completed(self) -> Posterior:
@@ -123,8 +127,8 @@ class Posterior:
         if not self.design.tables:
             return self
         regression, chains = self.regression.completed, dict(self.chains)
-        if self.design.intercept:
-            chains["intercept_centered"] = chains["intercept"] + chains["beta"] @ regression.design.center
+        if kind := regression.intercepts:
+            chains[kind.centered] = kind.moved(chains[kind.name], chains["beta"] @ regression.design.center)
         return replace(self, regression=regression, chains=chains)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -169,12 +173,21 @@ class Posterior:
     @cached_property
     def scalars(self) -> dict[str, Floats]:
         """All that a summary shows beside the coefficients, by label, and then by chain and draw."""
-        names = ["intercept"] * self.design.intercept + self.learned
-        return {name: self.chains[name] for name in names} | self.others
+        return self.intercepts | {name: self.chains[name] for name in self.learned} | self.others
+
+    @property
+    def intercepts(self) -> dict[str, Floats]:
+        """Of `scalars`, the intercept or the cut points."""
+        if (kind := self.regression.intercepts) is None:
+            return {}
+        if kind.dim is None:
+            return {kind.name: self.chains[kind.name]}
+        labels = enumerate(self.family.coords[kind.dim])
+        return {f"{kind.name}[{label}]": self.chains[kind.name][..., k] for k, label in labels}
 
     @property
     def others(self) -> dict[str, Floats]:
-        """Those of `scalars` that are neither the intercept nor `learned`."""
+        """Those of `scalars` that are neither `intercepts` nor `learned`."""
         blocks = self.regression.effect_blocks
         return {
             each.sd_name: self.chains["cluster_sd"][..., each.position] for each in blocks
@@ -205,12 +218,20 @@ class Posterior:
 
     @cached_property
     def centered_intercept(self) -> Floats:
-        return self["intercept_centered"] if self.design.intercept else np.zeros(self.count)
+        return self["intercept_centered"] if self.regression.has_intercept else np.zeros(self.count)
 
     def family_at(self, draws: Indices | slice = _ALL) -> Family:
         """The family, holding these draws of its own parameters. Its array methods need that."""
-        own = self.family.parameters
-        return self.family.holding({name: self[name][draws] for name in own if name in self.learned})
+        own = [name for name in self.family.parameters if name in self.learned]
+        if (kind := self.regression.intercepts) and kind.dim:
+            own.append(kind.centered)
+        return self.family.holding({name: self[name][draws] for name in own})
+
+    @property
+    def cuts(self) -> Floats:
+        """By draw, any cut points in the data's units."""
+        kind = self.regression.intercepts
+        return self[kind.name] if kind and kind.dim else np.zeros((self.count, 0))
 
     # The coefficients.
 
@@ -298,6 +319,13 @@ class Posterior:
     def frequencies(self) -> Floats | None:
         """What multiplies each training row's log-likelihood, if anything does."""
         return None if self.design.data is None else self.design.data.frequencies
+
+    @property
+    def events(self) -> float:
+        """How many the training rows have, if they are survival times. Whole weights count as repeats."""
+        if self.kept or not self.family.is_partial:
+            return self.kept.events if self.kept else 0.0
+        return float(self.regression.observations @ self.design.dataset.outcomes[:, EVENT])
 
     def linear(self, predictors: Predictors, draws: Indices | slice = _ALL) -> Floats:
         """The linear predictor, as rows by draws. The caller adds any new cluster's or gap's part."""

@@ -22,6 +22,7 @@ from bayesreg.results.effects.columns import count_observations, increments, tal
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.selection.shared_effects import shared_effects
 from bayesreg.results.summary.cluster_effects import cluster_sizes
+from bayesreg.results.survival.baseline import knots
 from bayesreg.sampling.datatree import observed_data
 from bayesreg.sampling.scaled_draws import scaled_draws
 from bayesreg.storage.kept import Kept
@@ -68,6 +69,8 @@ def keep(fit: Fit, posterior: Posterior) -> Kept:
         marked=marked,
         apart=apart,
         cluster_sizes=cluster_sizes(posterior),
+        knots=knots(posterior),
+        events=posterior.events,
     )
 
 
@@ -117,9 +120,8 @@ def with_rows(
             "A saved fit holds none of your own model's code, so data= cannot restore it. Build the model "
             "again and use br.from_idata(fit.idata, model), or save with rows=True."
         )
-    if design.traits.is_weighted and not (
-        weights is not None or design.encoder.weights_column or design.encoder.companions
-    ):
+    has_trials = design.encoder.companions and not regression.family.is_partial
+    if design.traits.is_weighted and not (weights is not None or design.encoder.weights_column or has_trials):
         raise BayesregError("The fit was given its weights as values, so give them again as weights=.")
     data = reencoded(table, weights, offset, design.encoder, design.usage, regression.family)
     restored = replace(regression, design=rowless.with_rows(rowless.without_rows(design), data))

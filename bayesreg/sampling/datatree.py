@@ -9,6 +9,7 @@ import numpy as np
 import bayesreg
 from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import or_one
+from bayesreg.encoding.response import EVENT
 from bayesreg.model import Regression
 from bayesreg.priors.hyperpriors import typical_value
 
@@ -45,8 +46,10 @@ def derived_variables(regression: Regression, free: dict[str, Floats]) -> dict[s
     """`beta`, `intercept` and `cluster_sd`, in the data's units, from draws of the model's free variables."""
     design, penalized = regression.design, free["beta_scaled"]
     scaled = design.assemble(penalized, free.get("beta_unpenalized", penalized[..., :0]))
-    beta, intercept = design.to_data_units(scaled, free.get("intercept_centered", 0.0))
-    derived = {"beta": beta, "intercept": intercept} if design.intercept else {"beta": beta}
+    beta = design.scaling.to_data(scaled)
+    derived = {"beta": beta}
+    if kind := regression.intercepts:
+        derived[kind.name] = kind.moved(free[kind.centered], -beta @ design.center)
     if regression.has_clusters:
         scales = np.empty((*beta.shape[:-1], len(regression.effect_blocks)))
         scales[:] = [typical_value(block.scale) for block in regression.effect_blocks]
@@ -86,12 +89,15 @@ def observed_data(regression: Regression) -> Dataset:
 
     data = regression.design.dataset
     y = np.array(regression.family.response.observed(data.y, or_one(data.precisions)))
-    return xr.Dataset({"y": ("obs", y)}, {"obs": np.arange(len(y))})
+    spells = {} if data.spells is None else {"event": ("obs", data.outcomes[:, EVENT].astype(int))}
+    return xr.Dataset({"y": ("obs", y)} | spells, {"obs": np.arange(len(y))})
 
 
 def _in_order(regression: Regression, names: list[str]) -> list[str]:
     """The variables that users look for come first."""
-    first = [name for name in ("beta", "intercept", *regression.learned, "cluster_sd") if name in names]
+    first = [
+        name for name in ("beta", "intercept", "cut", *regression.learned, "cluster_sd") if name in names
+    ]
     return first + sorted(set(names) - set(first))
 
 
@@ -100,6 +106,8 @@ def _dimension(regression: Regression, variable: str) -> str:
     shared = {"beta": "coef", "beta_unpenalized": "unpenalized_coef", "beta_scaled": regression.dims}
     shared |= {"included": "coef_group", "inclusion_probability": "coef_group"}
     shared |= {"cluster_sd": "clustering", "cluster_scale": "clustering", "cluster_effect": "cluster"}
+    if (kind := regression.intercepts) and kind.dim:
+        shared |= dict.fromkeys([kind.name, kind.centered], kind.dim)
     owners = [block for block in regression.blocks if block.prefix and variable.startswith(block.prefix)]
     if variable in shared or not owners:
         return shared.get(variable, regression.dims)

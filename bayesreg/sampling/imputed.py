@@ -43,8 +43,8 @@ def sample_tables(regression: Regression, settings: Settings) -> Sample:
         _put(posterior, found.posterior, places, size)
         _put(statistics, {name: values for name, (_, values) in found.statistics.items()}, places, size)
         unweighed = unweighed or found.unweighed_modes
-    if design.intercept:  # each table has centred its own columns
-        posterior["intercept_centered"] = posterior["intercept"] + posterior["beta"] @ design.center
+    if kind := regression.intercepts:  # each table has centred its own columns
+        posterior[kind.centered] = kind.moved(posterior[kind.name], posterior["beta"] @ design.center)
     statistics[IMPUTATION] = np.tile(tables, (settings.chains, 1))
     return lead._replace(
         posterior=posterior,

@@ -37,6 +37,7 @@ def encoder_to_dict(encoder: Encoder) -> dict[str, Any]:
         "offsets": [_expression_to_list(each) for each in encoder.offsets],
         "weights_column": encoder.weights_column,
         "companions": {role: _expression_to_list(each) for role, each in encoder.companions.items()},
+        "strata": encoder.strata and _clustering_to_list(encoder.strata),
     }
 
 
@@ -61,6 +62,7 @@ def encoder_from_dict(saved: Any) -> Encoder:
                 role: Expression(str(text), _node(node))
                 for role, (text, node, _) in saved["companions"].items()
             },
+            strata=_clustering(*saved["strata"]) if saved.get("strata") else None,
         )
         variables = {name for term in encoder.terms for name in term}
         _check(all(encoder.terms), "a term is empty")
@@ -155,10 +157,9 @@ def _clustering(columns: Any, labels: Any, is_hashed: Any = False, slope: Any = 
 
 
 def _classes(values: Any) -> tuple[Any, ...]:
-    first, second = values
-    plain = all(isinstance(value, str | int | float) for value in values)
-    _check(plain and label(first) != label(second), "the classes are malformed")
-    return first, second
+    plain = isinstance(values, list) and all(isinstance(value, str | int | float) for value in values)
+    _check(plain and len(set(map(label, values))) == len(values) > 1, "the classes are malformed")
+    return tuple(values)
 
 
 def _texts(values: Any) -> tuple[str, ...]:

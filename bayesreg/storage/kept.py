@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,18 @@ _DETAILS = {
     Estimate: (),
 }
 _BY_COLUMN = ("increments", "marked", "apart")
+
+
+class Knots(NamedTuple):
+    """A cumulative baseline hazard at a few times, which rise within each stratum."""
+
+    strata: Indices
+    times: Floats
+    hazards: Floats  # by knot and draw
+
+    @classmethod
+    def none(cls, draws: int) -> Knots:
+        return cls(np.zeros(0, np.intp), np.zeros(0), np.zeros((0, draws)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +73,21 @@ class Kept:
     marked: Floats
     apart: Floats
     cluster_sizes: Indices
+    knots: Knots
+    events: float
 
     def to_record(self) -> Record:
-        settings = {name: each for name, each in vars(self).items() if not isinstance(each, np.ndarray)}
+        settings = {
+            name: each for name, each in vars(self).items() if not isinstance(each, np.ndarray | Knots)
+        }
         arrays: dict[str, Any] = {name: ("coef", getattr(self, name)) for name in _BY_COLUMN}
         arrays["cluster_size"] = ("cluster_place", self.cluster_sizes.astype(np.int64))
+        if len(self.knots.times):
+            arrays |= {
+                "knot_stratum": ("knot", self.knots.strata.astype(np.int64)),
+                "knot_time": ("knot", self.knots.times),
+            }
+            arrays["baseline_hazard"] = (("knot", "sample"), self.knots.hazards)
         settings["estimates"] = {name: _details(each) for name, each in self.estimates.items()}
         for name, each in self.estimates.items():
             arrays[f"{name}_coef"] = ("coef", each._beta)
@@ -74,7 +96,9 @@ class Kept:
         return settings, arrays
 
     @classmethod
-    def from_record(cls, saved: dict[str, Any], arrays: xr.Dataset, regression: Regression) -> Kept:
+    def from_record(
+        cls, saved: dict[str, Any], arrays: xr.Dataset, regression: Regression, draws: int
+    ) -> Kept:
         shape, (distance, share) = (len(regression.design.names),), saved["fitted_gap"]
         for name in _BY_COLUMN:
             numbers(arrays[name].fillna(0.0), shape)
@@ -95,8 +119,20 @@ class Kept:
             cluster_sizes=numbers(arrays["cluster_size"], (regression.clusters.count,), np.int64).astype(
                 np.intp
             ),
+            knots=_knots(arrays, regression, draws) if "knot_time" in arrays else Knots.none(draws),
+            events=float(saved.get("events", 0.0)),
             **{name: arrays[name].to_numpy() for name in _BY_COLUMN},
         )
+
+
+def _knots(arrays: xr.Dataset, regression: Regression, draws: int) -> Knots:
+    count, known = arrays.sizes["knot"], regression.design.encoder.strata
+    strata = numbers(arrays["knot_stratum"], (count,), np.int64).astype(np.intp)
+    if strata.min() < 0 or strata.max() >= (len(known.levels) if known else 1):
+        raise ValueError("a baseline hazard is not of one of the strata")
+    return Knots(
+        strata, numbers(arrays["knot_time"], (count,)), numbers(arrays["baseline_hazard"], (count, draws))
+    )
 
 
 def _details(estimate: Estimate) -> dict[str, Any]:
@@ -105,6 +141,7 @@ def _details(estimate: Estimate) -> dict[str, Any]:
         details["penalties"] = {block: asdict(each) for block, each in estimate._penalties.items()}
     if isinstance(estimate, PenalizedEstimate):
         details["solver"] = estimate._solver
+    details |= {"cuts": estimate._cuts.tolist()} if len(estimate._cuts) else {}
     return details | {"label": estimate._label, "centered_intercept": estimate._centered_intercept}
 
 
@@ -125,4 +162,5 @@ def _estimate(name: str, saved: dict[str, Any], arrays: xr.Dataset, regression: 
         numbers(arrays[f"{name}_coef"], (len(design.names),)),
         float(saved["centered_intercept"]),
     )
-    return kind._in_data_units(regression, beta, intercept, str(saved["label"]), effects, **details)
+    cuts = np.array(saved.get("cuts", []), float).reshape(sum(map(len, regression.family.coords.values())))
+    return kind._in_data_units(regression, beta, intercept, str(saved["label"]), effects, cuts, **details)

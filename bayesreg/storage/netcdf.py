@@ -111,8 +111,11 @@ def load(path: Any) -> Saved:
         for node in tree.subtree:
             node.dataset = migrate_group(_restored(node.to_dataset(inherit=False)), settings, int(found))
         regression = from_record(settings, arrays := tree[_GROUP].to_dataset())
-        kept = Kept.from_record(settings["kept"], arrays, regression) if "margins" in settings else None
         sampling = Sampling(**settings["sampling"])
+        count = sampling.chains * sampling.draws
+        kept = (
+            Kept.from_record(settings["kept"], arrays, regression, count) if "margins" in settings else None
+        )
         choice = _choice(settings["choice"])
         posterior = tree.children["posterior"]
         posterior.dataset = with_scaled_draws(posterior.to_dataset(inherit=False), regression)
@@ -197,8 +200,11 @@ def _check_posterior(posterior: Dataset, regression: Regression, sampling: Sampl
     numbers(posterior["beta"], (*shape, len(design.names)))
     if posterior["coef"].to_numpy().tolist() != list(design.names):
         raise ValueError("the posterior's coefficients are not the model's")
-    for name in ["intercept", "intercept_centered"] * design.intercept + regression.learned:
+    for name in regression.learned:
         numbers(posterior[name], shape)
+    if kind := regression.intercepts:
+        for name in (kind.name, kind.centered):
+            numbers(posterior[name], (*shape, *map(len, regression.family.coords.values())))
     if design.treatment:
         numbers(posterior["beta_scaled"], (*shape, len(design.penalized)))
     if regression.has_point_mass:

@@ -71,8 +71,6 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
 def from_record(settings: dict[str, Any], arrays: xr.Dataset) -> Regression:
     """Raises one of Python's ordinary errors if the parts are missing or do not fit together."""
     family = description_from_dict(settings["family"], _FAMILIES)
-    if family != family.with_defaults():
-        raise ValueError("a parameter of the family is neither a number nor a hyperprior")
     design = _design(settings, arrays, family)
     sigma = value_from_json(settings["sigma"])
     if not isinstance(sigma, Hyperprior):
@@ -113,6 +111,8 @@ def _effect_blocks(scales: list[Any], design: Design, family: Family) -> tuple[E
 
 def _design(settings: dict[str, Any], arrays: xr.Dataset, family: Family) -> Design:
     encoder, usage = encoder_from_dict(settings["encoder"]), usage_from_dict(settings["usage"])
+    if family != family.with_defaults(encoder):
+        raise ValueError("a parameter of the family is neither a number nor a hyperprior")
     encoder = replace(encoder, joint=sums.joint_from_record(arrays, len(encoder.names)))
     factors = penalty_factors(arrays["penalty_factor"].to_numpy(), encoder)
     treatment = tuple(map(operator.index, settings["treatment"]))

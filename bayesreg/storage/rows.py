@@ -33,6 +33,8 @@ def rows_to_record(data: Dataset) -> Record:
         arrays["row_offset"] = ("obs", data.offset)
     if data.clusters is not None:
         arrays["clusters"] = (("obs", "clustering"), data.clusters)
+    if data.spells is not None:
+        arrays["spells"] = (("obs", "spell"), data.spells)
     if data.dates:
         arrays["date_rank"] = (("date", "obs"), np.array(list(data.dates.values())))
     if data.kept is not None:
@@ -84,6 +86,7 @@ def rows_from_record(
         unfilled=unfilled,
         offset=offset,
         clusters=clusters,
+        spells=numbers(arrays["spells"], (n, 3)) if family.is_partial else None,
         is_additive=is_additive,
         family=family,
         folds=folds,
@@ -91,6 +94,8 @@ def rows_from_record(
         dates=_dates(settings, arrays, n),
         forwards_by=settings["forwards_by"],
     )
+    if data.spells is not None:
+        _check_spells(data)
     if usage.imputations <= 1:
         return data
     if data.unknown is None:
@@ -108,6 +113,18 @@ def _check_response(
     observed = response.observed(y, or_one(precisions)).astype(float)
     if not np.array_equal(response.coded(observed, precisions, encoder.response, index), y):
         raise ValueError(f"the response is not a {response.noun}")
+
+
+def _check_spells(data: Dataset) -> None:
+    stop, start, event, stratum = data.outcomes.T
+    strata = np.arange(len(data.encoder.strata.levels) if data.encoder.strata else 1)
+    if not (
+        np.all(start < stop)
+        and np.isin(event, (0, 1)).all()
+        and event.any()
+        and np.isin(stratum, strata).all()
+    ):
+        raise ValueError("the rows' starts, events or strata are not those of survival times")
 
 
 def folds_from_record(settings: dict[str, Any], arrays: xr.Dataset, n: int) -> int | Roles | None:

@@ -14,6 +14,7 @@ from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.cells import where
 from bayesreg.encoding.dataset import Dataset
+from bayesreg.encoding.response import EVENT
 from bayesreg.encoding.roles import HELD_OUT, TRAINING, UNUSED, Roles, are_usable
 from bayesreg.encoding.tables import as_series
 from bayesreg.errors import BayesregError, warn
@@ -57,7 +58,8 @@ def _split(splitter: Any, data: Dataset, groups: Indices | None) -> Iterator[tup
             "leave out one at a time, or pass folds=splitter.split(X, y, groups)."
         )
     try:
-        yield from splitter.split(data.X, data.sorted_y, groups if takes_groups else None)
+        y = data.sorted_outcomes if data.spells is None else data.outcomes[:, EVENT]
+        yield from splitter.split(data.X, y, groups if takes_groups else None)
     except ValueError as error:
         raise BayesregError(f"{type(splitter).__name__} cannot split these rows: {error}") from error
 

@@ -49,7 +49,7 @@ def deal(regression: Regression, folds: int, seed: int, clusters: Indices | None
     data = regression.design.dataset
     if data.forwards_by and clusters is None:
         return split_forwards(data.dates[data.forwards_by], folds)
-    strata = regression.family.response.strata(data.sorted_y)
+    strata = regression.family.response.fold_groups(data.sorted_outcomes)
     if clusters is not None:
         fold_of = assign_folds(np.zeros(clusters.max() + 1), folds, seed)[clusters]
     elif data.repeats is not None:

@@ -29,6 +29,17 @@ class Clustering:
 
     @classmethod
     def learn(cls, columns: Sequence[str], cells: Mapping[str, pd.Categorical]) -> tuple[Clustering, Indices]:
+        """As `of`, for a random effect."""
+        clustering, positions = cls.of(columns, cells)
+        if len(clustering.levels) < 2:
+            raise BayesregError(
+                f"Every row that is used is in one cluster, {clustering.labels[0]}, so nothing shows how "
+                f"clusters differ. Leave {clustering.term} out of the formula."
+            )
+        return clustering, positions
+
+    @classmethod
+    def of(cls, columns: Sequence[str], cells: Mapping[str, pd.Categorical]) -> tuple[Clustering, Indices]:
         """From cells with no label missing. Returns each row's position among the levels, too."""
         positions, texts = np.zeros(len(cells[columns[0]]), np.intp), []
         for name in columns:
@@ -41,13 +52,7 @@ class Clustering:
             [labels[code] for code in cells[name].codes[firsts].tolist()]
             for name, labels in zip(columns, texts, strict=True)
         )
-        clustering = cls(tuple(columns), tuple(zip(*parts, strict=True)))
-        if len(clustering.levels) < 2:
-            raise BayesregError(
-                f"Every row that is used is in one cluster, {clustering.labels[0]}, so nothing shows how "
-                f"clusters differ. Leave {clustering.term} out of the formula."
-            )
-        return clustering, positions
+        return cls(tuple(columns), tuple(zip(*parts, strict=True))), positions
 
     @property
     def grouping(self) -> str:
@@ -114,7 +119,7 @@ class Clustering:
         ]
 
 
-def refuse_measurements(column: pd.Series) -> None:
+def refuse_measurements(column: pd.Series, what: str, form: str) -> None:
     """Fractions would make a cluster of nearly every row, and are seldom meant as labels."""
     if column.dtype.kind != "f":
         return
@@ -122,8 +127,8 @@ def refuse_measurements(column: pd.Series) -> None:
     if (wrong := ~np.isnan(values) & (np.isinf(values) | (values != np.round(values)))).any():
         raise BayesregError(
             f"Column {column.name!r} has {values[wrong][0]:.10g} {where(column.index, wrong)}, so it looks "
-            "like a measurement, and not like the labels of clusters. If they are labels, say so with "
-            f"(1 | C({quoted(str(column.name))}))."
+            f"like a measurement, and not like the labels of {what}. If they are labels, say so with "
+            f"{form.format(f'C({quoted(str(column.name))})')}."
         )
 
 

@@ -193,7 +193,7 @@ def _summarize[S: Statistics](
 def _summarize_chunk[S: Statistics](
     schema: Schema, draft: Encoder, missing: str, summarize: Summarize[S], inputs: Inputs
 ) -> _Summary[S]:
-    inputs.check_response(schema.plan.response)
+    inputs.check_response(schema.plan)
     rows = read_rows(schema, inputs, missing, borrow=True)
     cells, y, weights = rows.predictors, draft.encode_response(rows.outcome), rows.weights
     if missing != "impute":

@@ -12,7 +12,7 @@ ALIAS = re.compile(r"_clusters_(\d+)_")
 _MARKS = re.compile(r"""'[^']*'|"[^"]*"|[(){}\[\]|]""")
 _CALLED = re.compile(r"\w\s*$")
 _INTERCEPT = re.compile(r"\(\s*1\s*\|")  # after a name, it lacks a + and is no call
-_DECLARED = re.compile(r"C\s*\((.*)\)")
+DECLARED = re.compile(r"C\s*\((.*)\)")
 
 
 def hide_bars(formula: str) -> tuple[str, list[str]]:
@@ -45,7 +45,7 @@ def read_grouping(grouping: str, shown: str, column: Callable[[str], str]) -> It
     columns: dict[str, bool] = {}
     for nested in grouping.split("/"):
         for word in map(str.strip, nested.split(":")):
-            if declared := _DECLARED.fullmatch(word):
+            if declared := DECLARED.fullmatch(word):
                 word = declared[1].strip()
             if not word or re.search(r"[+*|(),]", word):
                 raise BayesregError(

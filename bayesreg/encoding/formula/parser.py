@@ -37,6 +37,7 @@ type Terms = dict[frozenset[str], Term]  # a set that keeps the order of writing
 _QUOTED = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*\"""")
 _ALIAS = re.compile(r"_quoted_(\d+)_")
 _OFFSET = re.compile(r"offset\s*\(")
+_STRATA = re.compile(r"strata\s*\((.*)\)", re.DOTALL)
 _ADDITION = re.compile(r"([^|~]+)\|\s*(\w+)\s*\(([^|~]*)\)\s*~")  # as in y | trials(n) ~
 _INTERCEPT: frozenset[str] = frozenset()
 _MOST_PRODUCTS = 1_000_000  # tried in one step, before repeats are merged
@@ -73,6 +74,7 @@ class _Reader:
         self.slopes: Terms = {}
         self.declared_labels: set[str] = set()
         self.offsets: list[Expression] = []
+        self.strata: dict[str, None] = {}
 
     def plan(self, reader: ResponseReader) -> Plan:
         code = _QUOTED.sub(self._alias, self.formula)
@@ -90,8 +92,17 @@ class _Reader:
         self.not_in_dot.update(all_columns_of([response, *companions.values()]))
         self._set_apart(right)
         apart = {*all_columns_of(self.offsets), *(name for each, _ in self.clusterings for name in each)}
+        apart.update(self.strata)
         self.not_in_dot.update(apart)
         terms = self._terms(right)
+        if self.strata and "strata" not in reader.forms:
+            reader.refuse_form("strata")
+        for name in (
+            name for name in self.strata if {frozenset([name]), frozenset([f"C({name})"])} & terms.keys()
+        ):
+            raise BayesregError(
+                f"{name!r} cannot be both a stratum and a predictor: each stratum's baseline has its effect."
+            )
         intercept = terms.pop(_INTERCEPT, None) is not None
         variables = {name for term in terms for name in term}
         for outcome in (response, *other_outcomes):
@@ -114,6 +125,7 @@ class _Reader:
             declared_labels=frozenset(self.declared_labels),
             offsets=tuple(self.offsets),
             companions=companions,
+            strata=tuple(self.strata),
         )
 
     def _outcome(self, left: Any) -> Expression:
@@ -149,9 +161,10 @@ class _Reader:
         return reader.left_side(form, parts)
 
     def _is_apart(self, token: Token) -> bool:
-        """Whether it is a random effect or an offset, which make no column of the matrix."""
+        """Whether it is a random effect, an offset or strata, which make no column of the matrix."""
         if token.kind is Token.Kind.PYTHON:
-            return bool(_OFFSET.match(token.token)) and self._restored(token.token) not in self.columns
+            is_call = _OFFSET.match(token.token) or _STRATA.fullmatch(token.token)
+            return bool(is_call) and self._restored(token.token) not in self.columns
         return self._bar(token) is not None
 
     def _bar(self, token: Token) -> str | None:
@@ -175,7 +188,9 @@ class _Reader:
                         f"{text} can only be added to a formula, with +. It cannot be subtracted, or be part "
                         "of an interaction."
                     )
-                if bar is None:
+                if strata := _STRATA.fullmatch(tree.token):
+                    self._add_strata(strata[1], text)
+                elif bar is None:
                     self._add_offset(tree, text)
                 else:
                     self._add_clusterings(bar, text)
@@ -203,6 +218,14 @@ class _Reader:
                     )
                 self.clusterings[frozenset(columns), key] = tuple(columns)
             self.declared_labels.update(name for name, declared in columns.items() if declared)
+
+    def _add_strata(self, inside: str, text: str) -> None:
+        for word in map(str.strip, inside.split(",")):
+            declared = bars.DECLARED.fullmatch(word)
+            if not word or re.search(r"[-+*/:()=<>]", declared[1] if declared else word):
+                raise BayesregError(f"{text} must hold one or more columns, as in strata(site, sex).")
+            self.strata[name := self._column(declared[1].strip() if declared else word)] = None
+            self.declared_labels.update([name] * bool(declared))
 
     def _add_offset(self, token: Token, text: str) -> None:
         match ast.parse(token.token, mode="eval").body:

@@ -7,7 +7,7 @@ squares that approximates the likelihood at the last one.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class Outcome:
     def __init__(self, data: Dataset, unpenalized: Collection[int]) -> None:
         self._data, self._unpenalized, rows = data, list(unpenalized), len(data.y)
         family: Any = data.family  # one of `families`, which are a layer above
-        self._family = family
+        self._family = family.with_defaults(data.encoder)
         self._precisions, self._offset = np.ones(rows) * or_one(data.precisions), data.link_offset
         self._y, self._sigma, self._learned = data.net_y, 1.0, []
         self.suggested = self._y  # the linear predictor at which each row fits well
@@ -39,8 +39,8 @@ class Outcome:
             self._sigma = float(np.std(self._y) * np.sqrt(self._precisions.mean())) or 1.0
         if not self._family.is_least_squares:
             self._learned = [name for name, each in self._family.parameters.items() if not np.isscalar(each)]
-            self._family = self._family.holding(dict.fromkeys(self._learned, 1.0))
-            self.suggested = self._family.link(self._family.response.interior(self._y, self._precisions))
+            self._hold(dict.fromkeys(self._learned, 1.0))
+            self.suggested = self._likelihood.suggested()
         self._clusters = [] if data.clusters is None else list(data.clusters.T)
         self._effects = np.zeros((rows, len(self._clusters)))  # before their multipliers
         squares = np.mean(data.encoder.multipliers(data.X) ** 2, axis=0)
@@ -89,10 +89,13 @@ class Outcome:
             fitted + np.vecdot(self._effects, multipliers) + (0.0 if self._offset is None else self._offset)
         )
         for name in self._learned:
-            heights = self._log_density(
-                self._family.holding({name: _PARAMETERS}), slice(None), self.linear[:, None]
+            at_each = self._family.holding({name: _PARAMETERS}).given(self._data)
+            heights = _densities(
+                at_each.of_single_rows(self.linear, self._sigma), slice(None), self.linear[:, None]
             )
-            self._family = self._family.holding({name: _PARAMETERS[choose(heights.sum(axis=0), rng)]})
+            self._hold({name: _PARAMETERS[choose(heights.sum(axis=0), rng)]})
+        if not self._family.is_least_squares:
+            self._of_single_rows = self._likelihood.of_single_rows(self.linear, self._sigma)
 
     def slopes(self, rows: Indices, columns: Indices) -> Floats:
         """What these rows' clusters add to `beta`, by row and by each of these columns."""
@@ -100,23 +103,24 @@ class Outcome:
 
     def log_likelihood(self, rows: Indices, changes: Floats) -> Floats:
         """Of one observation of each of these rows, at each of some changes in its linear predictor."""
-        return self._log_density(self._family, rows, self.linear[rows, None] + changes)
+        linear = self.linear[rows, None] + changes
+        if not self._family.is_least_squares:
+            return _densities(self._of_single_rows, rows, linear)
+        with np.errstate(all="ignore"):
+            return -self._precisions[rows, None] * ((self._y[rows, None] - linear) / self._sigma) ** 2 / 2
 
-    @np.errstate(all="ignore")
-    def _log_density(self, family: Any, rows: Any, linear: Floats) -> Floats:
-        y, precisions = self._y[rows, None], self._precisions[rows, None]
-        if family.is_least_squares:
-            return -precisions * ((y - linear) / self._sigma) ** 2 / 2
-        return np.nan_to_num(family.log_density(y, linear, self._sigma, precisions), nan=-np.inf)
+    def _hold(self, parameters: dict[str, float]) -> None:
+        self._family = self._family.holding(parameters)
+        self._likelihood = self._family.given(self._data)
 
     def _working(self) -> tuple[Floats, Floats]:
         """Each row's weight, and its response less any offset."""
-        weights, y = self._precisions, self._y
+        weights, y = self._precisions * or_one(self._data.frequencies), self._y
         if not self._family.is_least_squares:
             reach = np.inf if self._family.is_additive else _FARTHEST
             linear = self.linear.clip(self.suggested - reach, self.suggested + reach)
-            weights, y = self._family.working(y, linear, self._sigma, weights)
-        return weights * or_one(self._data.frequencies), y if self._offset is None else y - self._offset
+            weights, y = self._likelihood.working(linear, self._sigma)
+        return weights, y if self._offset is None else y - self._offset
 
     def _large_effects(self, units: Floats, y: Floats, root: Floats) -> Indices:
         table = np.column_stack([units, y])
@@ -139,6 +143,11 @@ class Outcome:
             effects += rng.standard_normal(len(effects)) / np.sqrt(precisions)
             self._effects[:, k] = effects[clusters]
             self._cluster_variances[k] = effects @ effects / rng.chisquare(max(len(effects) - 1, 2))
+
+
+@np.errstate(all="ignore")
+def _densities(of_single_rows: Callable[[Any, Floats], Floats], rows: Any, linear: Floats) -> Floats:
+    return np.nan_to_num(of_single_rows(rows, linear), nan=-np.inf)
 
 
 def choose(log_weights: Floats, rng: np.random.Generator) -> Any:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._util.newton import minimize
+from bayesreg._util.newton import accelerated, minimize
 from bayesreg._util.types import Floats
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.solver import Solver
@@ -117,7 +117,8 @@ def descend(
         return _rounding_scale(regression, linear(point))
 
     first = np.append(start.stacked(design), start.effects)
-    point, value, _ = minimize(objective, propose, distance, first, tolerance * sigma, term_sizes)
+    steps = propose if regression.row_likelihood.has_exact_curvature else accelerated(propose, objective)
+    point, value, _ = minimize(objective, steps, distance, first, tolerance * sigma, term_sizes)
     unique = solver is None or solver.is_unique()
     return Minimum(Coefficients.of_stacked(design, point[:count], point[count:]), value, unique)
 

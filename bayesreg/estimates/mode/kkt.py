@@ -58,7 +58,7 @@ def _null_score(regression: Regression) -> tuple[Floats, float]:
     if regression.family.is_additive:
         return weights * (y - design.y_center) * (design.y_sd > 0), design.y_sd
     linear = regression.null_linear()
-    curvatures, working_y = regression.family.working(y, linear, 1.0, weights)
+    curvatures, working_y = regression.row_likelihood.working(linear, 1.0)
     return curvatures * (working_y - linear), float(np.sqrt(curvatures.sum() / design.total_weight))
 
 

@@ -21,6 +21,7 @@ from bayesreg.estimates.mode.columns import unweighted_rows
 from bayesreg.estimates.mode.irls import descend, intercept_only
 from bayesreg.estimates.mode.kkt import TOLERANCE, kkt_residual
 from bayesreg.estimates.referees.blocks import with_factors, with_ridge_as_rows
+from bayesreg.estimates.referees.cox import fit_cox
 from bayesreg.estimates.referees.glm import Glm
 from bayesreg.estimates.referees.group_lasso import fit_group_lasso, skglm_obstacle
 from bayesreg.estimates.referees.packages import referee_obstacle, referee_of
@@ -149,6 +150,8 @@ def _fit(regression: Regression, penalty: Penalty, effort: float, start: Floats 
     plain = Penalty(penalty.l1, penalty.l2)  # groups of one make a lasso
     if regression.family.is_least_squares:
         return _fit_linear(whitened(regression), plain, effort * _WORK, start)
+    if regression.family.is_partial:
+        return _Fitted(*fit_cox(regression, plain, steps=math.ceil(200 * effort)))
     return _fit_glm(regression, plain, steps=math.ceil(200 * effort))
 
 

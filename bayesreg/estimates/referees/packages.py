@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,9 @@ class Referee:
 
     skglm_form: str | None = None
     """The name of skglm's group lasso. grpreg then has one too."""
+
+    no_python_code = ""
+    """Why the report has no code for it in Python, whatever the penalty."""
 
     def estimator(self, kind: Kind) -> str | None:
         """The name of scikit-learn's."""
@@ -70,7 +74,8 @@ class Referee:
 
     def facts(self, regression: Regression) -> dict[str, Any]:
         """For the templates of the report's code."""
-        return {"binary": False, "proportions": False, "dispersion": "", "glmnet_family": self.glmnet_family}
+        plain = {"binary": False, "proportions": False, "dispersion": "", "survival": ""}
+        return plain | {"glmnet_family": self.glmnet_family}
 
 
 class LeastSquares(Referee):
@@ -186,12 +191,45 @@ class NegativeBinomial(Referee):
         }
 
 
+class Cox(Referee):
+    glmnet_family = '"cox"'
+    no_python_code = "scikit-learn has no Cox regression."
+
+    def obstacle(self, regression: Regression, kind: Kind) -> str:
+        design, encoder = regression.design, regression.design.encoder
+        lacks = {
+            "strata": encoder.strata,
+            "start times": "start" in encoder.companions,
+            "weights": design.has_weighted_loss,
+            "offset": encoder.has_offset,
+            "random effects": regression.has_clusters,
+            "groups": not regression.groups.are_single,
+            "penalty factors on a ridge": kind != "lasso" and np.ptp(design.factors) > 0,
+        }
+        for what in (what for what, is_needed in lacks.items() if is_needed):
+            return f"scikit-learn has no Cox regression, and skglm's takes no {what}."
+        if len(regression.factors) == 0:
+            return "No column is penalised, so skglm has no penalty to apply."
+        if not find_spec("skglm"):
+            return 'scikit-learn has no Cox regression. For skglm\'s, run: pip install "bayesreg[skglm]".'
+        return ""
+
+    def facts(self, regression: Regression) -> dict[str, Any]:
+        encoder, ties = regression.design.encoder, getattr(regression.family, "ties", "")
+        y = f"survival::Surv({'y$start, ' * ('start' in encoder.companions)}y$stop, y$event)"
+        return super().facts(regression) | {
+            "survival": f"stratifySurv({y}, y$stratum)" if encoder.strata else y,
+            "glmnet_family": f'"cox", cox.ties = "{ties}"',
+        }
+
+
 _REFEREES: dict[str | None, Referee] = {
     None: Referee(),
     "linear": LeastSquares(),
     "logistic": Logistic(),
     "poisson": Poisson(),
     "negative-binomial": NegativeBinomial(),
+    "cox": Cox(),
 }
 
 

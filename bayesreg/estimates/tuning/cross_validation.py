@@ -5,17 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from bayesreg._util.resources import require_memory, single_blas_thread
-from bayesreg._util.types import Floats
-from bayesreg.encoding.dataset import or_one
 from bayesreg.encoding.roles import Roles
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import PenalizedEstimate
 from bayesreg.estimates.held import holding_all
+from bayesreg.estimates.mode.columns import training_predictor
 from bayesreg.estimates.mode.find import minimize
 from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.mode.kkt import TOLERANCE
@@ -54,27 +52,21 @@ class Fold:
             regression.clusters, places=places, multipliers=new.encoder.multipliers(new.X).T
         )
         self._weights = np.ones(len(held_out)) if new.weights is None else new.weights
-        self._precisions, self._frequencies = or_one(new.precisions), or_one(new.frequencies)
+        if not self._family.is_least_squares:  # which may let the training rows go
+            self._part, self._likelihood = part, part.row_likelihood.of_held_out(new)
         self.weight = float(self._weights.sum())
         self.path = FoldPath(part, kind)
 
     def loss(self, penalty: Penalty) -> float:
         """The mean held-out squared error or half deviance, at this fold's share of the whole penalty."""
-        scaled, intercept, effects = self.path.fit(self._share_of(penalty))
+        scaled, intercept, effects = found = self.path.fit(self._share_of(penalty))
         linear = intercept + self._Z @ scaled + self._offset + self._clusters.of_rows(effects)
         if self._family.is_least_squares:
             return float(self._weights @ (self._y - linear) ** 2) / self.weight
         with np.errstate(over="ignore"):
-            return (self._saturated - self._log_likelihood(linear)) / self.weight
-
-    def _log_likelihood(self, linear: Floats) -> float:
-        terms = self._family.log_density(self._y, linear, 1.0, self._precisions)
-        return float(np.sum(self._frequencies * terms))
-
-    @cached_property
-    def _saturated(self) -> float:
-        """The most that any predictor could give. Left in, it would inflate the folds' standard error."""
-        return self._log_likelihood(self._family.link(self._y))
+            each = self._likelihood.at(linear, lambda: training_predictor(self._part, found))
+        # The saturated part would inflate the folds' standard error.
+        return (self._likelihood.saturated - float(each.sum())) / self.weight
 
     def _share_of(self, penalty: Penalty) -> Penalty:
         """The same penalty for each row. Unit-length columns have already grown by 1/√share."""
@@ -126,7 +118,8 @@ def cross_validate(
 
 def _fit_at(regression: Regression, penalty: Penalty) -> PenalizedEstimate:
     label = f"cross-validated {penalty.kind.replace('-', ' ')}"
-    if referee_obstacle(regression, penalty.kind) or not regression.groups.are_single:
+    needs_skglm = regression.family.is_partial or not regression.groups.are_single  # which is slow to start
+    if needs_skglm or referee_obstacle(regression, penalty.kind):
         return _exact_fit(regression, penalty, label)
     start = None
     if regression.family.is_least_squares and penalty.l1:
@@ -232,7 +225,7 @@ def _splits_obstacle(regression: Regression, folds: int | Roles | None) -> str |
     data, response = regression.design.dataset, regression.family.response
     are_given = folds is not None or data.folds is not None
     cure = "Choose other folds" if are_given else "Give the prior a number or a hyperprior instead"
-    for trained in (data.y[split.training] for split in _splits(regression, folds)):
+    for trained in (data.outcomes[split.training] for split in _splits(regression, folds)):
         if needed := "more rows" if len(trained) <= regression.flats else response.lack(trained):
             return f"Cross-validation needs {needed} beside each fold. {cure}."
     return None

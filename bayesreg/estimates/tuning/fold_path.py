@@ -144,8 +144,8 @@ class FoldPath:
     def _null_and_saturated(self) -> tuple[float, float]:
         """The log-likelihood of the intercept alone, and the most that any predictor could give."""
         regression = self._regression
-        null, saturated = regression.null_linear(), regression.family.link(regression.y)
-        return regression.log_likelihood(null, 1.0).sum(), regression.log_likelihood(saturated, 1.0).sum()
+        null = regression.log_likelihood(regression.null_linear(), 1.0).sum()
+        return null, regression.row_likelihood.saturated
 
     def _interpolates(self, linear: Floats) -> bool:
         (null, saturated), weight = self._null_and_saturated, self._regression.design.total_weight

@@ -49,6 +49,7 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
         return [Recipe(" or ".join(packages), "", note)]
     facts = _facts(regression, penalty)
     coded = " as a proportion" if facts["proportions"] else " as 0 and 1" * facts["binary"]
+    coded = ", as a table with the columns of fit.training_data()" if facts["survival"] else coded
     inputs = f"X is the matrix with a column for each coefficient, and y the response{coded}."
     if facts["weighted"]:
         inputs += f" w is the weights{', or ones if there were none' * (design.traits.is_weighted is None)}."
@@ -61,6 +62,8 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
             f" A row with gaps comes once for each of the {count} imputations, at 1/{count} of its weight."
         )
     source = "" if design.traits.is_weighted is None else " X, y, w = fit.training_data() gives the data."
+    if by_column and (note := referee_of(regression).no_python_code):
+        return [Recipe(packages[0], "", note)]
     if by_column:
         return [Recipe(packages[0], blocks_code(regression, mode, facts), inputs + source)]
     in_python, in_r = python_obstacle(regression, penalty), ""
@@ -80,9 +83,9 @@ def recipes(regression: Regression, mode: Mode) -> list[Recipe]:
 
 def python_obstacle(regression: Regression, penalty: Penalty) -> str:
     """Why the code for scikit-learn or skglm cannot give this MAP, if it cannot."""
-    if obstacle := referee_obstacle(regression, penalty.kind):
-        return obstacle
     referee, design = referee_of(regression), regression.design
+    if obstacle := referee.no_python_code or referee_obstacle(regression, penalty.kind):
+        return obstacle
     if not isinstance(referee, GlmReferee):
         return ""
     if penalty.grouped and (referee.skglm_form is None or design.has_weighted_loss):  # groups of one

@@ -27,6 +27,9 @@ _COLUMNS: dict[str, tuple[str, Callable[[float, int], str], int]] = {
     "coverage": ("coverage", fixed, 3),
     "brier": ("Brier", cell, 4),
     "auc": ("AUC", fixed, 3),
+    "rps": ("RPS", cell, 4),
+    "concordance": ("concordance", fixed, 3),
+    "accuracy": ("accuracy", fixed, 3),
     "elpd": ("elpd", fixed, 1),
     "se": ("its s.e.", fixed, 1),
     "gap": ("gap to best", fixed, 1),
@@ -38,7 +41,16 @@ _MEANINGS = {
     "coverage": "Coverage is the share of rows that fell inside their 95% prediction intervals.",
     "brier": "Brier is the mean squared error of the probabilities, and lower is better.",
     "auc": "AUC is how often an event gets a higher probability than a non-event does; 0.5 is chance.",
+    "rps": "RPS is the mean squared error of the probabilities of being below each cut, and lower is better.",
+    "concordance": "Concordance is how often two rows are predicted in the right order; 0.5 is chance.",
+    "accuracy": "Accuracy is how often the most probable level is the observed one.",
 }
+_ERRORS = {  # each one's name, and the guess that it is set beside
+    "brier": ("error (Brier score)", "the overall rate"),
+    "rps": ("error (ranked probability score)", "the overall shares"),
+    "rmse": ("typical error (RMSE)", "the mean"),
+}
+_OF_ORDER = ("auc", "concordance")  # a guess has these from its folds alone
 
 
 class PredictiveAccuracy:
@@ -73,25 +85,8 @@ class PredictiveAccuracy:
         if not found.model:
             detail = "Its likelihood has no formula for a mean, so there is only a score for comparing fits."
             return Answer("It has no held-out error.", f"{detail} {_r2(view)}".strip())
-        key, guess = ("brier", "the overall rate") if "brier" in found.model else ("rmse", "the mean")
-        has_offset = view.design.encoder.has_offset
-        guess = "from the offset alone" if has_offset else guess
-        what = "error (Brier score)" if key == "brier" else "typical error (RMSE)"
-        response, error = view.posterior.response_name, signed(found.model[key], 3)
-        others = [f"{signed(found.guess[key], 3)} for always predicting {guess}"]
-        if found.rival:
-            others.insert(0, f"{signed(found.rival[key], 3)} for a classical fit, the {found.rival_name},")
-        units = f" in {response}" * (key == "rmse")
-        said = [f"On {_unseen(view, found)}, its {what}{units} is {error}, against {listing(others)}."]
-        said += _as_factor(view, found)
-        if key == "brier" and math.isfinite(auc := found.model["auc"]):
-            unit = view.family.response.unit
-            said.append(f"It ranks a {unit} with the event above one without {auc:.0%} of the time (AUC).")
-        elif found.model.get("r2", 0) >= 0.005:
-            share = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
-            said.append(
-                f"It accounts for {share} of the variance of {response}{', with the offset' * has_offset}."
-            )
+        key = next((each for each in _ERRORS if each in found.model), None)
+        said, guess, ratio = _of_error(view, found, key) if key else _of_concordance(view, found)
         if found.outliers:
             said.append(f"Over half of its squared error comes from {counted(found.outliers, 'row')}.")
         if found.doubt:
@@ -100,7 +95,6 @@ class PredictiveAccuracy:
             return Answer(f"Clearly better than guessing {guess}.", " ".join(said))
         if found.beats_guess is None:
             return Answer(f"{counted(found.units.total, 'row')} are too few for a sure test.", " ".join(said))
-        ratio = found.model[key] / found.guess[key] if found.guess[key] else 1.0
         better = "Not clearly better" if ratio < 0.98 else "No better" if ratio < 1.1 else "Worse"
         return Answer(f"{better} than guessing {guess}.", " ".join(said), True)
 
@@ -149,7 +143,7 @@ class PredictiveAccuracy:
             density = {"elpd": found.elpd.sum(), "se": found.units.standard_error(found.elpd)}
             gap = dict(zip(("gap", "dse"), gaps.get(view, ()), strict=False))
             rows.append((view.name, found.model | density | gap))
-            guess = {key: value for key, value in found.guess.items() if key != "auc"}  # of the folds alone
+            guess = {key: value for key, value in found.guess.items() if key in _COLUMNS.keys() - _OF_ORDER}
             for name, figures in ((found.rival_name, found.rival), (_GUESS, guess)):
                 if figures and not any((name, figures) == each[:2] for each in others):
                     others.append((name, figures, view.name))
@@ -165,7 +159,9 @@ class PredictiveAccuracy:
             "elpd adds up the log of the probability that a fit gave to what was observed. Higher is better, "
             "and it serves only to compare fits of the same rows. s.e. is a standard error."
         )
-        if any(view.design.encoder.has_offset for view in self.found):
+        if any(view.family.is_partial for view in self.found):
+            notes.append("For survival times, that probability is the partial likelihood.")
+        elif any(view.design.encoder.has_offset for view in self.found):
             notes.append(
                 "Predicting the mean allows for the offset: a known part of each row, such as its exposure."
             )
@@ -191,6 +187,48 @@ class PredictiveAccuracy:
         order = sorted(self.found, key=lambda view: -self.found[view].elpd.sum())
         gaps = {view: self.found[order[0]].elpd - self.found[view].elpd for view in order}
         return {view: (gap.sum(), self.found[view].units.standard_error(gap)) for view, gap in gaps.items()}
+
+
+def _of_error(view: ReportView, found: HeldOut, key: str) -> tuple[list[str], str, float]:
+    """Sentences; what the guess is; and the fit's error over that of the guess."""
+    (what, guess), has_offset = _ERRORS[key], view.design.encoder.has_offset
+    guess = "from the offset alone" if has_offset else guess
+    response, error = view.posterior.response_name, signed(found.model[key], 3)
+    others = [f"{signed(found.guess[key], 3)} for always predicting {guess}"]
+    if found.rival:
+        others.insert(0, f"{signed(found.rival[key], 3)} for a classical fit, the {found.rival_name},")
+    units = f" in {response}" * (key == "rmse")
+    said = [f"On {_unseen(view, found)}, its {what}{units} is {error}, against {listing(others)}."]
+    said += _as_factor(view, found)
+    if math.isfinite(auc := found.model.get("auc", math.nan)):
+        unit = view.family.response.unit
+        said.append(f"It ranks a {unit} with the event above one without {auc:.0%} of the time (AUC).")
+    elif math.isfinite(share := found.model.get("concordance", math.nan)):
+        said.append(f"It puts two rows of different levels in the right order {share:.0%} of the time.")
+    elif found.model.get("r2", 0) >= 0.005:
+        percent = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
+        said.append(
+            f"It accounts for {percent} of the variance of {response}{', with the offset' * has_offset}."
+        )
+    return said, guess, found.model[key] / found.guess[key] if found.guess[key] else 1.0
+
+
+def _of_concordance(view: ReportView, found: HeldOut) -> tuple[list[str], str, float]:
+    """As `_of_error`, for survival times."""
+    has_offset, own, guessed = (
+        view.design.encoder.has_offset,
+        found.model["concordance"],
+        found.guess["concordance"],
+    )
+    others = [f"{guessed:.0%} for {'the offset alone' if has_offset else 'a coin toss'}"]
+    if found.rival:
+        others.insert(0, f"{found.rival['concordance']:.0%} for a classical fit, the {found.rival_name},")
+    said = (
+        f"On {_unseen(view, found)}, it tells which of two will have the event first {own:.0%} of the time "
+        f"(concordance), against {listing(others)}."
+    )
+    ratio = (1 - own) / (1 - guessed) if guessed < 1 else 1.0
+    return [said], "from the offset alone" if has_offset else "at random", ratio
 
 
 def _unseen(view: ReportView, found: HeldOut) -> str:

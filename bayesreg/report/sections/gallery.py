@@ -30,6 +30,8 @@ _OF_CHECKS = {
     "density": "The density of the response and of replicated data, and residuals against fitted values.",
     "frequencies": "How often each count occurs and is replicated, and residuals against fitted values.",
     "calibration": "The observed share of events against their predicted probability.",
+    "levels": "The observed share of each level, beside the model's, for low, middle and high predictions.",
+    "survival": "Observed survival over time, beside the model's, for rows at low, middle and high risk.",
 }
 
 type Drawing = tuple[Figure, str]  # with its alternative text
@@ -142,8 +144,8 @@ _KINDS = {
         "prediction",
         _predictive,
         predictive_obstacle,
-        "A good model produces data like those that it was given. A residual is a row's observed value, less "
-        "its fitted one.",
+        "A good model produces data like those that it was given. Any residual is a row's observed value, "
+        "less its fitted one.",
     ),
     "Posteriors and the prior": _Kind(
         "checks",

@@ -51,8 +51,8 @@ def _settings(view: FitView) -> dict[str, str]:
         "columns": columns_in_words(view) + f"; {factors:,} with a penalty factor" * bool(factors),
         "rows": _rows_in_words(design),
         "intercept": f"flat prior{f', apart from {beliefs}' if beliefs else ''}"
-        if design.intercept
-        else "none",
+        if view.posterior.regression.has_intercept
+        else "none" + ": the family's baseline takes its place" * design.intercept,
         "offset": " + ".join(
             "given as values" if each == GIVEN else each.text for each in design.encoder.offsets
         )
@@ -72,8 +72,8 @@ def _settings(view: FitView) -> dict[str, str]:
 def _rows_in_words(design: Design) -> str:
     if design.traits.is_weighted is None:
         return "kept as sums"
-    if companions := listing(design.encoder.companions):
-        return f"with their {companions}" + ", and weighted" * (design.traits.total_frequency is not None)
+    if "trials" in design.encoder.companions:
+        return "with their trials" + ", and weighted" * (design.traits.total_frequency is not None)
     return "weighted" if design.traits.is_weighted else "unweighted"
 
 

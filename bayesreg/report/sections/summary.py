@@ -40,11 +40,13 @@ def summary(views: list[ReportView], accuracy: PredictiveAccuracy, source: str |
 def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answer:
     usage, encoder = view.fit.usage, view.design.encoder
     response = view.posterior.response_name
-    target = f"whether {view.event.clause}" if view.event else response
+    target = view.family.response.described(encoder) if view.family.is_built_in or view.event else response
     rows = counted(usage.rows_used, "row")
     if usage.rows_used < usage.rows_given:
         rows = f"{usage.rows_used:,} of the {usage.rows_given:,} rows"
-    if encoder.companions:
+    if view.family.is_partial:
+        rows += f" ({counted(int(view.posterior.events), 'event')})"
+    elif encoder.companions:
         rows += f" ({counted(view.observations, view.family.response.unit)})"
     clusters = listing(
         {f"{len(each.levels):,} clusters of {each.grouping}": 0 for each in encoder.clusterings}
@@ -68,6 +70,8 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         model += f" The analyst's model has more than those variables: it also uses {terms}."
     if beliefs := listing(view.posterior.likelihood.beliefs):
         model += f" The analyst added {beliefs} to its prior."
+    if encoder.strata:
+        model += f" Rows are compared only with those of the same {encoder.strata.grouping}."
     if usage.imputed:
         model += f" Gaps in the data were imputed: {imputed_in_words(view.design)}."
     verb = "is" if usage.rows_used == 1 else "are"

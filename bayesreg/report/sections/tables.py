@@ -19,10 +19,10 @@ _MOST_TERMS = 100
 def estimates(view: ReportView) -> dict[str, Table]:
     if not view.design.names or (view.mode is None and view.least_squares is None):
         return {}
-    shown, intercept = view.leading(MOST_ROWS), view.design.intercept
+    shown, intercepts = view.leading(MOST_ROWS), list(view.fit.mean()._intercepts)
 
     def values(estimate: Estimate) -> Floats:
-        return np.append([estimate.intercept] * intercept, estimate.coef.to_numpy()[shown])
+        return np.append(list(estimate._intercepts.values()), estimate.coef.to_numpy()[shown])
 
     def stopped(estimate: PenalizedEstimate) -> str:
         return "" if estimate.converged else "; it did not converge"
@@ -30,7 +30,7 @@ def estimates(view: ReportView) -> dict[str, Table]:
     notes = [f"These are plain coefficients: changes in {subject(view, as_ratio=False)} for one more unit."]
     if len(shown) < np.sum(~view.design.constant):
         notes.append(f"{len(shown)} of {len(view.design.names):,} are shown. The last table has them all.")
-    columns = {"coefficient": ["(intercept)"] * intercept + view.design.names_of(shown)}
+    columns = {"coefficient": [*intercepts, *view.design.names_of(shown)]}
     if view.mode is not None:
         columns["MAP"] = list(map(cell, values(view.mode)))
     if view.mode is not None and view.penalized is not None:
@@ -47,10 +47,10 @@ def estimates(view: ReportView) -> dict[str, Table]:
     if view.least_squares is not None:
         columns["least squares"] = list(map(cell, values(view.least_squares)))
         notes.append("Least squares has no penalty.")
-    columns[view.ranked_by("importance")] = [""] * intercept + [
+    columns[view.ranked_by("importance")] = [""] * len(intercepts) + [
         cell(each, 3) for each in view.leader.importance["importance"].to_numpy()[view.term_of[shown]]
     ]
-    flagged = (np.flatnonzero(view.is_rare[shown]) + intercept).tolist()
+    flagged = (np.flatnonzero(view.is_rare[shown]) + len(intercepts)).tolist()
     return {"Estimates": Table.of_columns(columns, notes, flagged=flagged)}
 
 
@@ -104,13 +104,16 @@ def clusters(view: ReportView) -> dict[str, Table]:
 def parameters(view: ReportView) -> dict[str, Table]:
     posterior = view.posterior
     others = [name for name in posterior.others if name not in view.withheld]
-    names = ["intercept"] * view.design.intercept + posterior.learned + others[:MOST_ROWS]
+    names = [*posterior.intercepts, *posterior.learned, *others[:MOST_ROWS]]
     if not names:
         return {}
     found = renamed(posterior.summary.table(np.zeros(0, np.intp), names))
     notes = [
         f"The intercept is {subject(view, as_ratio=False)} where every column is zero."
-    ] * view.design.intercept
+    ] * posterior.regression.has_intercept
+    notes += [
+        "A cut is the log odds of being at or below the first of its levels, where every column is zero."
+    ] * bool(posterior.cuts.size)
     if strengths := [name for name in posterior.learned if name != "sigma"]:
         found.loc[strengths, ["mean", "sd"]] = np.nan
         own = [name for name in strengths if name in view.family.parameters]

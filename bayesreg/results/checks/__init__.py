@@ -22,6 +22,7 @@ from bayesreg.results.checks.informative import informative_prior
 from bayesreg.results.checks.misfit import predictive_misfit, two_values
 from bayesreg.results.checks.overdispersion import overdispersion
 from bayesreg.results.checks.prior_width import prior_width
+from bayesreg.results.checks.proportional_hazards import proportional_hazards
 from bayesreg.results.checks.slab import slab_width
 from bayesreg.results.diagnostics.verdict import Diagnostics
 from bayesreg.results.posterior import Posterior
@@ -39,6 +40,7 @@ _OTHERS = (
     autocorrelation,
     confounding,
     cluster_slopes,
+    proportional_hazards,
 )
 
 

@@ -60,11 +60,10 @@ class Fitted:
     def linear(self) -> Floats:
         """The linear predictor of `regression.y`."""
         mean = points.estimate(self.posterior, self.posterior.mean, "posterior mean")
-        return training_predictor(self.regression, mean._coefficients)
+        return self.regression.row_likelihood.leveled(training_predictor(self.regression, mean._coefficients))
 
     @cached_property
     def working(self) -> tuple[Floats, Floats]:
         """Each row's weight and residual in the least squares that approximates the likelihood."""
-        regression = self.regression
-        weights, y = regression.family.working(regression.y, self.linear, self.sigma, regression.row_weights)
+        weights, y = self.regression.row_likelihood.working(self.linear, self.sigma)
         return np.asarray(weights, float), y - self.linear

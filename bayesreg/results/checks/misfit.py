@@ -19,7 +19,7 @@ _LEAST_GAP, _LEAST_GAP_IN_A_QUARTER = 0.15, 0.2
 def two_values(fitted: Fitted) -> Check | None:
     """A response of two classes under a family for measurements."""
     data, family = fitted.data, fitted.regression.family
-    if data is None or family.response.is_discrete or len(data.y) < _FEWEST_ROWS:
+    if data is None or family.response.is_discrete or family.is_partial or len(data.y) < _FEWEST_ROWS:
         return None
     name, count = "distinct responses", len(np.unique(data.y))
     if count != 2:
@@ -44,7 +44,12 @@ def predictive_misfit(fitted: Fitted) -> Check | None:
     or a changing spread.
     """
     posterior, data = fitted.posterior, fitted.data
-    if data is None or data.frequencies is not None or len(data.y) < _FEWEST_ROWS:
+    if (
+        data is None
+        or data.frequencies is not None
+        or posterior.family.is_partial
+        or len(data.y) < _FEWEST_ROWS
+    ):
         return None
     rows = np.random.default_rng(0).permutation(len(data.y))[:_MOST_ROWS]
     by_draw = _probabilities(posterior, np.sort(rows))
@@ -63,8 +68,7 @@ def predictive_misfit(fitted: Fitted) -> Check | None:
         gap,
         False,
         f"The responses do not look like draws from the model, so its intervals are unreliable. {size}",
-        "See br.plots.predictive(fit). A skewed response may need log(y), a curve may need bs(x), and "
-        "outliers may need family=StudentT() (--family student-t).",
+        f"See br.plots.predictive(fit). {posterior.family.response.cure_for_misfit}",
         "The responses are not spread as the model assumes, so its intervals are unreliable.",
     )
 

@@ -60,6 +60,10 @@ class Diagnostics:
 
 def diagnose(posterior: Posterior, sampling: Sampling, *, screen: bool) -> Diagnostics:
     """With `screen`, of the scalars and of only the coefficients that seem to mix worst."""
+    if not (posterior.scalars or posterior.design.names):
+        return Diagnostics(
+            True, math.nan, math.nan, 0, "The model has no parameters, and so no chains to judge."
+        )
     divergences = posterior.divergences
     r_hat, ess = _mixing(posterior, screen=screen)
     max_r_hat = float(r_hat.max()) if sampling.chains > 1 else math.nan

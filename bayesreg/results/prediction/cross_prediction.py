@@ -24,7 +24,7 @@ def cross_predict(
     def of_fold(refit: Posterior, held_out: Dataset) -> tuple[Predictions, Floats, Floats]:
         return (
             refit.likelihood.predict_held_out(held_out, prob, inverse),
-            inverse(held_out.y) if inverse else held_out.y,
+            inverse(held_out.y) if inverse else held_out.outcomes,
             np.ones(len(held_out.y)) if held_out.weights is None else held_out.weights,
         )
 
@@ -32,7 +32,7 @@ def cross_predict(
     predictions, *observed = zip(*parts, strict=True)
     joined, (y, weights) = Predictions.joined(predictions), map(np.concatenate, observed)
     found, data = joined.table(), posterior.design.dataset
-    center, lower, upper = found.to_numpy().T
+    center, lower, upper = joined.shown
     figures = scores(posterior.family, y, center, weights, (lower, upper))
 
     # A row that stands for several observations can be in several folds. It gets their average.

@@ -22,6 +22,7 @@ from bayesreg.errors import BayesregError, ComputationError, warn
 from bayesreg.results.chunks import chunks
 from bayesreg.results.posterior import Posterior, tails
 from bayesreg.results.prediction.predictive import Predictive, alike
+from bayesreg.results.summary.quantiles import sorted_quantiles
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -121,7 +122,7 @@ class PredictionRows:
         if self.given_precisions is not None:
             return self.given_precisions
         design, table = self.posterior.design, self.predictors
-        if design.encoder.companions and isinstance(table, pd.DataFrame):
+        if "trials" in design.encoder.companions and isinstance(table, pd.DataFrame):
             found = self.posterior.family.response.precisions(
                 design.encoder.new_companions(table), self.index
             )
@@ -146,20 +147,36 @@ class Predictions(NamedTuple):
     values: Floats
     index: pd.Index
     no_mean: str = ""
+    labels: pd.Index | None = None  # of a last axis, if a row has several predictions
 
     @classmethod
     def joined(cls, parts: Sequence[Predictions]) -> Predictions:
         index = parts[0].index.append([each.index for each in parts[1:]])
         no_mean = next((each.no_mean for each in parts if each.no_mean), "")
-        return cls(np.vstack([each.values for each in parts]), index, no_mean)
+        return cls(np.vstack([each.values for each in parts]), index, no_mean, parts[0].labels)
+
+    @property
+    def shown(self) -> Floats:
+        """The centres, the lower ends and the upper ends. If any row has no mean, all get their medians."""
+        return np.moveaxis(self.values[:, [1 if self.no_mean else 0, 2, 3]], 1, 0)
 
     def table(self) -> pd.DataFrame:
-        """A column has one meaning, so if any row has no mean, every row gets its median."""
-        if not self.no_mean:
-            return pd.DataFrame(self.values[:, [0, 2, 3]], self.index.copy(), ["mean", "lower", "upper"])
-        table = pd.DataFrame(self.values[:, 1:], self.index.copy(), ["median", "lower", "upper"])
-        table.attrs = {"notes": [f"{self.no_mean} The median stands in its place."]}
+        columns = pd.Index(["median" if self.no_mean else "mean", "lower", "upper"])
+        if self.labels is not None:
+            columns = pd.MultiIndex(
+                [columns, self.labels],
+                np.indices((3, len(self.labels))).reshape(2, -1),
+                names=[None, self.labels.name],
+            )
+        table = pd.DataFrame(np.column_stack(list(self.shown)), self.index.copy(), columns)
+        if self.no_mean:
+            table.attrs = {"notes": [f"{self.no_mean} The median stands in its place."]}
         return table
+
+
+def mean_and_quantiles(draws: Floats, probs: Sequence[float]) -> Floats:
+    """From rows by draws, the `values` of `Predictions`."""
+    return np.vstack([draws.mean(axis=1), sorted_quantiles(np.sort(draws, axis=1), (0.5, *probs))]).T
 
 
 def predict(rows: PredictionRows, kind: str | None, prob: float) -> Predictions:
@@ -246,8 +263,9 @@ def predict_draws(
     posterior = rows.posterior
     chosen, columns = spaced_draws(rows, kept)
     precisions = rows.precisions() if is_observation(kind, default=True) else None
-    result = np.empty((len(rows.index), len(columns)))
     family, sigma = posterior.family_at(columns), posterior.sigma[columns]
+    levels = family.predicted(np.zeros((0, len(columns)))).shape[2:] if precisions is None else ()
+    result = np.empty((len(rows.index), len(columns), *levels))
     seed = int(rng.integers(2**63)) if posterior.regression.has_clusters else 0
 
     def with_new_effects(
@@ -268,7 +286,7 @@ def predict_draws(
         if predictors.unknown is not None:
             linear += posterior.gap_noise(predictors, columns, rng)
         if precisions is None:
-            result[chunk] = family.mean(linear)
+            result[chunk] = family.predicted(linear)
         else:
             with np.errstate(divide="ignore"):  # a row of weight 0 draws ±inf
                 own = precisions[chunk, None]
@@ -292,22 +310,20 @@ def spaced_draws(rows: PredictionRows, kept: int | None) -> tuple[Indices, Indic
 
 
 def as_draws(values: Floats, rows: PredictionRows, chosen: Indices) -> DataArray:
-    """From rows by draws."""
+    """From rows by draws, and then by any levels."""
     import xarray as xr
 
-    shape = (rows.posterior.shape[0], len(chosen), len(rows.index))
+    shape = (rows.posterior.shape[0], len(chosen), len(rows.index), *values.shape[2:])
     coords = {"chain": np.arange(shape[0]), "draw": chosen, "obs": rows.index.to_flat_index().rename("obs")}
-    return xr.DataArray(values.T.reshape(shape), coords, ("chain", "draw", "obs"), name="y")
+    dims = ("chain", "draw", "obs", "level")[: len(shape)]
+    return xr.DataArray(values.swapaxes(0, 1).reshape(shape), coords, dims, name="y")
 
 
 def wants_observation_interval(posterior: Posterior, kind: str | None) -> bool:
     intervals = posterior.family.response.intervals
     observation = is_observation(kind, default=intervals[0] == "observation")
     if observation and "observation" not in intervals:
-        raise BayesregError(
-            'A new class has no useful interval. Use kind="mean" (--kind mean) for its probability, or in '
-            "Python predict_draws."
-        )
+        raise BayesregError(posterior.family.response.no_observation)
     return observation
 
 

@@ -59,7 +59,7 @@ class Predictive:
 
     def log_density(self, y: Floats, precisions: Floats, frequencies: Floats) -> Floats:
         """Of each row's `y`. All three are columns."""
-        return _log_mean_exp(self.log_likelihood(y, precisions, frequencies, points=1))
+        return log_mean_exp(self.log_likelihood(y, precisions, frequencies, points=1))
 
     def log_likelihood(
         self, y: Floats, precisions: Floats, frequencies: Floats, points: int = _POINTS
@@ -142,10 +142,9 @@ class UncertainPredictive(Predictive):
         if self.posterior.family.is_least_squares:
             return super().log_likelihood(y, self._with_effect(precisions), frequencies)
         medians = self.posterior.medians
-        family, weights = self.posterior.family.holding(medians), precisions * frequencies
-        center = family.link(family.response.interior(y, precisions))
-        curvatures, _ = family.working(y[:, 0], center[:, 0], medians["sigma"], weights[:, 0])
-        width = self.posterior.sigma / np.sqrt(curvatures[:, None])
+        family = self.posterior.family_at().holding(medians)
+        center, curvatures = family.peak(y, medians["sigma"], precisions, frequencies)
+        width = self.posterior.sigma / np.sqrt(curvatures)
         # Each row shifts the lattice by its own last digits, so that the rows' errors do not add up.
         shift = 1e4 * self.linear[:, :1] % 1
         lattice, total = (shift + np.arange(len(self.sd)) * _GOLDEN) % 1, np.full(self.linear.shape, -np.inf)
@@ -220,7 +219,7 @@ def _uncertainties(
             yield some[kinds == kind], np.hypot(of_gaps, of_clusters)
 
 
-def _log_mean_exp(values: Floats) -> Floats:
+def log_mean_exp(values: Floats) -> Floats:
     return log_sum_exp(values) - math.log(values.shape[1])
 
 

@@ -90,7 +90,7 @@ def kfold(posterior: Posterior, sampling: Sampling, folds: Folds) -> KFoldScore:
 
     parts, unconverged = map_refits(density, posterior, sampling, folds)
     elpd = folds.by_row(np.concatenate(parts))
-    effective = np.where(folds.units.counts > 0, density(posterior, data) - elpd, 0.0)
+    effective = np.where(folds.units.counts > 0, posterior.likelihood.in_sample_density(folds) - elpd, 0.0)
     totals = _totals(posterior, elpd, effective, folds.units)
     totals["note"] = f"{totals['note']} {folds.note()}".strip()
     return KFoldScore(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import pandas as pd
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset, or_one
 from bayesreg.errors import refuse
+from bayesreg.families.base import Family
 from bayesreg.results.posterior import Posterior
 
 _ROUNDING = 1e-12  # of a column's largest value
@@ -70,6 +72,7 @@ class _Rows(NamedTuple):
     is_density: bool
     multiples: Floats  # of the rows' scores
     columns: dict[tuple[str, str], np.ndarray]  # by role and name
+    partial: Family | None  # if its likelihood is
 
     @classmethod
     def of(cls, posterior: Posterior) -> _Rows:
@@ -82,8 +85,10 @@ class _Rows(NamedTuple):
             columns["offset", ""] = data.offset
         if data.weights is not None:
             columns["weight", ""] = data.weights
-        if np.array_equal(y, data.y):  # a binomial's score is of its events, as another count's would be
-            y = posterior.family.response.observed(data.sorted_y, or_one(data.precisions))
+        if data.spells is None and np.array_equal(
+            y, data.y
+        ):  # a binomial's score is of its events, as another count's would be
+            y = posterior.family.response.observed(data.sorted_outcomes, or_one(data.precisions))
         weights = posterior.frequencies
         return cls(
             data,
@@ -91,6 +96,7 @@ class _Rows(NamedTuple):
             not posterior.family.response.is_discrete,
             np.ones(len(y)) if weights is None else weights,
             columns,
+            posterior.family if posterior.family.is_partial else None,
         )
 
     @property
@@ -133,7 +139,14 @@ def _positions(reference: _Rows, other: _Rows) -> Indices | None:
 
 def _outcomes(first: _Rows, second: _Rows) -> Indices:
     """Codes of what is scored."""
-    return _joined(_codes(first.y, second.y), _codes(first.multiples, second.multiples))
+    return _joined(_responses(first, second), _codes(first.multiples, second.multiples))
+
+
+def _responses(first: _Rows, second: _Rows) -> Indices:
+    codes = _codes(first.y, second.y)
+    if first.data.spells is None or second.data.spells is None:
+        return codes
+    return functools.reduce(_joined, map(_codes, first.data.spells.T, second.data.spells.T), codes)
 
 
 def _mismatch(first: _Rows, second: _Rows) -> str | None:
@@ -141,6 +154,11 @@ def _mismatch(first: _Rows, second: _Rows) -> str | None:
     if len(first.y) != len(second.y):
         fewer, more = sorted((len(first.y), len(second.y)))
         return f"they used {fewer:,} and {more:,} rows. Fit both to the same rows."
+    if first.partial != second.partial:
+        return (
+            "a partial likelihood can be compared only with another, under the same method for ties. Give "
+            "both the same Cox family."
+        )
     if first.is_density != second.is_density:
         return (
             "only one treats the response as classes or counts, and a probability cannot be compared "
@@ -148,6 +166,8 @@ def _mismatch(first: _Rows, second: _Rows) -> str | None:
         )
     if not _are_rearranged(_codes(first.y, second.y)):
         return "their responses differ. Fit both to the same rows, on the same scale."
+    if not _are_rearranged(_responses(first, second)):
+        return "their starts, events or strata differ, and so do the risk sets that they are scored on."
     if not _are_rearranged(_outcomes(first, second)):
         return "their weights differ, and a weight multiplies its row's score. Give both the same weights."
     return None

@@ -69,7 +69,7 @@ def _refit(posterior: Posterior, split: Split, settings: Settings, check: bool) 
     design = regression.design
     if had_penalized and len(design.penalized) == 0 and not design.unscaled:
         raise BayesregError("Every penalised column is constant in the other rows.")
-    if lack := regression.family.response.lack(design.dataset.y):
+    if lack := regression.family.response.lack(design.dataset.outcomes):
         raise BayesregError(f"The other rows must hold {lack}.")
     if design.dof < 1:
         raise BayesregError("The other rows are too few.")

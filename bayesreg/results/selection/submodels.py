@@ -18,8 +18,11 @@ _LAST_STEP = 1e-8  # the change in a linear predictor that ends Newton's method
 
 def reference_of(posterior: Posterior, design: Design) -> _LinearReference | _LinkReference:
     regression, is_additive = posterior.regression, posterior.family.is_additive
+    has_baseline = posterior.family.response.has_baseline  # and so no mean, to project on
     if not regression.has_clusters:
-        return (_LinearReference if is_additive else _LinkReference)(posterior, design)
+        return (_LinearReference if is_additive or has_baseline else _LinkReference)(posterior, design)
+    if has_baseline:
+        return _ClusteredReference(posterior, design, regression.working(regression.null_linear(), 1.0)[0])
     if is_additive:
         return _ClusteredReference(posterior, design, regression.row_weights)
     return _ClusteredLinkReference(posterior, design)

@@ -29,6 +29,7 @@ class Likelihood(NamedTuple):
     rows: int  # the addresses of the family's functions, or 0
     augment: int
     theta: Floats  # as `Family.rows` takes it
+    gaps: int  # how many of `State.nuisances`, at its end, are the family's gaps
     clusters: ClusterSums
     known: Floats  # the model's offset
     offset: Floats  # that, and the clusters' effects
@@ -49,7 +50,8 @@ class Likelihood(NamedTuple):
             weights=np.array(rows.weights),
             rows=address_of(family.rows, ROWS),
             augment=address_of(family.augment, AUGMENT) if family.augment else 0,
-            theta=np.append(np.ones(1 + len(family.parameters)), family.constants),
+            theta=np.ones(1) if regression.is_least_squares else regression.row_likelihood.theta(),
+            gaps=len(family.gaps),
             clusters=ClusterSums.of(regression, rows.clusters),
             known=known,
             offset=known.copy(),
@@ -157,7 +159,11 @@ def _log_density(t: float, given: Any) -> float:
     change = math.exp(t) - 1.0
     for i in range(len(data.trial)):
         data.trial[i] = data.linear[i] + change * data.direction[i]
-    value = log_likelihood(state, data, data.trial) + jacobian * t
+    load_parameters(state, data)
+    for k in range(data.gaps if move == Move.PREDICTOR.value else 0):
+        data.theta[len(state.nuisances) - len(data.clusters.places) - k] *= math.exp(t)
+    value = call_rows(data.rows, (data.y, data.trial, data.weights, data.theta, data.trial_terms))
+    value += jacobian * t
     if move != NONE:
         return value + log_hyperprior(target, state.logs, move, t)
     return value + evaluate(from_row(target.nuisance_priors[clustering]), state.nuisances[clustering] + t)
@@ -200,15 +206,18 @@ def _point_at_coefficients(state: State, data: Likelihood) -> None:
 def stretch_predictor(
     rng: np.random.Generator, target: Target, state: State, data: Likelihood, adapt: bool
 ) -> None:
-    """The spreads and all the coefficients. Of the Jacobian, the prior cancels all but the flat part.
+    """The spreads, all the coefficients and any gaps. The prior cancels the Jacobian of b.
 
     Other moves hold the size of the linear predictor almost still when the classes nearly separate.
     """
     if state.widths[Move.PREDICTOR]:
         _point_at_coefficients(state, data)
-        growth = stretch(rng, target, state, data, Move.PREDICTOR.value, NONE, float(len(state.flat)), adapt)
+        jacobian = float(len(state.flat) + data.gaps)
+        growth = stretch(rng, target, state, data, Move.PREDICTOR.value, NONE, jacobian, adapt)
         scale(state.b, growth)
         scale(state.flat, growth)
+        for k in range(len(state.nuisances) - data.gaps, len(state.nuisances)):
+            state.nuisances[k] += math.log(growth)
 
 
 @compiled

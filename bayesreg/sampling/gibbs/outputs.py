@@ -23,7 +23,8 @@ def model_variables(regression: Regression, draws: Draws, rng: np.random.Generat
             latent = block.unit_prior.latent_variables(rng, u, precision, block.factors, shape)
             variables |= {block.prefix + name: each for name, each in latent.items()}
     nuisances, clusterings = np.exp(draws.nuisances), len(regression.effect_blocks)
-    values |= zip(regression.family.parameters, nuisances[:, clusterings:].T, strict=True)
+    own, gaps = np.hsplit(nuisances[:, clusterings:], [len(regression.family.parameters)])
+    values |= zip(regression.family.parameters, own.T, strict=True)
     variables |= {name: values[name] for name in regression.learned}
     variables |= {block.variable: nuisances[:, block.position] for block in regression.learned_effect_blocks}
     if regression.has_point_mass:
@@ -37,8 +38,8 @@ def model_variables(regression: Regression, draws: Draws, rng: np.random.Generat
     if design.intercept and regression.is_least_squares:
         noise = sigma * rng.standard_normal(size)
         variables["intercept_centered"] = design.y_center + noise / np.sqrt(design.total_weight)
-    elif design.intercept:
-        variables["intercept_centered"] = draws.flat[:, 0]
+    elif kind := regression.intercepts:
+        variables[kind.centered] = regression.row_likelihood.centered_intercepts(draws.flat[:, 0], gaps)
     if unpenalized and regression.is_least_squares:
         noise = sigma[:, None] * rng.standard_normal((size, unpenalized))
         variables["beta_unpenalized"] = design.reduced.flat(draws.b, noise)

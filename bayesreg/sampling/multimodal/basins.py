@@ -25,13 +25,17 @@ class Features:
 
     def __init__(self, regression: Regression) -> None:
         self._probes = np.zeros((len(regression.factors), 0))
+        # A baseline's intercept and gaps follow the rest, and a posterior does not have them in this form.
+        self._first = int(regression.design.intercept and not regression.has_intercept)
+        self._nuisances = len(regression.nuisances) - len(regression.family.gaps)
         if not regression.is_least_squares:
-            columns = regression.columns
+            columns = regression.columns[self._first :]
             self._probes = columns[:, np.argsort(-np.sum(columns**2, axis=0))[:_PROBED_ROWS]]
 
     def __call__(self, points: Draws | Position) -> Floats:
-        coefficients = np.concatenate([points.flat, points.b], axis=-1)
-        return np.concatenate([coefficients, points.logs, points.nuisances, coefficients @ self._probes], -1)
+        coefficients = np.concatenate([points.flat[..., self._first :], points.b], axis=-1)
+        nuisances = points.nuisances[..., : self._nuisances]
+        return np.concatenate([coefficients, points.logs, nuisances, coefficients @ self._probes], -1)
 
 
 class Boundary(NamedTuple):

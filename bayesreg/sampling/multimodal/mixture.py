@@ -149,10 +149,12 @@ def _as_draws(regression: Regression, posterior: dict[str, Floats]) -> Draws:
         return np.log(np.dstack([nothing, *(np.broadcast_to(values[name], b.shape[:2]) for name in names)]))
 
     flats = [] if regression.is_least_squares else ["intercept_centered", "beta_unpenalized"]
-    flat = np.dstack([nothing, *(posterior[name] for name in flats if name in posterior)])
+    tied = np.zeros((*b.shape[:2], int(regression.design.intercept and not regression.has_intercept)))
+    flat = np.dstack([tied, *(posterior[name] for name in flats if name in posterior)])
+    nuisances = (name for name in regression.nuisances if name not in regression.family.gaps)
     logs = logs_of(["sigma", *(block.strength_name for block in regression.blocks)])
     empty = Draws._make([nothing] * len(Draws._fields))
-    return empty._replace(b=b, flat=flat, logs=logs, nuisances=logs_of(regression.nuisances))
+    return empty._replace(b=b, flat=flat, logs=logs, nuisances=logs_of(nuisances))
 
 
 def _log_mean_exp(logs: Floats) -> float:

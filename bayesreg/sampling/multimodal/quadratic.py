@@ -69,7 +69,7 @@ class Quadratic:
         if regression.family.is_least_squares:
             return point, -regression.design.n * math.log(sigma)
         linear = _linear(regression, point)
-        if not regression.has_clusters:
+        if not regression.has_clusters or regression.family.is_partial:
             return point, float(self._log_ratios(point, linear[:, None]).sum())
         edges = regression.clusters.edges
         k = int(np.argmax(np.diff(edges)))

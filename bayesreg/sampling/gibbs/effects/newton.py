@@ -6,6 +6,8 @@ proposed from Normal(u + (1 − cos a)·g/h, sin²a/h). At a right angle a, that
 angles free an effect that is far out, where the curvature misleads.
 
 A slope takes a second step, about its cluster's own centre, for which its partner makes up.
+
+Under a partial likelihood the effects are independent only given the baseline, so that is drawn first.
 """
 
 from __future__ import annotations
@@ -15,19 +17,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._numba.compiled import compiled, outlined
+from bayesreg._numba.compiled import address_of, compiled, outlined
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats
-from bayesreg.families.base import CURVATURES, SLOPES, VALUES
+from bayesreg.families.base import (
+    CURVATURES,
+    DRAW_BASELINE,
+    ROWS,
+    SLOPES,
+    VALUES,
+    call_draw_baseline,
+    call_rows,
+)
+from bayesreg.model import Regression
 from bayesreg.priors.log_density import evaluate, from_row
 from bayesreg.sampling.gibbs.effects.draws import (
-    ClusterSums,
     effect_precision,
     span_of_effects,
     sum_with,
     trade_effects,
 )
-from bayesreg.sampling.gibbs.likelihood import NONE, Likelihood, log_likelihood, stretch
+from bayesreg.sampling.gibbs.likelihood import NONE, Likelihood, load_parameters, stretch
 from bayesreg.sampling.gibbs.linalg.blas import dot, scale
 from bayesreg.sampling.gibbs.scales.slice import slice_step
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
@@ -43,9 +53,19 @@ class EffectSteps(NamedTuple):
     steps: Floats
     pivots: Floats  # for each effect, the multiple of its partner's column that is nearest to its own
     centered: Floats  # the multipliers, less that
+    rows: int  # the addresses of a likelihood that is a sum over the rows, and of any draw that makes it so
+    draw_baseline: int
+    level: Floats  # then the rows' shares in the mean linear predictor that the intercept is tied to
 
     @classmethod
-    def of(cls, clusters: ClusterSums) -> EffectSteps:
+    def of(cls, regression: Regression, data: Likelihood) -> EffectSteps:
+        clusters, family, separate = data.clusters, regression.family, (data.rows, 0, np.zeros(0))
+        if family.is_partial and regression.has_clusters:
+            separate = (
+                address_of(family.rows_given_baseline, ROWS),
+                address_of(family.draw_baseline, DRAW_BASELINE),
+                regression.row_likelihood.level_shares,
+            )
         count, centered = clusters.edges[-1], clusters.multipliers.copy()
         pivots = np.zeros(count)
         for k in np.flatnonzero(clusters.partners >= 0):
@@ -53,12 +73,12 @@ class EffectSteps(NamedTuple):
             squares = np.bincount(index, other**2, count)
             pivots += np.bincount(index, other * centered[k], count) / np.where(squares > 0, squares, 1.0)
             centered[k] -= pivots[index] * other
-        return cls(np.zeros((3, count)), np.zeros((3, count)), np.zeros(count), pivots, centered)
+        return cls(np.zeros((3, count)), np.zeros((3, count)), np.zeros(count), pivots, centered, *separate)
 
 
 @outlined
-def _sum_terms(state: State, data: Likelihood, k: int, x: Floats, linear: Floats, out: Floats) -> None:
-    log_likelihood(state, data, linear)
+def _sum_terms(rows: int, data: Likelihood, k: int, x: Floats, linear: Floats, out: Floats) -> None:
+    call_rows(rows, (data.y, linear, data.weights, data.theta, data.trial_terms))
     for power, term in enumerate((VALUES, SLOPES, CURVATURES)):
         sum_with(data.clusters, k, x, data.trial_terms[term], power, out[term])
 
@@ -94,7 +114,10 @@ def _step_each(
     angle = 0.5 * math.pi * (1.0 - rng.random() if rng.random() < _SHARE_SHORT else 1.0)
     cosine, sine = math.cos(angle), math.sin(angle)
     given = (effect_precision(state, k), effect_precision(state, partner), shift)
-    _sum_terms(state, data, k, x, data.linear, before)
+    load_parameters(state, data)
+    if work.draw_baseline:
+        call_draw_baseline(work.draw_baseline, (rng, data.linear, data.weights, data.theta, data.trial_terms))
+    _sum_terms(work.rows, data, k, x, data.linear, before)
     for g in range(edges[k], edges[k + 1]):
         effect, precision = _prior_along(state, work, g, given)
         curvature = before[CURVATURES, g] + precision
@@ -102,7 +125,7 @@ def _step_each(
         steps[g] = drift + sine * standard_normal(rng) / math.sqrt(curvature)
     for i in range(len(index)):
         data.trial[i] = data.linear[i] + x[i] * steps[index[i]]
-    _sum_terms(state, data, k, x, data.trial, work.after)
+    _sum_terms(work.rows, data, k, x, data.trial, work.after)
     for g in range(edges[k], edges[k + 1]):
         effect, precision = _prior_along(state, work, g, given)
         gain = _log_joint(work.after, g, effect + steps[g], -steps[g], precision, cosine)
@@ -112,8 +135,13 @@ def _step_each(
         effects[g] += steps[g]
         if shift:
             effects[g + shift] -= work.pivots[g] * steps[g]
+    rise = 0.0
+    for i in range(len(work.level)):
+        rise += work.level[i] * x[i] * steps[index[i]]
+    if rise:
+        state.flat[0] -= rise
     for i in range(len(index)):
-        data.linear[i] += x[i] * steps[index[i]]
+        data.linear[i] += x[i] * steps[index[i]] - rise
 
 
 @compiled

@@ -17,6 +17,7 @@ from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.sampling.gibbs.effects.newton import EffectSteps, step_effects
+from bayesreg.sampling.gibbs.general.gaps import Gaps, move_gaps
 from bayesreg.sampling.gibbs.general.jumps import Jumps, jump
 from bayesreg.sampling.gibbs.general.one_sided import OneSided, redraw_one_sided
 from bayesreg.sampling.gibbs.general.parameters import Parameters, move_parameters
@@ -48,6 +49,7 @@ class Dynamics(NamedTuple):
     one_sided: OneSided
     effect_steps: EffectSteps
     parameters: Parameters
+    gaps: Gaps
     rare: RareColumns | None
     age: Floats  # one number: sweeps since the last refresh
 
@@ -64,6 +66,7 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Dynamics
     redraw_one_sided(rng, state, data, work.one_sided)
     step_effects(rng, target, state, data, work.effect_steps, adapt)
     move_parameters(rng, target, state, data, work.parameters, adapt)
+    move_gaps(rng, state, data, work.gaps, adapt)
     stretch_predictor(rng, target, state, data, adapt)
     stretch_signal(rng, target, state, data, work.importance, adapt)
     reflect_rare_columns(rng, target, state, data, work.rare)
@@ -100,8 +103,9 @@ class Newton(Kernel):
             walls=Walls.of(regression, len(self._rows.columns)),
             jumps=Jumps.of(regression, data, importance) if regression.has_point_mass else None,
             one_sided=OneSided.of(regression),
-            effect_steps=EffectSteps.of(data.clusters),
+            effect_steps=EffectSteps.of(regression, data),
             parameters=Parameters.of(regression, data),
+            gaps=Gaps.of(regression.family, self._gap_curvature),
             rare=RareColumns.of(regression),
             age=np.zeros(1),
         )
@@ -125,16 +129,9 @@ class Newton(Kernel):
         (size, n), clusters = self._rows.columns.shape, regression.clusters.count
         each_step = 300 + 5 * n + 0.4 * (n + clusters) * size + 0.5 * size**2 * self.is_dense
         factoring = (0.01 * size + 0.03 * clusters + 1) * size**2 * self.is_dense
-        others = (
-            1000
-            + 40 * size
-            + n
-            * (
-                15
-                + 25 * (len(regression.nuisances) + regression.family.has_sigma)
-                + 0.5 * size * regression.has_point_mass
-            )
-        )
+        family = regression.family
+        slices = len(regression.effect_blocks) + len(family.parameters) + family.has_sigma + bool(family.gaps)
+        others = 1000 + 40 * size + n * (15 + 25 * slices + 0.5 * size * regression.has_point_mass)
         return others + factoring + (0.5 + min(MOST_STEPS, length / angle)) * each_step
 
     @property
@@ -157,20 +154,34 @@ class Newton(Kernel):
         return self.regression.reduced_rows if self.regression.is_least_squares else self.regression.all_rows
 
     @cached_property
+    def _held(self) -> Regression:
+        return self.regression.holding(self.approximation.nuisances)
+
+    @cached_property
+    def _linear(self) -> Floats:
+        return self._held.linear(self.approximation.coefficients, self.approximation.effects)
+
+    @cached_property
     def _weights(self) -> Floats:
         if self.regression.family.is_least_squares:
             return self._rows.weights
-        held = self.regression.holding(self.approximation.nuisances)
-        linear = held.linear(self.approximation.coefficients, self.approximation.effects)
-        return held.working(linear, self.approximation.sigma)[0]
+        return self._held.working(self._linear, self.approximation.sigma)[0]
+
+    @cached_property
+    def _gap_curvature(self) -> Floats:
+        has_gaps = bool(self.regression.family.gaps)
+        return self._held.row_likelihood.gap_curvature(self._linear) if has_gaps else np.zeros((0, 0))
+
+    def _absorbed(self, columns: Floats) -> Floats:
+        if self.regression.family.is_least_squares:
+            return columns[:, :0]
+        return self._held.row_likelihood.absorbed(columns, self._linear)
 
     @cached_property
     def _curvature(self) -> Curvature:
         added = self.approximation.sigma**2 * self.approximation.wall_precisions(self.regression)
         added = np.pad(added, (len(self._rows.columns) - self.count, 0))
-        return Curvature.of(
-            self._rows.columns, self._rows.clusters, self._weights, added, is_dense=self.is_dense
-        )
+        return Curvature.of(self._rows, self._weights, self._absorbed, added, is_dense=self.is_dense)
 
     @cached_property
     def _length_and_angle(self) -> tuple[float, float]:

@@ -64,7 +64,7 @@ def move_parameters(
 ) -> None:
     """The move of σ leaves `penalties` stale."""
     clusterings = len(data.clusters.places)
-    for k in range(clusterings, len(state.nuisances)):
+    for k in range(clusterings, len(state.nuisances) - data.gaps):
         prior = from_row(target.nuisance_priors[k])
         if prior.learned:
             for i in range(len(data.trial) if work.address else 0):

@@ -13,6 +13,7 @@ effect's conditional mean moves, so a column that is constant within clusters is
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from bayesreg._numba.compiled import compiled, outlined
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Mask
 from bayesreg.families.base import SLOPES
-from bayesreg.model.clusters import Clusters
+from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.sampling.gibbs.effects.draws import (
     add_to_rows,
     effect_precision,
@@ -61,16 +62,28 @@ class Curvature(NamedTuple):
 
     @classmethod
     def of(
-        cls, columns: Floats, clusters: Clusters, weights: Floats, added: Floats, *, is_dense: bool
+        cls,
+        rows: KernelRows,
+        weights: Floats,
+        absorbed: Callable[[Floats], Floats],
+        added: Floats,
+        *,
+        is_dense: bool,
     ) -> Curvature:
-        """With `added` to the diagonal."""
+        """Less what is `absorbed`, as in `RowLikelihood`, and with `added` to the diagonal."""
+
+        def products(root: Floats) -> Floats:
+            return root @ root.T if is_dense else np.vecdot(root, root)[None]
+
+        columns, clusters = rows.columns, rows.clusters
         totals = clusters.totals(weights)
         means = clusters.sums(weights[:, None] * columns.T) / np.where(totals > 0, totals, 1.0)[:, None]
         within = []
         for k in range(max(1, len(clusters.places))):
             carried = clusters.multipliers[k] * means[clusters.places[k]].T if clusters.count else 0.0
-            rows = np.sqrt(weights) * (columns - carried)
-            within.append(rows @ rows.T + np.diag(added) if is_dense else np.vecdot(rows, rows)[None] + added)
+            own = columns - carried
+            matrix = products(np.sqrt(weights) * own) - products(absorbed(own))
+            within.append(matrix + np.diag(added) if is_dense else matrix.clip(0) + added)
         return cls(np.array(within), np.ascontiguousarray(means), totals, UnitColumns.of(columns.T))
 
 
@@ -200,6 +213,19 @@ def _drift(data: Likelihood, work: Trajectory, walls: Walls | None, k: int, time
 
 
 @compiled
+def draw_steps(rng: np.random.Generator, length: float, angle: float) -> tuple[int, float, bool]:
+    """How many to take, their angle, and whether that is about the usual one."""
+    is_short, steps = rng.random() < _SHARE_SHORT, max(1, min(MOST_STEPS, int(length / angle + 0.5)))
+    return steps, angle * (0.01 ** rng.random() if is_short else 0.8 + 0.3 * rng.random()), not is_short
+
+
+@compiled
+def adapt_angle(angle: Floats, gain: float) -> None:
+    acceptance = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
+    angle[0] = min(_WIDEST, angle[0] * math.exp(_ADAPTATION_RATE * (acceptance - _ACCEPTANCE)))
+
+
+@compiled
 def follow_trajectory(
     rng: np.random.Generator,
     state: State,
@@ -222,9 +248,7 @@ def follow_trajectory(
     if not _factor_mass(state, data, work, k):
         return False
 
-    is_short, angle = rng.random() < _SHARE_SHORT, work.angle[0]
-    steps = max(1, min(MOST_STEPS, int(work.length / angle + 0.5)))
-    angle *= 0.01 ** rng.random() if is_short else 0.8 + 0.3 * rng.random()
+    steps, angle, is_usual = draw_steps(rng, work.length, work.angle[0])
     for j in range(len(momentum)):
         momentum[j] = standard_normal(rng)
     end = _log_posterior(state, data, work, k)
@@ -238,9 +262,8 @@ def follow_trajectory(
         add_multiple(momentum, kick, work.vector)
     gain = end - 0.5 * dot(momentum, momentum) - start
 
-    if adapt and not is_short:
-        acceptance = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
-        work.angle[0] = min(_WIDEST, work.angle[0] * math.exp(_ADAPTATION_RATE * (acceptance - _ACCEPTANCE)))
+    if adapt and is_usual:
+        adapt_angle(work.angle, gain)
     if math.isfinite(gain) and gain >= -rng.standard_exponential():
         copy(state.flat, work.point[:flats])
         copy(state.b, work.point[flats:])
