@@ -131,8 +131,8 @@ def fit(
     engine : {"auto", "gibbs", "nuts"}
         "auto" is the compiled Gibbs sampler.
     kernel
-        The Gibbs kernel: "block", "coordinate", "collapsed", "sparse", "spectral", "transport", "newton" or
-        "hamiltonian". "auto" chooses from the data's shape and a short pilot run.
+        The Gibbs kernel: "block", "coordinate", "collapsed", "sparse", "spectral", "transport", "newton",
+        "hamiltonian" or "stretching". "auto" chooses from the data's shape and a short pilot run.
     draws, chains
         The draws that each chain stores, and the number of chains.
     tune, thin

@@ -7,7 +7,7 @@ from bayesreg.sampling.gibbs.gaussian.coordinate import Coordinate
 from bayesreg.sampling.gibbs.gaussian.spectral import Spectral
 from bayesreg.sampling.gibbs.gaussian.truncated import Truncated
 from bayesreg.sampling.gibbs.gaussian.weighted_coordinate import WeightedCoordinate
-from bayesreg.sampling.gibbs.general.hamiltonian import Hamiltonian, Newton
+from bayesreg.sampling.gibbs.general.hamiltonian import Hamiltonian, Newton, Stretched
 from bayesreg.sampling.gibbs.kernel import Kernel
 from bayesreg.sampling.gibbs.selection.sparse import Sparse
 from bayesreg.sampling.gibbs.selection.sparse_rates import SparseRates
@@ -33,4 +33,5 @@ KERNELS: list[type[Kernel]] = [
     CollapsedSpikes,
     Newton,
     Hamiltonian,
+    Stretched,
 ]

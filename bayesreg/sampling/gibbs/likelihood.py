@@ -203,6 +203,14 @@ def _point_at_coefficients(state: State, data: Likelihood) -> None:
 
 
 @compiled
+def point_at_signal(state: State, data: Likelihood) -> None:
+    """direction ← b's part of the linear predictor."""
+    _point_at_coefficients(state, data)
+    for j in range(len(state.flat)):
+        add_multiple(data.direction, -state.flat[j], data.columns[j])
+
+
+@compiled
 def stretch_predictor(
     rng: np.random.Generator, target: Target, state: State, data: Likelihood, adapt: bool
 ) -> None:
@@ -226,9 +234,7 @@ def stretch_signal(
 ) -> None:
     """The spreads and b. The intercept keeps the rows' mean fit, weighted by their `importance`."""
     if state.widths[Move.SIGNAL]:
-        _point_at_coefficients(state, data)
-        for j in range(len(state.flat)):
-            add_multiple(data.direction, -state.flat[j], data.columns[j])
+        point_at_signal(state, data)
         center = dot(importance, data.direction)
         for i in range(len(data.direction)):
             data.direction[i] -= center

@@ -1,7 +1,7 @@
 """The general kernels, which sample any family under any prior from the likelihood's own derivatives.
 
 Each step costs O(np). `newton` takes few, after factorising the curvature at a cost of p³. `hamiltonian` uses
-its diagonal.
+its diagonal. `stretching` adds a longer trajectory, on which the spreads move too.
 """
 
 from __future__ import annotations
@@ -17,10 +17,13 @@ from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.sampling.gibbs.effects.newton import EffectSteps, step_effects
+from bayesreg.sampling.gibbs.general import stretching
 from bayesreg.sampling.gibbs.general.gaps import Gaps, move_gaps
 from bayesreg.sampling.gibbs.general.jumps import Jumps, jump
 from bayesreg.sampling.gibbs.general.one_sided import OneSided, redraw_one_sided
 from bayesreg.sampling.gibbs.general.parameters import Parameters, move_parameters
+from bayesreg.sampling.gibbs.general.rates import move_rates, rate_moves
+from bayesreg.sampling.gibbs.general.stretching import Stretching, follow_stretch
 from bayesreg.sampling.gibbs.general.trajectory import MOST_STEPS, Curvature, Trajectory, follow_trajectory
 from bayesreg.sampling.gibbs.general.walls import Walls
 from bayesreg.sampling.gibbs.kernel import Kernel, sparse_start
@@ -32,12 +35,14 @@ from bayesreg.sampling.gibbs.likelihood import (
     stretch_signal,
 )
 from bayesreg.sampling.gibbs.reflection import RareColumns, reflect_rare_columns
-from bayesreg.sampling.gibbs.scales.directions import Move
+from bayesreg.sampling.gibbs.scales.directions import Move, first_widths
+from bayesreg.sampling.gibbs.selection.pareto_moves import ParetoMoves
 from bayesreg.sampling.gibbs.state import State, Target
 from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
 
 _SWEEPS_PER_REFRESH = 16  # of the linear predictor
 _POWER_STEPS = 12
+_MOST_FACTORED = 700  # columns of a wide table. A pilot of such slow sweeps is too short to judge them.
 
 
 class Dynamics(NamedTuple):
@@ -50,6 +55,8 @@ class Dynamics(NamedTuple):
     effect_steps: EffectSteps
     parameters: Parameters
     gaps: Gaps
+    stretching: Stretching
+    rates: ParetoMoves
     rare: RareColumns | None
     age: Floats  # one number: sweeps since the last refresh
 
@@ -61,12 +68,14 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Dynamics
         predict(state, data)
         work.age[0] = 0.0
     work.age[0] += 1
+    move_rates(rng, target, state, data, work.rates, adapt)
     jump(rng, target, state, data, work.jumps)
     drawn = follow_trajectory(rng, state, data, work.trajectory, work.walls, adapt)
     redraw_one_sided(rng, state, data, work.one_sided)
     step_effects(rng, target, state, data, work.effect_steps, adapt)
-    move_parameters(rng, target, state, data, work.parameters, adapt)
     move_gaps(rng, state, data, work.gaps, adapt)
+    follow_stretch(rng, target, state, data, work.stretching, work.trajectory, adapt)
+    move_parameters(rng, target, state, data, work.parameters, adapt)
     stretch_predictor(rng, target, state, data, adapt)
     stretch_signal(rng, target, state, data, work.importance, adapt)
     reflect_rare_columns(rng, target, state, data, work.rare)
@@ -96,6 +105,10 @@ class Newton(Kernel):
         regression, data = self.regression, Likelihood.of(self.regression, self._rows)
         moves_intercept = regression.design.intercept and not regression.is_least_squares
         importance = moves_intercept * self._weights / self._weights.sum()
+        gaps, log_spread = (
+            Gaps.of(regression.family, self._gap_curvature),
+            math.log(self.approximation.spread),
+        )
         return Dynamics(
             likelihood=data,
             importance=importance,
@@ -105,7 +118,9 @@ class Newton(Kernel):
             one_sided=OneSided.of(regression),
             effect_steps=EffectSteps.of(regression, data),
             parameters=Parameters.of(regression, data),
-            gaps=Gaps.of(regression.family, self._gap_curvature),
+            gaps=gaps,
+            stretching=Stretching.of(gaps.address, log_spread, self._stretched_squares, len(data.y)),
+            rates=rate_moves(regression, data, self._weights),
             rare=RareColumns.of(regression),
             age=np.zeros(1),
         )
@@ -147,11 +162,17 @@ class Newton(Kernel):
         if regression.family.is_least_squares:
             return False
         is_tall = regression.design.n > len(regression.columns)
+        if self.is_dense and not is_tall and self.count > _MOST_FACTORED:
+            return False
         return needs_latent_weights(regression) is not None or (is_tall and not regression.family.has_sigma)
 
     @cached_property
     def _rows(self) -> KernelRows:
         return self.regression.reduced_rows if self.regression.is_least_squares else self.regression.all_rows
+
+    @property
+    def _stretched_squares(self) -> Floats:
+        return np.zeros(0)
 
     @cached_property
     def _held(self) -> Regression:
@@ -194,10 +215,18 @@ class Hamiltonian(Newton):
     name = "hamiltonian"
     is_dense = False
     is_local = True
+    is_stretched: ClassVar[bool] = False
 
     @property
     def is_promising(self) -> bool:
-        return super().is_promising and self.count > 20
+        """Where many columns can put ranks in order, a short pilot would miss how slowly the spread moves."""
+        regression = self.regression
+        is_ridge_long = (
+            regression.family.response.has_baseline
+            and 2 * self.count > regression.design.n
+            and not (regression.favors_sparsity or Stretched.unmet_need(regression))
+        )
+        return super().is_promising and self.count > 20 and is_ridge_long == self.is_stretched
 
     @cached_property
     def _length_and_angle(self) -> tuple[float, float]:
@@ -217,3 +246,25 @@ class Hamiltonian(Newton):
             vector = sd * (Z @ (sd * vector) @ Z) + (sd / prior_sd) ** 2 * vector
             vector /= (stiffest := float(np.linalg.norm(vector)))
         return 0.5 * math.pi * math.sqrt(inflation), min(0.5, stiffest**-0.5)
+
+
+class Stretched(Hamiltonian):
+    name = "stretching"
+    is_stretched = True
+    essential_moves = (Move.SIGNAL, Move.PREDICTOR)  # whose widths set the mass of t
+
+    @classmethod
+    def unmet_need(cls, regression: Regression) -> str | None:
+        if regression.family.has_sigma or regression.has_point_mass or regression.signs.any():
+            return "a family with no σ, and coefficients with no signs and no point mass"
+        is_learned = len(regression.factors) and first_widths(regression, [Move.SIGNAL]).any()
+        return None if is_learned else "learned strengths"
+
+    @property
+    def cost(self) -> float:
+        size, n = self._rows.columns.shape
+        return super().cost + stretching.LENGTH / stretching.FIRST_ANGLE * (300 + 10 * n + 0.4 * n * size)
+
+    @cached_property
+    def _stretched_squares(self) -> Floats:
+        return self._rows.columns**2 @ self._weights

@@ -8,11 +8,11 @@ most of them. So a move of a or s carries along the sizes below a standard error
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._numba.compiled import compiled, outlined
+from bayesreg._numba.compiled import compiled, inlined, outlined
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats
 from bayesreg.families import elementary
@@ -84,10 +84,8 @@ def _proposal_over_posterior(
 
 
 @outlined
-def _try(
-    rng: np.random.Generator, target: Target, state: State, work: ParetoMoves, move: tuple[float, ...]
-) -> bool:
-    """A Metropolis step to another shape and spread. `rise` is what it adds beside b and the data."""
+def _carry(target: Target, state: State, work: ParetoMoves, move: tuple[float, ...]) -> float:
+    """Leave in `trial` what b loses at another shape and spread. Returns `rise`, with the priors' part."""
     limit, new_shape, new_spread, rise = move
     b, shape, spread = state.b, state.shapes[0], math.exp(log_spread(target, state, 0))
     knee, new_knee = shape * spread, new_shape * new_spread
@@ -103,14 +101,17 @@ def _try(
         new_size = new_knee * (elementary.exp(-new_log_term / new_shape) - 1)
         work.trial[j] = 0.0 if is_held else b[j] - math.copysign(new_size / target.factors[j], b[j])
         rise += log_width + (shape + 1) * log_term - (new_shape + 1) * new_log_term if is_held else log_growth
-    copy(work.trial_residual, work.residual)
-    combine_rows(work.trial, work.columns, work.trial_residual, keep=1.0)
-    misfit = dot(work.trial_residual, work.trial_residual) - dot(work.residual, work.residual)
+    return rise
+
+
+@compiled
+def _try_on_residuals(rng: np.random.Generator, state: State, given: ParetoMoves, rise: float) -> bool:
+    copy(given.trial_residual, given.residual)
+    combine_rows(given.trial, given.columns, given.trial_residual, keep=1.0)
+    misfit = dot(given.trial_residual, given.trial_residual) - dot(given.residual, given.residual)
     if not rise - 0.5 * misfit / sigma_of(state) ** 2 > -rng.standard_exponential():
         return False
-    add_multiple(b, -1.0, work.trial)
-    copy(work.residual, work.trial_residual)
-    state.shapes[0], state.logs[STRENGTH] = new_shape, state.logs[STRENGTH] + log_width
+    copy(given.residual, given.trial_residual)
     return True
 
 
@@ -118,7 +119,24 @@ def _try(
 def move_hyperparameters(
     rng: np.random.Generator, target: Target, state: State, work: ParetoMoves, adapt: bool
 ) -> None:
-    """A step in log H at the limit, and one in 1/a that holds H, since the sizes above it fix H best."""
+    """Of a least squares."""
+    step_hyperparameters(rng, target, state, work, _try_on_residuals, work, adapt)
+
+
+@inlined
+def step_hyperparameters(
+    rng: np.random.Generator,
+    target: Target,
+    state: State,
+    work: ParetoMoves,
+    accepts: Any,
+    given: Any,
+    adapt: bool,
+) -> None:
+    """A step in log H at the limit, and one in 1/a that holds H, since the sizes above it fix H best.
+
+    `accepts(rng, state, given, rise)` makes the Metropolis test of b − `trial`, and then keeps up the fit.
+    """
     of_strength, of_shape = from_row(target.hyperpriors[STRENGTH]), from_row(target.shape_priors[0])
     information = 1e-300
     for j in range(len(state.b)):
@@ -141,7 +159,13 @@ def move_hyperparameters(
             rise += evaluate(of_strength, state.logs[SIGMA] - math.log(new_spread))
             rise -= evaluate(of_strength, state.logs[STRENGTH])
             rise += math.log(after * math.expm1(-before) / (before * math.expm1(-after)))  # d log s/d log H
-        is_taken = _try(rng, target, state, work, (limit, new_shape, new_spread, rise))
+        is_taken = accepts(
+            rng, state, given, _carry(target, state, work, (limit, new_shape, new_spread, rise))
+        )
+        if is_taken:
+            add_multiple(state.b, -1.0, work.trial)
+            state.shapes[0] = new_shape
+            state.logs[STRENGTH] += math.log(spread / new_spread)
         if adapt:
             growth = math.exp(_ADAPTATION_RATE * (is_taken - _ACCEPTANCE))
             work.steps[turn] = min(0.5 if turn else _WIDEST, work.steps[turn] * growth)
