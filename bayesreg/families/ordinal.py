@@ -231,6 +231,16 @@ class CumulativeLikelihood(RankLikelihood):
         sides, curvatures = self._sides(self._cuts(linear), linear)
         return self.family.working_from(linear, sides[0] - sides[1], curvatures.sum(axis=0), self.weights)
 
+    def absorbed(self, columns: Floats, linear: Floats) -> Floats:
+        """Gaps that are not held follow the linear predictor."""
+        if self._are_held:
+            return columns[:, :0]
+        cuts, moves = self._cuts(linear), np.pad(self._from_gaps, ((1, 1), (0, 0)))
+        lower, upper = self._sides(cuts, linear)[1]
+        crossed = lower[:, None] * moves[self._levels] + upper[:, None] * moves[self._levels + 1]
+        curvature = self._along(self._from_gaps, self._derivatives(cuts, linear)[1])
+        return np.linalg.solve(np.linalg.cholesky(curvature), (columns @ crossed).T).T
+
     @cached_property
     def saturated(self) -> float:
         return 0.0
@@ -321,11 +331,27 @@ class CumulativeLikelihood(RankLikelihood):
         sums = np.tri(len(self._anchor), len(self._anchor) - 1, -1)
         return sums - self._anchor @ sums
 
+    @cached_property
+    def _are_held(self) -> bool:
+        return all(isinstance(each, float) for each in self.family.gaps.values())
+
+    @cached_property
+    def _last(self) -> list[tuple[Floats, Floats]]:
+        """A linear predictor and its cuts, since a step of Newton's asks for them several times."""
+        return [(np.zeros(0), np.zeros(0))]
+
     def _cuts(self, linear: Floats) -> Floats:
-        gaps = list(self.family.gaps.values())
-        if all(isinstance(each, float) for each in gaps):
-            return self._from_gaps @ np.array(gaps)
-        return self._best(linear, self._from_gaps)
+        if self._are_held:
+            return self._from_gaps @ np.array(list(self.family.gaps.values()))
+        known, cuts = self._last[0]
+        if not np.array_equal(known, linear):
+            self._last[0] = linear.copy(), (cuts := self._best(linear, self._from_gaps))
+        return cuts
+
+    def _along(self, directions: Floats, curvature: Floats) -> Floats:
+        """With a little more, since levels that are separated leave a gap with no curvature at all."""
+        matrix = directions.T @ curvature @ directions
+        return matrix + 1e-12 * np.diag(np.diag(matrix) + self._totals.min())
 
     def _best(self, linear: Floats, directions: Floats) -> Floats:
         """The most likely cuts that these directions reach, by Newton's method."""
@@ -335,9 +361,9 @@ class CumulativeLikelihood(RankLikelihood):
 
         def propose(cuts: Floats) -> Floats:
             slopes, curvature = self._derivatives(cuts, linear)
-            matrix = directions.T @ curvature @ directions
-            matrix += 1e-9 * np.diag(np.diag(matrix) + self._totals.min())  # separated levels leave it none
-            return cuts + directions @ np.linalg.solve(matrix, slopes @ directions)
+            return cuts + directions @ np.linalg.solve(
+                self._along(directions, curvature), slopes @ directions
+            )
 
         spread = math.sqrt(1 + np.var(linear) / self.family.unit_noise_variance)
         start = self._from_gaps @ np.diff(spread * self._null_cuts)
@@ -351,7 +377,7 @@ class CumulativeLikelihood(RankLikelihood):
         """Each row's weighted probabilities of a lower level and of a higher, and their curvatures."""
         edges = _edges(cuts)
         distances = np.array([edges[self._levels] - linear, linear - edges[self._levels + 1]])
-        odds = np.exp(-np.abs(distances))
+        odds = np.exp(-np.minimum(np.abs(distances), 200.0))
         lesser = self.weights * odds / (1 + odds)
         return np.where(distances > 0, self.weights - lesser, lesser), lesser / (1 + odds)
 
@@ -374,8 +400,7 @@ def _edges(cuts: Floats) -> Floats:
 
 
 def _log_probability(lower: Floats, upper: Floats, linear: Floats) -> Floats:
-    return (
-        np.log(-np.expm1(lower - upper))
-        - np.logaddexp(0.0, linear - upper)
-        - np.logaddexp(0.0, lower - linear)
-    )
+    above, below = linear - upper, lower - linear
+    odds = np.exp(-np.minimum(np.abs(above), 50.0)), np.exp(-np.minimum(np.abs(below), 50.0))
+    tails = np.log1p(odds[0] + odds[1] + odds[0] * odds[1]) + np.maximum(above, 0.0) + np.maximum(below, 0.0)
+    return np.log(-np.expm1(np.maximum(lower - upper, -50.0))) - tails

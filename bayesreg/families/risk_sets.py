@@ -91,16 +91,22 @@ def _clear(values: Floats) -> None:
 @compiled
 def _sum_risks(linear: Floats, weights: Floats, theta: Floats, at: _Layout, risks: Floats) -> None:
     """Fill in `risks` by row, and the `sizes`."""
-    top, surviving, count = linear[0], at.surviving, len(at.surviving)
+    top = linear[0]
     for i in range(len(linear)):
         if linear[i] > top:
             top = linear[i]
     theta[_TOP] = top
     for i in range(len(linear)):
         risks[i] = weights[i] * elementary.exp(max(linear[i] - top, -_DEEPEST))
+    _sum_over_sets(at, risks)
+
+
+@compiled
+def _sum_over_sets(at: _Layout, risks: Floats) -> None:
+    surviving, count = at.surviving, len(at.surviving)
     _clear(surviving)
     _clear(at.dying)
-    for i in range(len(linear)):
+    for i in range(len(risks)):
         surviving[_at(at.last[i])] += risks[i]
     later = 0.0
     for t in range(count - 2, -1, -1):
@@ -217,6 +223,20 @@ def rows_given_baseline(y: Floats, linear: Floats, weights: Floats, theta: Float
     return total
 
 
+@compiled
+def _sums(values: Floats, theta: Floats, out: Floats) -> None:
+    at = _layout(theta)
+    for j in range(len(values)):
+        _sum_over_sets(at, values[j])
+        for e in range(len(at.sizes)):
+            out[j, e] = at.sizes[e]
+
+
+@compiled
+def _exposures(theta: Floats) -> None:
+    _sum_jumps(_layout(theta))
+
+
 class Terms(NamedTuple):
     """As `partial_rows` writes them, and the log of each event's sum of weight·exp(linear) at risk."""
 
@@ -288,22 +308,25 @@ class RiskSets:
 
     def sums(self, values: Floats) -> Floats:
         """Over each event's risk set. The rows, and then the events, run along the last axis."""
-        changes, dying = (values @ each for each in self._incidence)
-        surviving = np.cumsum(changes[..., ::-1], axis=-1)[..., ::-1]
-        return surviving[..., self.times + 1] + self.kept * dying[..., self.times]
+        table = np.array(values, float, order="C", ndmin=2)
+        arguments = (table, self.theta(), out := np.empty((len(table), len(self.rows))))
+        bind(_sums, *arguments)(*arguments)
+        return out.reshape(*values.shape[:-1], len(self.rows))
+
+    def risks(self, linear: Floats) -> Floats:
+        """Each row's weight times its hazard, over the highest hazard."""
+        return self.weights * np.exp(np.maximum(linear - linear.max(), -_DEEPEST))
 
     def means(self, columns: Floats, linear: Floats) -> Floats:
-        """Likewise, weighted by the rows' risks."""
-        risks = self.weights * np.exp(linear - linear.max())
-        sizes = self.sums(risks)
-        return self.sums(columns * risks) / np.maximum(sizes, 1e-13 * risks.sum())
+        """As `sums`, but weighted by the rows' risks."""
+        risks = self.risks(linear)
+        return self.sums(columns * risks) / self.sums(risks)
 
     def exposures(self, jumps: Floats) -> Floats:
         """The transpose of `sums`: what each row meets of a jump at each event."""
-        count = len(self.moments) + 1
-        before = np.cumsum(np.bincount(self.times + 1, jumps, count))
-        of_dying = np.bincount(self.times, self.kept * jumps, count)
-        return before[self.end] - before[self.first] + (self.observed > 0) * of_dying[self.end]
+        _layout(theta := self.theta()).jumps[:] = jumps
+        bind(_exposures, theta)(theta)
+        return _layout(theta).exposures
 
     def riskiest(self, linear: Floats) -> Indices:
         """By time, the surviving row whose linear predictor is highest, or −1. It is by a sparse table."""
@@ -317,16 +340,6 @@ class RiskSets:
             for starts in (first[own], end[own] - span):
                 np.maximum.at(highest, starts, ranks[own])
         return np.where(highest < 0, -1, order[highest])
-
-    @cached_property
-    def _incidence(self) -> tuple[Any, Any]:
-        from scipy.sparse import csc_array
-
-        n, shape = len(self.end), (len(self.end), len(self.moments) + 1)
-        signs, places = np.repeat([1.0, -1.0], n), (np.tile(np.arange(n), 2), np.append(self.end, self.first))
-        return csc_array((signs, places), shape), csc_array(
-            (np.ones(len(self.rows)), (self.rows, self.times)), shape
-        )
 
     @cached_property
     def _theta(self) -> Floats:

@@ -49,7 +49,7 @@ class RowLikelihood:
     data: Dataset
 
     has_exact_curvature = True
-    """Whether the working weights are all there is to it. If not, Newton's steps need accelerating."""
+    """Whether the working weights are all there is to it. If not, some is `absorbed`."""
 
     @cached_property
     def weights(self) -> Floats:

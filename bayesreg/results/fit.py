@@ -742,7 +742,8 @@ class Fit:
     def _estimate[T](self, key: Any, compute: Callable[[], T]) -> T:
         """A copy of a kept estimate. It shares the encoder, which can be large and never changes."""
         encoder = self._regression.design.encoder
-        return copy.deepcopy(self._once(key, compute), {id(encoder): encoder})
+        kept = self._once(key, lambda: points.about_mean_row(compute(), self._posterior))
+        return copy.deepcopy(kept, {id(encoder): encoder})
 
 
 def _aligned(group: Dataset, idata: DataTree) -> Dataset:

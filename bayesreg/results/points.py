@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,13 @@ def median(posterior: Posterior) -> Estimate:
     cuts, center = posterior.cuts, posterior.design.center
     cuts = np.median(cuts - (posterior["beta"] @ center)[:, None], axis=0) + beta @ center
     return Estimate._in_data_units(posterior.regression, beta, intercept, "posterior median", effects, cuts)
+
+
+def about_mean_row[T](estimate: T, posterior: Posterior) -> T:
+    """Hazards are over that of the fit's own mean row, which is not quite that of its stacked tables."""
+    if not (isinstance(estimate, Estimate) and posterior.family.is_partial):
+        return estimate
+    return replace(estimate, _outline=replace(estimate._outline, center=posterior.design.center))  # type: ignore[return-value]
 
 
 def fitted_gap(posterior: Posterior, mode: Mode, penalized: PenalizedEstimate) -> tuple[float, float]:

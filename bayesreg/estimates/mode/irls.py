@@ -16,9 +16,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from bayesreg._util.newton import accelerated, minimize
-from bayesreg._util.types import Floats
+from bayesreg._util.types import Floats, Indices
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.whitening import completed
@@ -26,6 +27,8 @@ from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.penalty import ColumnPenalty, Penalty
 from bayesreg.sampling.multimodal.leverage import robust_fits
+
+_LEAST_LEFT = 1e-10  # of a direction's curvature
 
 
 class Minimum(NamedTuple):
@@ -100,14 +103,21 @@ def descend(
 
     def exact_step(fitted: Floats, start: Floats) -> Floats:
         nonlocal solver
-        solver = Solver.of(regression, regression.linearized(fitted, sigma))
+        if regression.row_likelihood.has_exact_curvature:
+            reduced = regression.linearized(fitted, sigma)
+        else:
+            reduced = regression.reduced_from(newton_rows(regression, fitted, slice(None)))
+        solver = Solver.of(regression, reduced)
         b = solver.solve_by_column(penalty, start=start)
         return np.concatenate([solver.reduced.flat(b), b])
 
     def propose(point: Floats) -> Floats:
         fitted = linear(point)
         stacked = (step or exact_step)(fitted, point[flats:count])
-        return np.append(stacked, regression.profiled_effects(fitted, sigma, stacked))
+        proposal = np.append(stacked, regression.profiled_effects(fitted, sigma, stacked))
+        if regression.family.is_partial:  # whose curvature ties the intercept down only roughly
+            proposal[0] -= regression.row_likelihood.level_shares @ linear(proposal)
+        return proposal
 
     def distance(point: Floats, proposal: Floats) -> float:
         move = proposal - point
@@ -117,10 +127,29 @@ def descend(
         return _rounding_scale(regression, linear(point))
 
     first = np.append(start.stacked(design), start.effects)
-    steps = propose if regression.row_likelihood.has_exact_curvature else accelerated(propose, objective)
+    is_newton = regression.row_likelihood.has_exact_curvature or not regression.has_clusters
+    steps = propose if is_newton else accelerated(propose, objective)
     point, value, _ = minimize(objective, steps, distance, first, tolerance * sigma, term_sizes)
     unique = solver is None or solver.is_unique()
     return Minimum(Coefficients.of_stacked(design, point[:count], point[count:]), value, unique)
+
+
+def newton_rows(regression: Regression, linear: Floats, used: Indices | slice) -> Floats:
+    """As `Regression.working_rows` at σ = 1, but less the curvature that a baseline absorbs.
+
+    That is taken out in an orthonormal basis of the columns, where it is accurate. Cluster effects would need
+    it too, so with those the rows stay as they are.
+    """
+    table, likelihood = regression.working_rows(linear, 1.0, used), regression.row_likelihood
+    if likelihood.has_exact_curvature or regression.has_clusters:
+        return table
+    roots = np.sqrt(likelihood.working(linear, 1.0)[0])
+    basis, factor = linalg.qr(table[:, :-1], mode="economic", check_finite=False)
+    absorbed, fitted = likelihood.absorbed(basis.T / roots, linear), roots * (linear - likelihood.offset)
+    taken, directions = np.linalg.eigh(absorbed @ absorbed.T)
+    left = np.sqrt(np.maximum(1 - taken, _LEAST_LEFT))
+    fit, residual = (each @ basis @ directions for each in (fitted, table[:, -1] - fitted))
+    return np.column_stack([left[:, None] * (directions.T @ factor), left * fit + residual / left])
 
 
 def _rounding_scale(regression: Regression, linear: Floats) -> float:

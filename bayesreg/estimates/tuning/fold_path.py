@@ -16,7 +16,7 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.errors import BayesregError
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import column_products, training_predictor, unweighted_rows
-from bayesreg.estimates.mode.irls import descend, intercept_only
+from bayesreg.estimates.mode.irls import descend, intercept_only, newton_rows
 from bayesreg.estimates.mode.kkt import score
 from bayesreg.estimates.tuning.subproblem import Subproblem
 from bayesreg.estimates.whitening import unwhitened, whitened
@@ -131,8 +131,8 @@ class FoldPath:
 
     def _newton_step(self, penalty: ColumnPenalty, linear: Floats, start: Floats) -> Floats:
         regression, working, b = self._regression, self._working, np.zeros(len(start))
-        table = regression.working_rows(
-            linear, 1.0, np.append(np.arange(regression.flats), regression.flats + working)
+        table = newton_rows(
+            regression, linear, np.append(np.arange(regression.flats), regression.flats + working)
         )
         subproblem = Subproblem(
             table[:, :-1], table[:, -1], regression.flats, is_reused=False, is_complete=self._is_complete

@@ -92,9 +92,9 @@ def failed_share(sets: RiskSets, outcomes: Floats) -> Floats:
 
 def trends(sets: RiskSets, columns: Floats, linear: Floats, clock: Floats) -> Trends:
     """For coefficients that follow the `clock`, which has a value for each event."""
-    means, terms = sets.means(columns, linear), sets.terms(linear)
+    means, risks = sets.means(columns, linear), sets.risks(linear)
     clock = clock - np.average(clock, weights=sets.shares)
-    risks, jumps = sets.weights * np.exp(linear - linear.max()), np.exp(linear.max() - terms.log_sizes)
+    jumps = sets.shares / sets.sums(risks)
 
     def score(multiples: Floats) -> Floats:
         return columns[:, sets.rows] @ (multiples * sets.weights[sets.rows]) - means @ (
@@ -102,7 +102,7 @@ def trends(sets: RiskSets, columns: Floats, linear: Floats, clock: Floats) -> Tr
         )
 
     def information(multiples: Floats) -> Floats:
-        expected = risks * sets.exposures(multiples * sets.shares * jumps)
+        expected = risks * sets.exposures(multiples * jumps)
         return (columns * expected) @ columns.T - (means * multiples * sets.shares) @ means.T
 
     ones, crossed = np.ones(len(clock)), information(clock)

@@ -57,7 +57,7 @@ class Summary:
 
 def describe(values: Floats) -> Floats:
     """The mean, median, sd and 95% interval of each column of (chain, draw, column), as a row."""
-    return _Series(values).description()
+    return _Series(values).description() if values.shape[2] else np.empty((0, len(_DESCRIPTION)))
 
 
 def mean_effective_size(values: Floats) -> Floats:
