@@ -17,11 +17,13 @@ from tqdm import tqdm
 
 import bayesreg as br
 from studies import ranks, reference
+from studies.ranked import Ranked
 from studies.reference import Problem, Sample
 
 DOCS = Path(__file__).parents[1] / "docs"
 SHAPES = {"tall": (30, 14), "wide": (12, 30)}
 _SPACING = 10  # stored draws between those that are ranked against, which must be nearly independent
+_RUN = {"chains": 2, "draws": 500, "cores": 1, "check": False, "progress": False}
 
 
 class Model(NamedTuple):
@@ -70,12 +72,19 @@ MODELS = {
     "Informative": Model(
         br.ParkCasella(br.Gamma(2, 0.5)), br.HalfNormal(1), first_prior=br.Informative(0.5, 0.3)
     ),
+    "Cox": Model(br.ParkCasella(br.Gamma(6, 1.5)), None, br.Cox()),
+    "Cox, clusters": Model(
+        br.ParkCasella(br.Gamma(6, 1.5)), None, br.Cox(), cluster_scales=(br.HalfNormal(1),)
+    ),
+    "Ordinal": Model(br.ParkCasella(br.Gamma(6, 1.5)), None, br.Ordinal()),
     "planted bug": Model(br.ParkCasella(br.R2()), br.Jeffreys(), planted=True),
 }
 
 
 def rank_once(model: Model, shape: str, rng: np.random.Generator) -> tuple[str, dict[str, int]] | None:
     """The kernel that was chosen and each quantity's rank, or None if the data were refused."""
+    if isinstance(model.family, br.Cox | br.Ordinal):
+        return _rank_among_ranks(model, shape, rng)
     binary = isinstance(model.family, br.Bernoulli)
     n, p = (300, 14) if binary and shape == "tall" else SHAPES[shape]  # enough for the Newton kernel
     X = reference.correlated_columns(rng, n, p)
@@ -92,14 +101,7 @@ def rank_once(model: Model, shape: str, rng: np.random.Generator) -> tuple[str, 
     problem = replace(problem, has_slope=model.has_slope, signs=signs, first_prior=model.first_prior)
     truth, (y,) = problem.draw(rng, 1)
 
-    options = {
-        "chains": 2,
-        "draws": 500,
-        "cores": 1,
-        "check": False,
-        "progress": False,
-        "kernel": model.kernel,
-    }
+    options = _RUN | {"kernel": model.kernel}
     options |= problem.options | ({"weights": None} if model.planted else {})
     try:
         fit = br.fit(*problem.data(y), **options, seed=int(rng.integers(2**31)))
@@ -107,6 +109,31 @@ def rank_once(model: Model, shape: str, rng: np.random.Generator) -> tuple[str, 
         return None
     true, drawn = (_quantities(problem, y, each) for each in (truth, _thinned(problem, fit.idata.posterior)))
     return fit.sampling.kernel, {name: _rank(true[name], drawn[name], rng) for name in true}
+
+
+def _rank_among_ranks(model: Model, shape: str, rng: np.random.Generator) -> tuple[str, dict[str, int]]:
+    """As `rank_once`, for survival times and ordered classes."""
+    n, p = SHAPES[shape]
+    clusters = tuple(rng.permutation(n) % (n // 3) for _ in model.cluster_scales)
+    more = {"offset": rng.normal(0, 0.5, n), "clusters": clusters, "cluster_scales": model.cluster_scales}
+    ranked = Ranked.of(reference.correlated_columns(rng, n, p), model.prior, model.family, **more)
+    truth, y = ranked.draw(rng)
+    fit = ranked.fit(y, **_RUN, seed=int(rng.integers(2**31)))
+    drawn = Sample(
+        *(np.concatenate(each)[::_SPACING][: ranks.DRAWS] for each in ranked.sample_of(fit.idata.posterior))
+    )
+
+    def quantities(sample: Sample) -> dict[str, np.ndarray]:
+        found = {"first b": sample.b[:, 0], "‖b‖₁": np.abs(sample.b).sum(axis=1), "strength": sample.strength}
+        found["log-likelihood"] = ranked.log_likelihood(y, sample)
+        if not ranked.is_cox:
+            found |= {"first cut": sample.flat[:, 0], "gap": np.diff(sample.flat)[:, 0]}
+        if clusters:
+            found |= {"cluster scale": sample.nuisances[:, 0], "first effect": sample.effects[:, 0]}
+        return found
+
+    true, found = quantities(truth), quantities(drawn)
+    return fit.sampling.kernel, {name: _rank(true[name], found[name], rng) for name in true}
 
 
 def _rank(true: np.ndarray, drawn: np.ndarray, rng: np.random.Generator) -> int:

@@ -50,6 +50,10 @@ def general():
     for family in (*COUNTS.values(), *FAMILIES.values()):
         fit(TALL, family, "newton")
     fit(TALL, br.Poisson(), "newton", br.SpikeAndSlab())
+    rows = np.arange(len(TALL))
+    table = pd.DataFrame({"x": TALL[:, 0], "y": rows % 3, "site": rows % 4})
+    br.fit("y ~ x", table, family=br.Ordinal(), **SHORT_RUN)
+    br.fit("Surv(y, event) ~ x + (1 | site)", table.assign(event=rows % 5 > 0), **SHORT_RUN).checks()
 
 
 if __name__ == "__main__":

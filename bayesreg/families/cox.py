@@ -26,7 +26,7 @@ NO_DRAWS = (
 )
 
 
-def _refuse(*arguments: Any) -> NoReturn:
+def _refuse(*arguments: Any, **options: Any) -> NoReturn:
     raise BayesregError(NO_DRAWS)
 
 
@@ -57,7 +57,7 @@ class Cox(Family):
     unit_noise_variance = math.pi**2 / 6  # of the logarithm of the cumulative hazard at the event
     tail_index = math.inf
     rows = staticmethod(risk_sets.partial_rows)
-    observe = log_density = draw = cdf = _refuse
+    observe = log_density = draw = cdf = working = _refuse
 
     draw_baseline = staticmethod(risk_sets.draw_baseline)
     rows_given_baseline = staticmethod(risk_sets.rows_given_baseline)

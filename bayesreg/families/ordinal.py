@@ -201,6 +201,9 @@ class Ordinal(Family):
         levels = np.arange(len(self.levels), dtype=float)
         return np.exp(np.stack([self.log_density(k, linear, 1.0, 1.0) for k in levels], axis=-1))
 
+    def working(self, y: Floats, linear: Floats, sigma: float, weights: Floats) -> tuple[Floats, Floats]:
+        raise TypeError("The working values depend on the other rows, through the cuts. Use `given`.")
+
     def peak(self, y: Floats, sigma: float, precisions: Floats, frequencies: Floats) -> tuple[Floats, Floats]:
         """Between the level's cuts, or at its only one."""
         lower, upper = self._cut(np.maximum(y - 1, 0)), self._cut(np.minimum(y, len(self.levels) - 2))

@@ -75,8 +75,10 @@ def draw_risk_groups(view: FitView, seed: int, *, individuals: bool, width: floa
         shown = times <= ends[k]
         every = np.vstack([found.observed[k], found.replicated[:, k]])
         observed, *others = np.pad(every, ((0, 0), (1, 0)), constant_values=1.0)[:, places[shown]]
-        band, step = np.quantile(others, [0.025, 0.975], axis=0), "post" if individuals else None
-        axes.fill_between(times[shown], *band, step=step, color=COLORS[k], alpha=0.18, lw=0)
+        low, high = np.quantile(others, [0.025, 0.975], axis=0)
+        axes.fill_between(
+            times[shown], low, high, step="post" if individuals else None, color=COLORS[k], alpha=0.18, lw=0
+        )
         style: Any = {"drawstyle": "steps-post"} if individuals else {"marker": "os^"[k], "ms": 3.5}
         axes.plot(times[shown], observed, color=COLORS[k], ls=DASHES[k], lw=1.2, label=name, **style)
     axes.fill_between([], [], color=GRAY, alpha=0.18, lw=0, label="the model's 95% range")

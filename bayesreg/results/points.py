@@ -42,7 +42,7 @@ def about_mean_row[T](estimate: T, posterior: Posterior) -> T:
     """Hazards are over that of the fit's own mean row, which is not quite that of its stacked tables."""
     if not (isinstance(estimate, Estimate) and posterior.family.is_partial):
         return estimate
-    return replace(estimate, _outline=replace(estimate._outline, center=posterior.design.center))  # type: ignore[return-value]
+    return replace(estimate, _outline=replace(estimate._outline, center=posterior.design.center))
 
 
 def fitted_gap(posterior: Posterior, mode: Mode, penalized: PenalizedEstimate) -> tuple[float, float]:

@@ -45,7 +45,7 @@ def kernels(family, prior, *, wide=False, clustered=False):
 
 
 def accelerators(*model, **shape):
-    return [name for name in kernels(*model, **shape) if name not in GENERAL]
+    return [name for name in kernels(*model, **shape) if name not in (*GENERAL, "stretching")]
 
 
 class Case(NamedTuple):

@@ -152,7 +152,7 @@ def test_cross_validation_against_modes_of_the_folds(family, intercept, has_offs
     regression = ModelOptions(weights=weights, offset=offset if has_offset else None, **options).regression(
         X, y
     )
-    folds = dealt(family.response.strata(y))
+    folds = dealt(family.response.fold_groups(y))
     log_pmf = {
         "bernoulli": stats.bernoulli.logpmf,
         "poisson": stats.poisson.logpmf,

@@ -29,6 +29,8 @@ LAYOUTS = {
 SLOPES = pd.Series({"a": 0.6, "b": -0.4, "c": 0.0})
 INTERCEPT, SIGMA, CLUSTER_SD, PARAMETER = 0.3, 0.7, 0.5, 3.0
 ROWS, SITES = 400, 20
+CUTS = {"cut[0|1]": -0.8, "cut[1|2]": 0.2, "cut[2|3]": 1.5}
+LEFT_SIDES = {"binomial": "y | trials(n)", "cox": "Surv(y, event)"}
 MOST_SDS = stats.norm.isf(LEVEL / 2)
 
 each_family = pytest.mark.parametrize("label", KINDS)
@@ -43,6 +45,8 @@ def _listed():
 
 
 def true_family(label):
+    if label == "ordinal":
+        return br.Ordinal(range(4)).holding({"cut_centered": np.array(list(CUTS.values())) + INTERCEPT})
     family = KINDS[label]()
     return family.holding(dict.fromkeys(family.parameters, PARAMETER))
 
@@ -57,17 +61,28 @@ def simulate(label, terms, rows, rng):
     table["n"] = rng.integers(1, 9, rows)
     linear = INTERCEPT + table[SLOPES.index] @ SLOPES
     linear += table.t * ("offset" in terms) + effects[table.site] * ("clusters" in terms)
+    if family.is_partial:
+        time, end = rng.exponential(np.exp(-linear)), rng.exponential(2, rows)
+        hazards = np.exp(linear - INTERCEPT)
+        return table.assign(y=np.minimum(time, end).round(2), event=time < end, truth=hazards)
     precisions = np.ones(rows)
     if family.response.forms:
         precisions = table.n.to_numpy(float)
     elif family.has_sigma and "weights" in terms:
         precisions = table.w.to_numpy()
     y = family.draw(rng, linear.to_numpy(), SIGMA if family.has_sigma else 1.0, precisions)
-    return table.assign(y=family.response.observed(y, precisions), truth=family.mean(linear))
+    return table.assign(
+        y=family.response.observed(y, precisions), truth=last_level(family.predicted(linear.to_numpy()))
+    )
+
+
+def last_level(predicted):
+    """Of ordered classes, by row. Any other prediction stays as it is."""
+    return np.asarray(predicted).reshape(len(predicted), -1)[:, -1]
 
 
 def arguments(label, terms):
-    left = "y | trials(n)" if KINDS[label]().response.forms else "y"
+    left = LEFT_SIDES.get(label, "y")
     formula = (
         f"{left} ~ a + b + c{' + offset(t)' * ('offset' in terms)}{' + (1 | site)' * ('clusters' in terms)}"
     )
@@ -110,13 +125,14 @@ def case(request):
 
 def test_it_recovers_the_truth(case):
     fit, summary = case.fit, case.fit.summary().rename({f"beta[{name}]": name for name in SLOPES.index})
-    truth = {**SLOPES, "intercept": INTERCEPT} | dict.fromkeys(fit.family.parameters, PARAMETER)
+    intercepts = {"ordinal": CUTS, "cox": {}}.get(fit.family.label, {"intercept": INTERCEPT})
+    truth = {**SLOPES, **intercepts} | dict.fromkeys(fit.family.parameters, PARAMETER)
     truth |= {"sigma": SIGMA} if fit.family.has_sigma else {}
     truth |= {"cluster_sd[site]": CLUSTER_SD} if "clusters" in case.terms else {}
     found = summary.loc[list(truth)]
     assert fit.diagnostics().converged
     assert (np.abs(found["mean"] - pd.Series(truth)) < MOST_SDS * found["sd"]).all(), found
-    assert (found.loc[[*SLOPES.index, "intercept"], "sd"] < 0.25).all()
+    assert (found.loc[[*SLOPES.index, *intercepts], "sd"] < 0.25).all()
 
 
 def test_its_mode_is_exact_and_near_its_mean(case):
@@ -128,13 +144,20 @@ def test_its_mode_is_exact_and_near_its_mean(case):
 
 def test_it_predicts_new_rows(case):
     fit, new = case.fit, case.new
-    means = fit.predict(new, kind="mean")
-    average = fit.predict_draws(new, kind="mean", draws=100).mean("obs")
-    assert abs(means["mean"].mean() - new.truth.mean()) < MOST_SDS * average.std()
-    assert new.truth.between(means["lower"], means["upper"]).mean() > 0.8
-    drawn = fit.predict_draws(new[:20]).stack(sample=("chain", "draw")).to_numpy()
-    assert_allclose(fit.predict_draws(new[:20], kind="mean").mean(("chain", "draw")), means["mean"][:20])
+    means = {name: last_level(fit.predict(new, kind="mean")[name]) for name in ("mean", "lower", "upper")}
+    truth = new.truth
+    if fit.family.is_partial:  # over the hazard of the mean row
+        truth = truth * np.exp(-case.table[SLOPES.index].mean() @ SLOPES)
+
+    def mean_draws(rows, **options):
+        return fit.predict_draws(rows, kind="mean", **options).isel(level=-1, missing_dims="ignore")
+
+    average = mean_draws(new, draws=100).mean("obs")
+    assert abs(means["mean"].mean() - truth.mean()) < MOST_SDS * average.std()
+    assert truth.between(means["lower"], means["upper"]).mean() > 0.8
+    assert_allclose(mean_draws(new[:20]).mean(("chain", "draw")), means["mean"][:20])
     if "observation" in fit.family.response.intervals:
+        drawn = fit.predict_draws(new[:20]).stack(sample=("chain", "draw")).to_numpy()
         found = fit.predict(new[:20], kind="observation", prob=0.8)
         below, at_most = (compare(drawn, found[["upper"]].to_numpy()) for compare in (np.less, np.less_equal))
         error = MOST_SDS * np.sqrt(0.09 / drawn.shape[1])
@@ -146,7 +169,10 @@ def test_it_predicts_new_rows(case):
 def test_its_two_scores_agree_and_beat_an_intercept(case):
     fit = case.fit
     loo, kfold = fit.loo(), fit.kfold(folds=4)
-    assert -loo.p < loo.elpd - kfold.elpd < loo.p + 5
+    if fit.family.is_partial:  # whose two scores differ by a constant
+        assert 0 < kfold.p < 2 * loo.p + 5
+    else:
+        assert -loo.p < loo.elpd - kfold.elpd < loo.p + 5
     formula, options = arguments(fit.family.label, case.terms & {"weights"})
     null = br.fit(formula.replace("a + b + c", "1"), case.table, **options, seed=SEED, check=False)
     assert br.compare_models({"full": fit, "null": null})["verdict"].to_dict() == {
@@ -188,31 +214,30 @@ def test_its_log_density_is_that_of_its_pymc_model(label):
     assert_allclose(ours, theirs["y"], rtol=1e-6)
 
 
-@each_family
+@pytest.mark.parametrize("label", [label for label, kind in KINDS.items() if not kind.is_partial])
 def test_its_draws_follow_its_distribution_function(label):
     family, rng = true_family(label), np.random.default_rng(SEED)
     linear, precision = np.full((4, 4000), 0.4), 3.0 if family.has_sigma or family.response.forms else 1.0
     y = family.draw(rng, linear, SIGMA, precision)
     points = np.quantile(y[0], [0.2, 0.5, 0.8], method="lower")
     below = family.cdf(points, np.full(3, 0.4), SIGMA, precision)
-    differences = {"below": (y[..., None] <= points) - below, "mean": y - family.mean(linear)}
+    mean = family.predicted(linear) @ np.arange(4) if label == "ordinal" else family.mean(linear)
+    differences = {"below": (y[..., None] <= points) - below, "mean": y - mean}
     require_zero_mean({name: batch_means(each) for name, each in differences.items()}, slack=1e-12)
 
 
 @each_family
 def test_its_working_values_have_the_slope_of_its_log_density(label):
-    family, rng = true_family(label), np.random.default_rng(SEED)
-    sigma, linear = SIGMA if family.has_sigma else 1.0, rng.normal(0, 1.5, 50)
-    precisions = (
-        rng.integers(1, 5, 50).astype(float) if family.has_sigma or family.response.forms else np.ones(50)
-    )
-    y = family.draw(rng, np.zeros(50), sigma, precisions)
-    weights, working_y = family.working(y, linear, sigma, precisions)
-    rise = family.log_density(y, linear + 1e-5, sigma, precisions) - family.log_density(
-        y, linear - 1e-5, sigma, precisions
-    )
+    terms, rng = {"weights"}, np.random.default_rng(SEED)
+    formula, options = arguments(label, terms)
+    regression = ModelOptions(**options).regression(formula, simulate(label, terms, 50, rng))
+    regression = regression.holding(dict.fromkeys(regression.family.parameters, PARAMETER))
+    sigma, linear = SIGMA if regression.family.has_sigma else 1.0, rng.normal(0, 1.5, 50)
+    weights, working_y = regression.working(linear, sigma)
+    higher, lower = (regression.log_likelihood(linear + step * np.eye(50), sigma) for step in (1e-5, -1e-5))
     assert np.all(weights > 0)
-    assert_allclose(weights * (working_y - linear) / sigma**2, rise / 2e-5, rtol=1e-6, atol=1e-8)
+    slopes = weights * (working_y - linear) / sigma**2
+    assert_allclose(slopes, np.sum(higher - lower, axis=1) / 2e-5, rtol=1e-6, atol=1e-8)
 
 
 def test_an_offset_is_not_taken_from_a_response_that_has_a_link():

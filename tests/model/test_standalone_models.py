@@ -32,12 +32,15 @@ CALLS = {
     "poisson": {"family": br.Poisson()},
     "negative_binomial": {"family": br.NegativeBinomial()},
     "random_intercepts": {},
+    "ordinal": {"family": br.Ordinal()},
+    "cox": {"family": br.Cox()},
 }
 
 
 def evaluator(model):
     """The log density, beta and the intercept at a point. Interpreted, since compiling would take longer."""
-    outputs = [model.logp(), *model.replace_rvs_by_values([model["beta"], model["intercept"]])]
+    shown = [model[name] for name in ("beta", "intercept", "cut") if name in model]
+    outputs = [model.logp(), *model.replace_rvs_by_values(shown)]
     return model.compile_fn(outputs, inputs=model.value_vars, mode=Mode("py", None), on_unused_input="ignore")
 
 
@@ -54,6 +57,13 @@ def test_log_densities_are_equal(name, n, p):
     elif name in ("poisson", "negative_binomial"):
         y, more = rng.poisson(3, n), {"offset": rng.standard_normal(n)}
         data, options = (X, y), options | more
+    elif name in ("ordinal", "cox"):
+        y = (
+            np.arange(n) % 3
+            if name == "ordinal"
+            else np.column_stack([np.arange(n) % 2, np.arange(n) % 5 < 4])
+        )
+        data = X, y
     elif name == "binomial":
         y, more = np.arange(n) % 3, {"trials": rng.integers(2, 9, n)}
         data = "y | trials(n) ~ .", pd.DataFrame(X).add_prefix("x").assign(y=y, n=more["trials"])
@@ -62,7 +72,7 @@ def test_log_densities_are_equal(name, n, p):
         data = "y ~ . + (1 | site)", pd.DataFrame(X).add_prefix("x").assign(y=y, site=more["clusters"])
     ours = in_plain_units(br.build_model(*data, **options))
     theirs = importlib.import_module(f"models.{name}").build(X, y, **more)
-    sizes = {"cluster_effect": 3}
+    sizes = {"cluster_effect": 3, "cut_centered_ordered__": 2}
     shapes = {value.name: (sizes.get(value.name, p),) * value.ndim for value in theirs.value_vars}
     assert {value.name for value in ours.value_vars} == set(shapes)
 

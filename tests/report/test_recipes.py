@@ -131,6 +131,12 @@ def test_scikit_learn_code_gives_the_map(made, case):
     assert_is_mode(names["coef"], names.get("intercept", 0.0), mode)
 
 
+def in_r(value):
+    if isinstance(value, pd.DataFrame) and "event" in value:
+        return f"data.frame({', '.join(f'{name} = {in_r(value[name])}' for name in value)})"
+    return f"c({json.dumps(np.asarray(value, float).T.ravel().tolist())[1:-1]})"
+
+
 def run_in_r(made, folder, package="glmnet"):
     """Every case's intercept and coefficients, from one run of R."""
     rscript = shutil.which("Rscript")
@@ -138,12 +144,9 @@ def run_in_r(made, folder, package="glmnet"):
         pytest.skip(f"needs Rscript with {package} on PATH")
     script = []
     for inputs, found, _ in made.values():
-        given = {name: np.asarray(value) for name, value in inputs.items() if value is not None}
         script += ["local({", "intercept <- 0"]
-        script += [
-            f"{name} <- c({json.dumps(value.T.ravel().tolist())[1:-1]})" for name, value in given.items()
-        ]
-        script += ["X <- matrix(X, length(y))", found[package].code]
+        script += [f"{name} <- {in_r(value)}" for name, value in inputs.items() if value is not None]
+        script += ["X <- matrix(X, NROW(y))", found[package].code]
         script += ['cat(sprintf("%.17g", c(intercept, coef)), "\\n")', "})"]
     path = folder / "cases.R"
     path.write_text("\n".join(script))
@@ -161,6 +164,42 @@ def from_r(made, tmp_path_factory):
 @pytest.mark.parametrize("case", list(map(pairwise, CASES)))
 def test_glmnet_code_gives_the_map(made, from_r, case):
     assert_is_mode(from_r[case][1:], from_r[case][0], made[case][2])
+
+
+def test_glmnet_code_gives_the_map_of_survival_times(tmp_path):
+    rng, made = np.random.default_rng(5), {}
+    table = pd.DataFrame(rng.normal(0.4, 1, (90, 3)) * [1, 3, 0.3], columns=[*"abc"])
+    stop = np.ceil(8 * rng.exponential(np.exp(0.2 * table.b - table.a)))  # with many ties
+    table = table.assign(
+        start=np.floor(stop * rng.uniform(0, 0.7, 90)),
+        stop=stop,
+        died=rng.random(90) < 0.8,
+        g=np.arange(90) % 2,
+    )
+    together = {
+        "weights": rng.uniform(0.5, 3, 90),
+        "offset": np.cos(np.arange(90)),
+        "penalty_factor": [0, 1, 2],
+    }
+    designs = {
+        "Surv(stop, died) ~ a + b + c": {},
+        "Surv(stop, died) ~ a + b + c + strata(g)": {"standardize": None},
+        "Surv(start, stop, died) ~ a + b + c + strata(g)": together,
+    }
+    for ties, formula, prior in itertools.product(["efron", "breslow"], designs, PRIORS):
+        options = designs[formula]
+        fit = br.fit(
+            formula, table, family=br.Cox(ties), prior=PRIORS[prior], draws=20, check=False, **options
+        )
+        inputs = dict(zip("Xyw", fit.training_data(), strict=True), offset=options.get("offset"))
+        mode = fit.map()
+        made[ties, formula, prior] = (
+            inputs,
+            {each.package: each for each in recipes(fit._regression, mode)},
+            mode,
+        )
+    for case, values in run_in_r(made, tmp_path).items():
+        np.testing.assert_allclose(values[1:], made[case][2].coef, rtol=0, atol=1e-6, err_msg=str(case))
 
 
 @pytest.mark.parametrize("family", [br.Gaussian(), br.Poisson()], ids=str)

@@ -55,7 +55,9 @@ def test_every_prior_and_family_has_a_fixture(number):
     fits = [br.load(path) for path in FIXTURES if path.parent.name == f"format-{number}"]
     labels = {fit.prior.label for fit in fits if not isinstance(fit.prior, dict)}
     assert labels == PRIORS.keys() - ({"adaptive-lasso"} if number < 3 else set())
-    assert {fit.family.label for fit in fits} == {*FAMILIES, "pymc"} - ({"binomial"} if number < 3 else set())
+    assert {fit.family.label for fit in fits} == {*FAMILIES, "pymc"} - (
+        {"binomial", "ordinal", "cox"} if number < 3 else set()
+    )
 
 
 def test_what_format_2_added_is_loaded():

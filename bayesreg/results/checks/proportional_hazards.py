@@ -55,7 +55,7 @@ def proportional_hazards(fitted: Fitted) -> Check | None:
     found = Trends(found.scores[varies], found.covariance[np.ix_(varies, varies)])
     worst, (statistic, dof) = int(np.argmax(found.each)), found.together
     # Weights that are not counts do not add to the evidence, however large they are.
-    unit = 1.0 if data.repeats is not None else sets.weights @ sets.observed / sets.observed.sum()
+    unit = 1.0 if data.repeats is not None else float(sets.weights @ sets.observed / sets.observed.sum())
     chance = min(chdtrc(dof, statistic / unit), dof * chdtrc(1, found.each[worst] / unit))
     drift = float(found.scores[worst] / found.covariance[worst, worst] * np.ptp(clock))
     name = design.names[column := int(columns[varies][worst])]

@@ -139,7 +139,7 @@ def _relative_efficiency(posterior: Posterior) -> float:
             np.take(posterior.chains["cluster_effect"], posterior.spaced_clusters, axis=2)
         )
         sizes["cluster_effect"] = np.full(posterior.regression.clusters.count, some.mean())
-    return float(np.concatenate(list(sizes.values())).mean() / posterior.count)
+    return float(np.concatenate(list(sizes.values())).mean() / posterior.count) if sizes else 1.0
 
 
 def _totals(posterior: Posterior, elpd: Floats, effective: Floats, units: Units) -> dict[str, Any]:

@@ -47,8 +47,9 @@ class Stretching(NamedTuple):
 
     @classmethod
     def of(cls, in_gaps: int, log_spread: float, squares: Floats, rows: int) -> Stretching:
-        vectors = np.zeros((4, len(squares) + (len(squares) > 0)))
-        return cls(in_gaps, np.array([FIRST_ANGLE, log_spread]), squares, *vectors, np.zeros(rows))
+        point, sds, momentum, gradient = np.zeros((4, len(squares) + (len(squares) > 0)))
+        tuning = np.array([FIRST_ANGLE, log_spread])
+        return cls(in_gaps, tuning, squares, point, sds, momentum, gradient, np.zeros(rows))
 
 
 @outlined
