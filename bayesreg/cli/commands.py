@@ -26,9 +26,11 @@ from bayesreg.cli.parser import given
 from bayesreg.encoding.columns.categories import are_words
 from bayesreg.encoding.columns.cells import label as text_of
 from bayesreg.encoding.formula.expressions import Expression, all_columns_of
+from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.response import EVENT
 from bayesreg.errors import BayesregError
 from bayesreg.families import Family
+from bayesreg.families.default import default_family
 from bayesreg.files.write import to_csv
 from bayesreg.model.block import REST
 from bayesreg.results.checks import warn_of_failures
@@ -201,8 +203,10 @@ def _fit_each(arguments: Namespace, labels: dict[str, str], keeps_lasso: bool) -
     if arguments.scheduler is not None and not files.is_folder(arguments.data):
         raise BayesregError("--scheduler applies only where DATA is a folder of Parquet files.")
     data, excluded = files.read_regression(arguments)
-    if arguments.effects not in (None, "model") and options["family"].is_additive:
-        Ratios.of_outcome(_outcome(*data, options["family"]), arguments.effects)
+    if arguments.effects not in (None, "model"):
+        family = options["family"] or default_family(Arguments.of(*data))
+        if family.is_additive:
+            Ratios.of_outcome(_outcome(*data, family), arguments.effects)
     fits: dict[str, bayesreg.Fit] = {}
     with files.cluster(arguments.scheduler):
         for name, prior in zip(labels, priors, strict=True):

@@ -22,6 +22,7 @@ from bayesreg.encoding.columns.cells import Cells, as_labels, label, where
 from bayesreg.encoding.columns.cluster_levels import Clustering
 from bayesreg.encoding.dependence import with_index_as_id
 from bayesreg.encoding.formula.expressions import Expression, all_columns_of, columns_of, values_of
+from bayesreg.encoding.formula.labels import response_cells
 from bayesreg.encoding.imputation.joint_normal import JointNormal
 from bayesreg.encoding.limits import MAX_ADDED_CELLS, MAX_ADDED_COLUMNS
 from bayesreg.encoding.plan import Term
@@ -257,7 +258,7 @@ class Encoder:
             f'A new observation needs its {listing(self.companions)}, and kind="mean" (--kind mean) does not.'
         )
         require_columns(columns, table, cure)
-        cells = Cells.read(table, columns)
+        cells = response_cells(self.companions.values(), table)
         for name, rows in cells.missing().items():
             raise BayesregError(f"{name!r} has no value {where(cells.index, rows)}. {cure}")
         return values_of(self.companions, cells)

@@ -20,8 +20,8 @@ from bayesreg.encoding.tables import as_column, as_table, has_names, is_lazy
 from bayesreg.errors import BayesregError
 
 _MANY_CLASSES = (
-    "If they have an order, list them in family=Ordinal(levels=[...]) (--levels). If not, fit each against "
-    "the rest, with scikit-learn's OneVsRestClassifier(br.BayesianClassifier())."
+    "If they have an order, list them in the family Ordinal(levels=[...]) (--levels). If not, fit each "
+    "against the rest, with scikit-learn's OneVsRestClassifier(br.BayesianClassifier())."
 )
 
 
@@ -119,13 +119,16 @@ class Inputs:
                 f"The response {leak!r} is also a column of X, where it would predict itself. Drop it from "
                 f"X, or {cure}."
             )
-        if may_be_labels or column.dtype.kind != "O":
-            return
-        labels, is_category = tally(as_labels(column)), isinstance(column.dtype, pd.CategoricalDtype)
-        if labels and (is_category or not any(map(is_numeral, labels))):
+        event = plan.companions["event"].node if "event" in plan.companions else None
+        if isinstance(event, str) and (labels := _words(self.outcome[event])):
+            raise BayesregError(
+                f"{event!r} holds the labels {listing(map(repr, labels), 4)}. Say which is the event, as in "
+                f"Surv(time, {quoted(event)} == {labels[-1]!r})."
+            )
+        if not may_be_labels and (labels := _words(column)):
             two_classes = "For two classes, pass family=Bernoulli() (--family bernoulli)."
             cure = two_classes if len(labels) == 2 else _MANY_CLASSES
-            if is_category:
+            if isinstance(column.dtype, pd.CategoricalDtype):
                 cure += (
                     " If its levels are quantities, convert it with astype(float) or, for the codes behind a "
                     "file's value labels, name it in text= (--text)."
@@ -134,6 +137,13 @@ class Inputs:
                 f"The response {name!r} is not numeric: it holds the labels "
                 f"{listing(map(repr, labels), 4)}. {cure}"
             )
+
+
+def _words(column: pd.Series) -> list[str]:
+    """Its labels, unless it holds numbers."""
+    labels = list(tally(as_labels(column))) if column.dtype.kind == "O" else []
+    is_category = isinstance(column.dtype, pd.CategoricalDtype)
+    return labels if is_category or not any(map(is_numeral, labels)) else []
 
 
 def make_plan(

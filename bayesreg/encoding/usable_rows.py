@@ -13,6 +13,7 @@ from bayesreg.encoding.columns.categories import MISSING_LEVEL, declared_order
 from bayesreg.encoding.columns.cells import Cells, tally, where
 from bayesreg.encoding.columns.suspicious import RowCounters
 from bayesreg.encoding.formula.expressions import all_columns_of, values_of
+from bayesreg.encoding.formula.labels import response_cells
 from bayesreg.encoding.inputs import Inputs
 from bayesreg.encoding.missing import MissingCounts
 from bayesreg.encoding.plan import Plan
@@ -107,7 +108,7 @@ def _read_outcome(plan: Plan, table: pd.DataFrame, reader: ResponseReader) -> Ce
     """The cells that the response is made from. Classes are labels, unless they are computed."""
     if reader.reads_labels and isinstance(plan.response.node, str):
         return Cells.read(table, labeled=[plan.response.node])
-    return Cells.read(table, plan.response_columns())
+    return response_cells([plan.response, *plan.companions.values()], table)
 
 
 def _are_empty(plan: Plan, outcome: Cells, reader: ResponseReader, among: Mask) -> Mask:

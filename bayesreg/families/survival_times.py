@@ -12,9 +12,10 @@ import pandas as pd
 
 from bayesreg._util.names import listing, quoted
 from bayesreg._util.types import Floats, Indices
-from bayesreg.encoding.columns.cells import Cells, as_labels, label, where
+from bayesreg.encoding.columns.cells import as_labels, label, where
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.formula.expressions import Expression, columns_of
+from bayesreg.encoding.formula.labels import response_cells
 from bayesreg.encoding.plan import Plan
 from bayesreg.encoding.response import EVENT, LeftSide
 from bayesreg.encoding.tables import as_table, has_names
@@ -66,7 +67,7 @@ class SurvivalTimes(Response):
         if "start" not in plan.companions:
             return False
         event, codes = plan.companions["event"], as_labels(ids).codes
-        cells = Cells.read(outcome, columns_of(event.node))
+        cells = response_cells([event], outcome)
         is_known = ~np.isnan(cells.numbers).any(axis=1) & (codes >= 0)
         cells = cells.keep(is_known)
         events = event.evaluate(cells.by_name(), cells.index)[:, 0]

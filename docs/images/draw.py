@@ -1,5 +1,7 @@
 """Redraw the figures of the README and the manual: `python docs/images/draw.py`. It needs Chromium."""
 
+import contextlib
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -25,6 +27,10 @@ def main():
     train = train.assign(decade=train["age"] // 10)
     curved = br.fit("target ~ C(decade) + sex + bs(bmi, df=4) + bp + s2 + s3 + s5", train, seed=1)
     save(br.plots.terms(curved), "terms")
+
+    manual = (FOLDER.parent / "survival.md").read_text(encoding="utf-8")
+    with contextlib.chdir(FOLDER):  # where its example saves the curves
+        exec("".join(re.findall(r"```python\n([^`]*)", manual)), {})
 
     table = load_diabetes(as_frame=True, scaled=False).frame
     with tempfile.TemporaryDirectory() as folder:

@@ -30,7 +30,7 @@ def _no_sampling(monkeypatch):
         (f"{FIT} --save '~$old/fit.nc'", "there is no folder"),
         ("fit nowhere.csv --target y", "nowhere.csv cannot be opened"),
         ("fit data.csv --target grop", "Did you mean 'group'"),
-        ("fit data.csv --target group", "(--family bernoulli)"),
+        ("fit data.csv --target group --family gaussian", "(--family bernoulli)"),
         ("fit data.csv --target 'y ~ a'", "--formula"),
         ("fit data.csv --formula y", "tilde"),
         ("fit diabetes --sep ,", "--sep does not apply"),

@@ -32,16 +32,20 @@ GENERAL = ["newton", "hamiltonian"]
 
 
 @functools.cache
-def kernels(family, prior, *, wide=False, clustered=False):
-    """The names of those that the registry offers for such a model."""
+def kernels(family, prior, *, wide=False, clustered=False, fixed=False):
+    """The names of those that the registry offers for such a model, whose strength may be `fixed`."""
     rows = np.arange(12)
     table = pd.DataFrame(np.random.default_rng(0).standard_normal((12, 20 if wide else 3))).add_prefix("x")
     family = families.FAMILIES[family]()
-    left = "y | trials(n)" if family.response.forms else "y"
+    left = {"binomial": "y | trials(n)", "cox": "Surv(n, y)"}.get(family.label, "y")
     formula = f"{left} ~ . - n + (1 | site)" if clustered else f"{left} ~ . - n - site"
-    options = ModelOptions(prior=prior(), family=family)
+    options = ModelOptions(prior=prior().with_strength(1.0) if fixed else prior(), family=family)
     regression = options.regression(formula, table.assign(y=rows % 2, site=rows % 3, n=2))
     return list(dict.fromkeys(kind.name for kind in KERNELS if kind.unmet_need(regression) is None))
+
+
+def is_fixed(prior):
+    return isinstance(prior.strength, int | float)
 
 
 def accelerators(*model, **shape):

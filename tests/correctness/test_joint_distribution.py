@@ -9,7 +9,7 @@ from bayesreg.priors.base import Prior
 from bayesreg.sampling.settings import kernel_names
 from studies.reference import Problem, correlated_columns
 from tests.correctness import geweke, test_joint_distribution_of_layouts
-from tests.correctness.grid import CASES, FAMILIES, GENERAL, PRIORS, kernels, marked
+from tests.correctness.grid import CASES, FAMILIES, GENERAL, PRIORS, is_fixed, kernels, marked
 
 # Few rows, so that a slip of one degree of freedom is large. The coordinate kernel takes columns in fours.
 SHAPES = {"tall": (9, 6), "wide": (6, 10)}
@@ -34,7 +34,7 @@ def problem_of(case, shape):
 
 def grid():
     for case in CASES:
-        names = kernels(case.family, case.kind)
+        names = kernels(case.family, case.kind, fixed=is_fixed(case.prior))
         for position, kernel in enumerate(names):
             shape = list(SHAPES)[(case.turn + position) % 2]
             full = case.learns_strength and (case.learns_sigma or case.family == "bernoulli")

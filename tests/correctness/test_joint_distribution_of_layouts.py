@@ -11,7 +11,7 @@ from bayesreg.sampling.gibbs.effects.draws import ClusterSums
 from bayesreg.sampling.gibbs.likelihood import Likelihood
 from studies.reference import Problem, correlated_columns
 from tests.correctness import geweke
-from tests.correctness.grid import COUNTS, FAMILIES, HYPERPRIORS, kernels, marked
+from tests.correctness.grid import COUNTS, FAMILIES, HYPERPRIORS, is_fixed, kernels, marked
 from tests.correctness.verdict import SEED, Disagreement
 
 ROWS = np.arange(12)
@@ -52,6 +52,8 @@ QUICK = [
     ("gaussian", "hamiltonian", "spikes", "nested"),
 ]
 SLOW = [
+    ("poisson", "stretching", "park-casella", "crossed"),
+    ("negative-binomial", "stretching", "elastic-net", "plain"),
     ("negative-binomial", "newton", "no-penalty", "crossed"),
     ("gaussian", "block", "no-penalty", "nested"),
     ("gaussian", "collapsed", "spikes", "single"),
@@ -95,7 +97,9 @@ def every_case():
     """Each family, kernel and prior, with the layouts in turn."""
     layouts = itertools.cycle([name for name in LAYOUTS if name != "plain"] + ["plain", "crossed"])
     for family, prior in itertools.product(FAMILIES | COUNTS, PRIORS):
-        for kernel in kernels(family, type(PRIORS[prior]), wide=True, clustered=True):
+        for kernel in kernels(
+            family, type(PRIORS[prior]), wide=True, clustered=True, fixed=is_fixed(PRIORS[prior])
+        ):
             layout = next(layouts)
             if kernel == "transport" and layout == "cells":
                 layout = "nested"

@@ -9,7 +9,7 @@ import pytest
 import bayesreg as br
 from studies.reference import Problem
 from tests.correctness import quadrature
-from tests.correctness.grid import CASES, FAMILIES, kernels, marked
+from tests.correctness.grid import CASES, FAMILIES, is_fixed, kernels, marked
 from tests.correctness.verdict import SEED
 
 X = np.array(
@@ -51,7 +51,7 @@ def expected(case, design, fineness=1.0):
 def grid():
     """A prior meets a kernel only through `penalties`. So a quick case has two kernels and one design."""
     for index, case in enumerate(CASES):
-        names = kernels(case.family, case.kind)
+        names = kernels(case.family, case.kind, fixed=is_fixed(case.prior))
         for position, design in enumerate(DESIGNS):
             for kernel in names:
                 quick = position == case.turn % len(DESIGNS)

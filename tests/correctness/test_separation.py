@@ -8,7 +8,7 @@ import pytest
 import bayesreg as br
 from studies.reference import Problem, correlated_columns
 from tests.correctness import quadrature
-from tests.correctness.grid import PRIORS, kernels, marked
+from tests.correctness.grid import PRIORS, is_fixed, kernels, marked
 from tests.correctness.verdict import SEED
 
 RNG = np.random.default_rng(0)
@@ -96,6 +96,6 @@ def test_three_rows_against_quadrature(prior):
     X, y = np.array([[-1.0, 0.5], [0.2, 2.0], [1.5, 1.0]]), np.array([0.0, 1.0, 1.0])
     problem = Problem(X, prior, None, br.Bernoulli(), penalty_factor=np.array([0.7, 1.6]))
     expected = quadrature.expectations(problem, quadrature.Likelihood(problem, y))
-    for kernel in kernels("bernoulli", type(prior), wide=True):
+    for kernel in kernels("bernoulli", type(prior), wide=True, fixed=is_fixed(prior)):
         fit = br.fit(X, y, **problem.options | RUN, kernel=kernel, draws=32_000)
         quadrature.check(problem, fit.idata.posterior, expected)

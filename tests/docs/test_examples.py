@@ -14,7 +14,9 @@ from tests.docs.pages import PAGES, ROOT, blocks
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 # The first author and the year, as in "Zou (2006)", "(Polson et al. 2013)" or "(Liu and Sabatti 2000)".
-CITATION = re.compile(r"([A-Z]\w+)(?:, [A-Z]\w+)*(?: and(?: [A-Z]\w+)+| et al\.)? \(?((?:19|20)\d\d)\)")
+CITATION = re.compile(
+    r"([A-Z]\w+)(?:, [A-Z]\w+)*(?: and(?: van)?(?: [A-Z]\w+)+| et al\.)? \(?((?:19|20)\d\d)\)"
+)
 
 
 def run(command, folder):

@@ -148,7 +148,7 @@ def test_bad_input_is_refused(formula, changes, message):
         br.fit(formula, DOSES.assign(**changes), **BINOMIAL)
 
 
-@pytest.mark.parametrize("family", [None, br.Bernoulli(), br.Poisson()], ids=str)
+@pytest.mark.parametrize("family", [br.Gaussian(), br.Bernoulli(), br.Poisson()], ids=str)
 def test_another_family_names_this_one(family):
     with pytest.raises(br.BayesregError, match=r"cbind\(\) in a formula needs family=Binomial\(\)"):
         br.fit("cbind(dead, n - dead) ~ dose", DOSES, family=family)

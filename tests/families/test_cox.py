@@ -253,6 +253,7 @@ def test_every_way_to_give_the_response_is_one_model():
     X, options = table[list("abc")], {"prior": br.ParkCasella(5.0), "family": br.Cox()}
     expected = br.find_map("Surv(time, died) ~ . - g", table, prior=options["prior"]).coef
     records = np.rec.fromarrays([table.died > 0, table.time], names="died, time")
+    labeled = table.assign(died=np.where(table.died, "dead (any cause)", "alive"))
     early, late = table.assign(start=0, time=0.5, died=0), table.assign(start=0.5)
     pieces = pd.concat([early, late]).assign(patient_id=np.tile(np.arange(200), 2))
     with pytest.warns(br.BayesregWarning, match="Left out 'patient_id'"):
@@ -263,9 +264,18 @@ def test_every_way_to_give_the_response_is_one_model():
         br.find_map(X.to_numpy(), table[["time", "died"]].to_numpy(), intercept=False, **options),
         br.find_map(X, np.column_stack([np.zeros(200), table.time, table.died]), **options),
         br.find_map(X, records, **options),
+        br.find_map("Surv(time, died == 'dead (any cause)') ~ . - g", labeled, **options),
+        br.find_map('Surv(time, died != "alive") ~ . - g', labeled.astype({"died": "category"}), **options),
         br.find_map("Surv(time / 365, died == 1) ~ 0 + a + b + c", table[::-1], **options),
     ):
         assert_allclose(mode.coef, expected, atol=1e-10)
+
+
+def test_an_event_by_its_label_is_saved_and_read_again(tmp_path):
+    table = simulated().assign(died=lambda rows: np.where(rows.died, "yes", "no"))
+    fit = br.fit("Surv(time, died == 'yes') ~ a", table, **QUICK)
+    again = br.load(fit.save(tmp_path / "fit.nc"), data=table)
+    assert again.training_data()[1]["event"].tolist() == (table.died == "yes").tolist()
 
 
 def test_an_id_whose_events_recur_gets_a_frailty():
@@ -281,6 +291,10 @@ def test_an_id_whose_events_recur_gets_a_frailty():
         ("Surv(time, died) ~ a", {"died": 0}, "no events: 'died' is 0 in every row"),
         ("Surv(time, died) ~ a", {"died": lambda t: t.died + t.g}, r"codes 0, 1 and 2.*died == 2"),
         ("Surv(time, died) ~ a", {"died": lambda t: t.died + 1}, r"codes 1 and 2.*died == 2"),
+        ("Surv(time, s) ~ a", {"s": ["alive", "dead"] * 100}, "which is the event.*s == 'dead'"),
+        ("Surv(time, s == 'died') ~ a", {"s": ["alive", "dead"] * 100}, "'s' is never 'died'"),
+        ("Surv(time, s == 'dead') ~ a", {"s": ["Dead", "dead"] * 100}, "both 'dead' and 'Dead'"),
+        ("Surv(time, s == 'dead') ~ a", {"s": [None, "dead"] * 100}, "missing"),
         ("Surv(died, time) ~ a", {}, "event comes last"),
         ("Surv(s, time, died) ~ a", {"s": 3}, "must stop after it starts, but 'time' is . and 's' is 3"),
         ("Surv(time) ~ a", {}, "two or three columns"),

@@ -22,7 +22,9 @@ _NAMED = (
     "sin cos tan tanh minimum maximum"
 )
 FUNCTIONS: dict[str, np.ufunc] = {name: getattr(np, name) for name in _NAMED.split()} | {"I": np.positive}
+LABEL_TEST = "LabelTest"  # which is worked out as its column is read
 OPERATORS: dict[str, np.ufunc] = {
+    LABEL_TEST: np.positive,
     "Add": np.add,
     "Sub": np.subtract,
     "Mult": np.multiply,

@@ -27,6 +27,7 @@ from bayesreg.encoding.formula.expressions import (
     is_function,
     learns,
 )
+from bayesreg.encoding.formula.labels import label_test
 from bayesreg.encoding.limits import MAX_ADDED_COLUMNS, MAX_NESTING
 from bayesreg.encoding.plan import Categorized, Plan, Term
 from bayesreg.encoding.response import NUMBERS, LeftSide, ResponseReader
@@ -150,15 +151,22 @@ class _Reader:
                 reader.refuse_form(form)
             case _:
                 return None
-        parts = []
+        parts: list[Expression] = []
         for argument in arguments:
-            node = self._node(argument, 0)
+            node = (self._label_test(argument) if parts else None) or self._node(argument, 0)
             parts.append(
                 Expression(node if isinstance(node, str) else self._restored(ast.unparse(argument)), node)
             )
         if not columns_of(parts[0].node) or any(learns(each.node) for each in parts):
             raise BayesregError(f"{text} must begin with a column, and can hold only plain arithmetic.")
         return reader.left_side(form, parts)
+
+    def _label_test(self, code: ast.expr) -> Call | None:
+        match code:
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as relation], [ast.Constant(str(text))]):
+                if isinstance(column := self._node(left, 0), str):
+                    return label_test(column, text, is_equal=isinstance(relation, ast.Eq))
+        return None
 
     def _is_apart(self, token: Token) -> bool:
         """Whether it is a random effect, an offset or strata, which make no column of the matrix."""

@@ -30,14 +30,14 @@ class Outcome:
 
     def __init__(self, data: Dataset, unpenalized: Collection[int]) -> None:
         self._data, self._unpenalized, rows = data, list(unpenalized), len(data.y)
-        family: Any = data.family  # one of `families`, which are a layer above
-        self._family = family.with_defaults(data.encoder)
+        self._family: Any = data.family  # one of `families`, which are a layer above
         self._precisions, self._offset = np.ones(rows) * or_one(data.precisions), data.link_offset
         self._y, self._sigma, self._learned = data.net_y, 1.0, []
         self.suggested = self._y  # the linear predictor at which each row fits well
         if self._family.has_sigma:
             self._sigma = float(np.std(self._y) * np.sqrt(self._precisions.mean())) or 1.0
         if not self._family.is_least_squares:
+            self._family = self._family.with_defaults(data.encoder)
             self._learned = [name for name, each in self._family.parameters.items() if not np.isscalar(each)]
             self._hold(dict.fromkeys(self._learned, 1.0))
             self.suggested = self._likelihood.suggested()
