@@ -10,6 +10,7 @@ from bayesreg.families.concordance import discordance
 from bayesreg.families.risk_sets import RiskSets
 from bayesreg.results.checks.proportional_hazards import failed_share, trends
 from bayesreg.results.survival.baseline import cumulative_hazards
+from bayesreg.results.survival.risk_groups import risk_groups
 from studies.ranked import partial_likelihood
 from tests.correctness.verdict import SEED, batch_means, require_zero_mean
 
@@ -392,6 +393,18 @@ def test_only_like_risk_sets_are_compared(fit):
 
 
 @pytest.mark.slow
+def test_the_predictive_check_of_a_right_model_allows_for_imputed_values():
+    rng = np.random.default_rng(SEED)
+    a, b = rng.standard_normal((2, 1500))
+    table = pd.DataFrame({"a": np.where(rng.random(1500) < 0.5, np.nan, a), "b": b, "died": 1})
+    table["time"] = rng.exponential(np.exp(-2 * a - 0.5 * b))
+    fit = br.fit("Surv(time, died) ~ a + b", table, missing="impute", **QUICK)
+    found = risk_groups(fit._posterior, rng)
+    late = int(0.9 * len(found.times))
+    replicated = found.replicated[..., late]
+    assert np.all(np.abs(found.observed[:, late] - replicated.mean(axis=0)) < 4 * replicated.std(axis=0))
+
+
 def test_imputation_keeps_a_confounder_adjusted():
     rng, n = np.random.default_rng(SEED), 1500
     severity = rng.standard_normal(n)

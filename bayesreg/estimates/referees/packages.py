@@ -200,6 +200,7 @@ class Cox(Referee):
         lacks = {
             "strata": encoder.strata,
             "start times": "start" in encoder.companions,
+            "imputed tables": design.usage.imputations > 1,
             "weights": design.has_weighted_loss,
             "offset": encoder.has_offset,
             "random effects": regression.has_clusters,

@@ -144,8 +144,8 @@ _KINDS = {
         "prediction",
         _predictive,
         predictive_obstacle,
-        "A good model produces data like those that it was given. Any residual is a row's observed value, "
-        "less its fitted one.",
+        "A good model produces data like those that it was given. A residual, if any is shown, is a row's "
+        "observed value less its fitted one.",
     ),
     "Posteriors and the prior": _Kind(
         "checks",

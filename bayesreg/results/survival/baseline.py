@@ -39,7 +39,7 @@ def cumulative_hazards(posterior: Posterior, strata: Indices, times: Floats) -> 
         starts = np.searchsorted(sets.strata[sets.times], strata)
         stops = starts + _count_up_to(sets.strata[sets.times], sets.moments[sets.times], strata, times)
         spans, rng = np.column_stack([starts, stops]).ravel(), np.random.default_rng(0)
-        for draw, linear in _training_linear(posterior):
+        for draw, linear in training_linear(posterior, np.arange(posterior.count)):
             jumps = rng.standard_gamma(sets.shares) * np.exp(-sets.terms(linear).log_sizes)
             found[:, draw] = np.add.reduceat(np.append(jumps, 0.0), spans)[::2] * (stops > starts)
     found[times > follow_up(posterior)[strata]] = np.nan
@@ -115,12 +115,12 @@ def _count_up_to(own_strata: Indices, own_times: Floats, strata: Indices, times:
     return counts
 
 
-def _training_linear(posterior: Posterior) -> Iterator[tuple[int, Floats]]:
-    """Each draw with the linear predictor of its own completed table."""
+def training_linear(posterior: Posterior, draws: Indices) -> Iterator[tuple[int, Floats]]:
+    """Each of these draws with the linear predictor of its own completed table."""
     data, tables = posterior.design.dataset, posterior.tables
     of_draws = np.zeros(posterior.count) if tables is None else np.tile(tables, posterior.shape[0])
-    for number in np.unique(of_draws):
-        own = np.flatnonzero(of_draws == number)
+    for number in np.unique(of_draws[draws]):
+        own = draws[of_draws[draws] == number]
         predictors = (data if tables is None else data.table(int(number))).predictors
         for part in chunks(len(own), len(data.y), least=64):
             yield from zip(own[part].tolist(), posterior.linear(predictors, own[part]).T, strict=True)

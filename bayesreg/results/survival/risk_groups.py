@@ -10,7 +10,7 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.response import START, STOP
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction.thirds import thirds
-from bayesreg.results.survival.baseline import risk_sets
+from bayesreg.results.survival.baseline import risk_sets, training_linear
 
 _DRAWS = 200
 
@@ -28,7 +28,7 @@ class RiskGroups(NamedTuple):
 def risk_groups(posterior: Posterior, rng: np.random.Generator) -> RiskGroups:
     """A replicate deals each event to a group, in proportion to that group's part in its risk set."""
     data, sets = posterior.design.dataset, risk_sets(posterior)
-    linear = posterior.linear(data.predictors, rng.permutation(posterior.count)[:_DRAWS]).T
+    drawn = training_linear(posterior, rng.permutation(posterior.count)[:_DRAWS])
     names, groups = thirds(posterior, "risk")
     members = (groups == np.arange(len(names))[:, None]).astype(float)
     times, places = np.unique(sets.moments[sets.times], return_inverse=True)
@@ -50,5 +50,5 @@ def risk_groups(posterior: Posterior, rng: np.random.Generator) -> RiskGroups:
         return np.sum(rng.random(len(sets.rows)) > shares, axis=0)
 
     exposed = np.maximum(at_risk(members * sets.weights), 1e-9 * sets.weights.min())
-    replicated = np.array([curves(dealt(each)) for each in linear])
+    replicated = np.array([curves(dealt(each)) for _, each in drawn])
     return RiskGroups(names, times, at_risk(members), curves(groups[sets.rows]), replicated)
