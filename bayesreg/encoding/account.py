@@ -49,8 +49,8 @@ def give_account(
 def _warn_of_left_out(left_out: Mapping[str, str]) -> None:
     for reason in dict.fromkeys(left_out.values()):
         names = [name for name, why in left_out.items() if why == reason]
-        is_empty = reason == ColumnType.EMPTY.value
-        cure = "" if is_empty else f" To use one, name it in a formula: ~ . + {quoted(names[0])}"
+        is_useless = reason in (ColumnType.EMPTY.value, ColumnType.HISTORY.value)
+        cure = "" if is_useless else f" To use one, name it in a formula: ~ . + {quoted(names[0])}"
         warn(f"Left out {listing(map(repr, names))}: {'for each, ' if names[1:] else ''}{reason}.{cure}")
 
 

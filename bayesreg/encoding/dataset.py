@@ -30,6 +30,7 @@ from bayesreg.encoding.dependence import (
 )
 from bayesreg.encoding.encoder import Encoder, Predictors
 from bayesreg.encoding.formula.expressions import Expression, values_of
+from bayesreg.encoding.formula.labels import warn_of_lumped_labels
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
 from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions, learn_strata
 from bayesreg.encoding.missing import Means, check_policy
@@ -269,7 +270,7 @@ def _of_table(
         for name in (name for name in names if name not in plan.declared_labels):
             refuse_measurements(table[name], *kind)
 
-    evident = evident_types(plan, table) | dict.fromkeys(pieces, ColumnType.ID)
+    evident = evident_types(plan, table) | dict.fromkeys(pieces, ColumnType.HISTORY)
     profiles = {name: Profile.of(table[name]) for name, found in evident.items() if found is None}
     schema = Schema.of(plan, settle_types(plan, evident, profiles))
 
@@ -278,6 +279,7 @@ def _of_table(
         schema = schema.without_empty(empty)  # they must not cost every row
         rows = read_rows(schema, inputs, missing, reader)
     rows.tallies.missing.enforce()
+    warn_of_lumped_labels(plan.companions.values(), inputs.outcome)
     fills = Means.of(rows.predictors.numbers).fills(schema.numeric) if missing == "impute" else None
 
     schema = learn_expressions(schema, rows)

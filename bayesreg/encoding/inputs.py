@@ -15,7 +15,7 @@ from bayesreg.encoding.columns.cells import as_labels, tally
 from bayesreg.encoding.columns.types import is_numeral
 from bayesreg.encoding.formula.expressions import Expression, columns_of
 from bayesreg.encoding.plan import Plan
-from bayesreg.encoding.response import NUMBERS, ResponseReader
+from bayesreg.encoding.response import NUMBERS, ResponseReader, which_event
 from bayesreg.encoding.tables import as_column, as_table, has_names, is_lazy
 from bayesreg.errors import BayesregError
 
@@ -109,6 +109,9 @@ class Inputs:
 
     def check_response(self, plan: Plan, *, may_be_labels: bool = False) -> None:
         """Refuse a response that is also a predictor, and one of words where numbers are needed."""
+        event = plan.companions["event"].node if "event" in plan.companions else None
+        if isinstance(event, str) and (labels := _words(self.outcome[event])):
+            raise BayesregError(f"{event!r} holds labels. {which_event(event, map(repr, sorted(labels)))}")
         if not isinstance(name := plan.response.node, str) or len(self.table) == 0:
             return
         column = self.outcome[name]
@@ -119,11 +122,10 @@ class Inputs:
                 f"The response {leak!r} is also a column of X, where it would predict itself. Drop it from "
                 f"X, or {cure}."
             )
-        event = plan.companions["event"].node if "event" in plan.companions else None
-        if isinstance(event, str) and (labels := _words(self.outcome[event])):
+        if "event" in plan.companions and (column.dtype.kind == "M" or _words(column)):
             raise BayesregError(
-                f"{event!r} holds the labels {listing(map(repr, labels), 4)}. Say which is the event, as in "
-                f"Surv(time, {quoted(event)} == {labels[-1]!r})."
+                f"{name!r} must be a length of time. For the days between two columns of dates, write "
+                "Surv(exit - entry, event)."
             )
         if not may_be_labels and (labels := _words(column)):
             two_classes = "For two classes, pass family=Bernoulli() (--family bernoulli)."

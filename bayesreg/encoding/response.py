@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
 import pandas as pd
 
+from bayesreg._util.names import quoted
 from bayesreg._util.types import Floats, Indices
-from bayesreg.encoding.formula.expressions import Expression, unknown_function
+from bayesreg.encoding.formula.expressions import Expression
+from bayesreg.errors import BayesregError
 
 if TYPE_CHECKING:
     from bayesreg.encoding.encoder import Encoder
@@ -51,7 +54,7 @@ class ResponseReader:
         raise NotImplementedError
 
     def refuse_form(self, form: str) -> NoReturn:
-        raise unknown_function(form)
+        raise BayesregError(f"{form}(...) needs a family that takes it, and the rows in memory.")
 
     def learn_classes(
         self, outcome: Expression, rows: UsableRows, table: pd.DataFrame
@@ -86,6 +89,12 @@ class Reading(Protocol):
     @property
     def has_sigma(self) -> bool:
         """Whether a weight divides its row's noise variance. If not, it multiplies its log-likelihood."""
+
+
+def which_event(column: str, codes: Iterable[str]) -> str:
+    """It makes no guess, since the wrong one would fit the censoring."""
+    choices = " or ".join(f"{quoted(column)} == {each}" for each in itertools.islice(codes, 5))
+    return f"Say which is the event: end Surv(...) with {choices}."
 
 
 class _NumbersWithNoise(NamedTuple):

@@ -72,7 +72,10 @@ def as_series(data: Any, what: str) -> pd.Series:
         return pd.Series(data)
     array = as_array(data, what)
     if array.shape[1:] not in ((), (1,)) or array.ndim == 0:
-        raise BayesregError(f"{what} must hold one value for each row, but its shape is {array.shape}.")
+        cure = " For times and events, pass family=Cox() (--family cox)." if what == "y" else ""
+        raise BayesregError(f"{what} must hold one value for each row, but its shape is {array.shape}.{cure}")
+    if array.dtype.names:
+        raise BayesregError(f"{what} must hold one value for each row, but it holds records.")
     return pd.Series(array.reshape(-1), copy=False)
 
 

@@ -240,6 +240,8 @@ class BayesianRegressor(RegressorMixin, _Estimator):
             `score` then need theirs. In a search or a pipeline, turn on metadata routing and request it.
         """
         family = self.family if isinstance(self.family, Family) else Gaussian()  # `fit` refuses a non-family
+        if family.response.has_baseline:
+            raise BayesregError(f"No estimator takes {type(family).__name__}(). Use br.fit.")
         if family.response.reads_labels:
             raise BayesregError("For two classes, use BayesianClassifier.")
         X, y = self._training(X, y, y_numeric=True)

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayesreg._util.names import find_column
@@ -14,7 +15,7 @@ from bayesreg.encoding.columns.types import is_numeral
 from bayesreg.encoding.inputs import Arguments
 from bayesreg.encoding.tables import as_series, as_table, is_lazy
 from bayesreg.errors import BayesregError
-from bayesreg.families import FAMILIES, Bernoulli, Family, Gaussian, Ordinal
+from bayesreg.families import FAMILIES, Bernoulli, Cox, Family, Gaussian, Ordinal
 
 _LEFT = re.compile(r"\s*(?:`([^`]*)`\s*|([^~]*))~")
 
@@ -23,6 +24,8 @@ def default_family(arguments: Arguments) -> Family:
     """Gaussian, unless the response can only be of another kind. Its reader then names any fault."""
     if is_lazy(arguments.table) or is_lazy(arguments.y):
         return Gaussian()
+    if isinstance(arguments.y, np.ndarray) and arguments.y.dtype.names:  # as scikit-survival has them
+        return Cox()
     left = _LEFT.match(arguments.formula or "")
     name = (left[1] or left[2] or "").strip() if left else arguments.target
     with suppress(BayesregError):

@@ -12,7 +12,7 @@ import pandas as pd
 from bayesreg._util.types import Floats
 from bayesreg.encoding.columns.cells import label, where
 from bayesreg.encoding.encoder import Encoder
-from bayesreg.encoding.formula.expressions import Expression
+from bayesreg.encoding.formula.expressions import Expression, unknown_function
 from bayesreg.encoding.learning import learn_classes
 from bayesreg.encoding.response import ResponseReader
 from bayesreg.encoding.usable_rows import UsableRows
@@ -73,7 +73,7 @@ class Response(ResponseReader):
                 raise BayesregError(
                     f"{form}() in a formula needs family={kind.__name__}() (--family {name})."
                 )
-        super().refuse_form(form)
+        raise unknown_function(form)
 
     def observed(self, y: Floats, precisions: Any) -> Any:
         """As PyMC and ArviZ take it, which tell discrete data by their type."""

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._util.names import listing, quoted
+from bayesreg._util.names import listing
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.columns.cells import as_labels, label, where
 from bayesreg.encoding.encoder import Encoder
 from bayesreg.encoding.formula.expressions import Expression, columns_of
 from bayesreg.encoding.formula.labels import response_cells
 from bayesreg.encoding.plan import Plan
-from bayesreg.encoding.response import EVENT, LeftSide
+from bayesreg.encoding.response import EVENT, LeftSide, which_event
 from bayesreg.encoding.tables import as_table, has_names
 from bayesreg.errors import BayesregError
 from bayesreg.families.concordance import discordance
@@ -44,7 +44,7 @@ class SurvivalTimes(Response):
     separation = "put the events in order without fail"
 
     def described(self, encoder: Encoder) -> str:
-        return f"the time to an event ({encoder.response}, {encoder.companions['event'].text})"
+        return f"the time to an event, where {encoder.companions['event'].text} marks the event,"
 
     def left_side(self, form: str, arguments: Sequence[Expression]) -> LeftSide:
         if form != "Surv" or len(arguments) not in _NAMES:
@@ -132,9 +132,7 @@ def _require_events(events: Floats, name: str, index: pd.Index) -> None:
     if not np.isin(codes, (0, 1)).all():
         cure = "The event comes last, after the time."
         if len(codes) <= 10:
-            cure = (
-                f"Say which code is the event, as in Surv(time, {quoted(name)} == {label(float(codes[-1]))})."
-            )
+            cure = which_event(name, (label(float(each)) for each in codes))
         raise BayesregError(
             f"An event must be 1, or 0 if the row is censored, but {name!r} has the codes "
             f"{listing((label(float(each)) for each in codes), 5)}. {cure}"

@@ -18,7 +18,7 @@ from bayesreg.results.fit import Fit
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction.new_rows import PredictionRows
 from bayesreg.results.survival import curves
-from bayesreg.results.survival.baseline import FEW_ROWS, follow_up, round_times
+from bayesreg.results.survival.baseline import FEW_ROWS, round_times
 from bayesreg.results.survival.risk_groups import risk_groups
 
 _POINTS, _MARKED_TIMES = 300, 12
@@ -50,8 +50,9 @@ def survival(
             "as in br.plots.survival(fit, table.iloc[:3])."
         )
     strata = np.arange(len(rows.index)) if new is None else curves.strata_of(rows, new)
-    end = follow_up(posterior)[strata].max() if until is None else curves.checked_times(until).max()
-    times = np.unique(np.linspace(0, end, _POINTS))
+    start, end = curves.span(posterior, strata)
+    end = end if until is None else curves.checked_times(until).max()
+    times = np.unique(np.linspace(min(start, end), end, _POINTS))
     table = curves.survival(rows, strata, times, prob)
     figure, (axes,) = panels(1, width, least=3, height=3.2)
     for k, (name, (_, row)) in enumerate(zip(rows.index, table.iterrows(), strict=True)):
@@ -59,6 +60,7 @@ def survival(
         shown = label(name, 28) if isinstance(name, str) else f"row {name}"
         axes.step(times, row["mean"], where="post", color=COLORS[k], ls=DASHES[k % len(DASHES)], label=shown)
     _label_axes(axes, view, end)
+    axes.set_xlim(left=times[0])
     return finish(figure, f"Posterior means, with {100 * prob:g}% intervals.", *table.attrs["notes"])
 
 

@@ -93,7 +93,7 @@ def write_report(
         raise BayesregError(f"note must be text, not {note!r}.")
     target = as_path(path)
     require_writable(target)
-    responses = " and ".join(dict.fromkeys(view.posterior.response_name for view in views))
+    responses = " and ".join(dict.fromkeys(map(_response, views)))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", BayesregWarning)  # the page says what matters of them
         accuracy = PredictiveAccuracy(views, folds, progress)
@@ -143,10 +143,14 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
     }
 
 
+def _response(view: ReportView) -> str:
+    return "the time to an event" if view.family.is_partial else view.posterior.response_name
+
+
 def _accounts(views: list[ReportView]) -> dict[tuple[str, ...], list[str]]:
     """Each different account of the data, with the names of the fits that it describes."""
     accounts: dict[tuple[str, ...], list[str]] = {}
     for view in views:
-        response = f"The response is {view.posterior.response_name}."
+        response = f"The response is {_response(view)}."
         accounts.setdefault((response, *view.usage.lines()), []).append(view.name)
     return accounts

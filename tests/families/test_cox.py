@@ -176,6 +176,11 @@ def test_proportional_hazards_get_no_alarm(seed):
     assert fit.checks().loc["proportional hazards", "verdict"] == "passed"
 
 
+def test_the_fading_effect_of_the_karnofsky_score_is_found(data_folder):
+    with pytest.warns(br.BayesregWarning, match="not proportional.*'karno' rises"):
+        br.fit("Surv(time, status) ~ karno + age + trt", pd.read_csv(data_folder / "veteran.csv"), seed=SEED)
+
+
 def test_crossing_hazards_of_a_category_are_sent_to_strata():
     table, rng = simulated(400), np.random.default_rng(0)
     table = table.assign(
@@ -264,7 +269,7 @@ def test_every_way_to_give_the_response_is_one_model():
         br.find_map(X, table[["time", "died"]], **options),
         br.find_map(X.to_numpy(), table[["time", "died"]].to_numpy(), intercept=False, **options),
         br.find_map(X, np.column_stack([np.zeros(200), table.time, table.died]), **options),
-        br.find_map(X, records, **options),
+        br.find_map(X, records, prior=options["prior"]),
         br.find_map("Surv(time, died == 'dead (any cause)') ~ . - g", labeled, **options),
         br.find_map('Surv(time, died != "alive") ~ . - g', labeled.astype({"died": "category"}), **options),
         br.find_map("Surv(time / 365, died == 1) ~ 0 + a + b + c", table[::-1], **options),
@@ -277,6 +282,53 @@ def test_an_event_by_its_label_is_saved_and_read_again(tmp_path):
     fit = br.fit("Surv(time, died == 'yes') ~ a", table, **QUICK)
     again = br.load(fit.save(tmp_path / "fit.nc"), data=table)
     assert again.training_data()[1]["event"].tolist() == (table.died == "yes").tolist()
+
+
+def test_dates_give_a_time_but_no_predictor_and_no_order():
+    table = simulated().drop(columns="g")
+    entry = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(200) % 7, "D")
+    dated = table.assign(entry=entry, exit=entry + pd.to_timedelta(table.time, "D"))
+    plain = br.fit("Surv(time, died) ~ .", table, **QUICK)
+    with pytest.warns(br.BayesregWarning, match="Left out 'entry' and 'exit'.*give away"):
+        beside = br.fit("Surv(time, died) ~ .", dated, **QUICK)
+    for fit in beside, br.fit("Surv(exit - entry, died) ~ . - time", dated, **QUICK):
+        assert_allclose(fit.mean().coef, plain.mean().coef)
+        assert "autocorrelation" not in fit.checks().index
+        assert fit.cross_predict(folds=2)["mean"].notna().all()
+
+
+def test_labels_that_are_censored_together_are_named():
+    table = simulated().assign(s=["alive", "dead", "dead", "unknown"] * 50)
+    with pytest.warns(br.BayesregWarning, match=r"'alive' \(50\) and 'unknown' \(50\) all count as censored"):
+        br.fit("Surv(time, s == 'dead') ~ a", table, **QUICK)
+
+
+def test_no_certainty_is_claimed_where_there_are_no_events():
+    table = simulated().assign(start=60.0, k=(np.arange(200) < 3) * 1)
+    table = table.assign(time=table.time / 10 + 62, died=table.died * (1 - table.k))
+    fit = br.fit("Surv(start, time, died) ~ a + strata(k)", table, **QUICK)
+    found = fit.survival(table.iloc[[0, 5]], times=[30, 60, 61])
+    assert found.iloc[0].isna().all()
+    assert_allclose(found["mean"].iloc[1], [np.nan, 1, 1])
+    assert found["lower"].iloc[1, 2] < found["lower"].iloc[1, 1] == 1
+    assert fit.survival(table[5:6])["mean"].columns.min() > 60
+
+
+def test_intervals_without_rows_cover_those_with_them(tmp_path):
+    rng = np.random.default_rng(SEED)
+    table = pd.DataFrame({"a": rng.standard_normal(300), "time": 500 * rng.weibull(5, 300), "died": 1})
+    fit, times = br.fit("Surv(time, died) ~ a", table, **QUICK), np.arange(50, 600, 37)
+    whole, bare = (
+        each.survival(table[:3], times=times) for each in (fit, br.load(fit.save(tmp_path / "f.nc")))
+    )
+    assert (bare["lower"] <= whole["lower"] + 1e-12).all(axis=None)
+    assert (bare["upper"] >= whole["upper"] - 1e-12).all(axis=None)
+    assert "wider" in bare.attrs["notes"][0]
+
+
+def test_the_estimators_point_to_fit():
+    with pytest.raises(br.BayesregError, match=r"No estimator takes Cox"):
+        br.BayesianRegressor(family=br.Cox()).fit(np.eye(3), np.ones((3, 2)))
 
 
 def test_an_id_whose_events_recur_gets_a_frailty():
@@ -292,10 +344,14 @@ def test_an_id_whose_events_recur_gets_a_frailty():
         ("Surv(time, died) ~ a", {"died": 0}, "no events: 'died' is 0 in every row"),
         ("Surv(time, died) ~ a", {"died": lambda t: t.died + t.g}, r"codes 0, 1 and 2.*died == 2"),
         ("Surv(time, died) ~ a", {"died": lambda t: t.died + 1}, r"codes 1 and 2.*died == 2"),
-        ("Surv(time, s) ~ a", {"s": ["alive", "dead"] * 100}, "which is the event.*s == 'dead'"),
+        ("Surv(time, s) ~ a", {"s": ["alive", "dead"] * 100}, "event.*s == 'alive' or s == 'dead'"),
         ("Surv(time, s == 'died') ~ a", {"s": ["alive", "dead"] * 100}, "'s' is never 'died'"),
         ("Surv(time, s == 'dead') ~ a", {"s": ["Dead", "dead"] * 100}, "both 'dead' and 'Dead'"),
         ("Surv(time, s == 'dead') ~ a", {"s": [None, "dead"] * 100}, "missing"),
+        ("Surv(d, died) ~ a", {"d": pd.Timestamp("2020-01-01")}, "length of time.*exit - entry"),
+        ("Surv(d, died) ~ a", {"d": "2020-01-01"}, "length of time"),
+        ("Surv(time, event=died) ~ a", {}, "with no names"),
+        ("Surv(time, died) ~ a + frailty(g)", {}, r"\(1 \| id\)"),
         ("Surv(died, time) ~ a", {}, "event comes last"),
         ("Surv(s, time, died) ~ a", {"s": 3}, "must stop after it starts, but 'time' is . and 's' is 3"),
         ("Surv(time) ~ a", {}, "two or three columns"),

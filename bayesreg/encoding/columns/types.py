@@ -37,10 +37,12 @@ class ColumnType(Enum):
     ID = "it looks like a row number or an id"
     TEXT = "nearly every row has its own text, as with names or labels"
     EMPTY = "it is empty"
+    HISTORY = "it only says which rows are one subject's history"
+    STUDY_DATE = "it is a date, and a study's dates can give away the survival time"
 
     @property
     def is_left_out(self) -> bool:
-        return self in (ColumnType.ID, ColumnType.TEXT, ColumnType.EMPTY)
+        return self not in (ColumnType.NUMBER, ColumnType.DATE, ColumnType.CATEGORY)
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,12 @@ def settle_types(
 ) -> dict[str, ColumnType]:
     """`profiles` has the columns whose type is not evident."""
     optional = plan.optional_columns()
-    return {
+    types = {
         name: found or _judged_type(name, profiles[name], optional=name in optional)
         for name, found in evident.items()
     }
+    dates = [name for name in optional if types.get(name) is ColumnType.DATE and "event" in plan.companions]
+    return types | dict.fromkeys(dates, ColumnType.STUDY_DATE)
 
 
 def _evident_type(name: str, dtype: Any, *, optional: bool) -> ColumnType | None:

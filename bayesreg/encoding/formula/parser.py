@@ -147,6 +147,10 @@ class _Reader:
         match ast.parse(left.token, mode="eval").body:
             case ast.Call(ast.Name(form), [_, *_] as arguments, []) if form in reader.forms:
                 pass
+            case ast.Call(ast.Name(form), _, [_, *_]) if form in reader.forms:
+                raise BayesregError(
+                    f"Give the columns of {form}(...) in their order, with no names and no =."
+                )
             case ast.Call(ast.Name(form), [_, _, *_], []) if not is_function(form):
                 reader.refuse_form(form)
             case _:

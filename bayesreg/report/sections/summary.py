@@ -45,7 +45,8 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
     if usage.rows_used < usage.rows_given:
         rows = f"{usage.rows_used:,} of the {usage.rows_given:,} rows"
     if view.family.is_partial:
-        rows += f" ({counted(int(view.posterior.events), 'event')})"
+        weighted = ", by weight" if view.design.traits.is_weighted else ""
+        rows += f" ({counted(int(view.posterior.events), 'event')}{weighted})"
     elif encoder.companions:
         rows += f" ({counted(view.observations, view.family.response.unit)})"
     clusters = listing(

@@ -46,7 +46,9 @@ def autocorrelated_by(fitted: Fitted) -> str | None:
 
 def _correlations(fitted: Fitted) -> dict[str, tuple[float, float]]:
     """By date column, the correlation and its limit."""
-    dates = {} if fitted.data is None else fitted.data.dates
+    if fitted.data is None or fitted.data.spells is not None:  # a date of death orders residuals by itself
+        return {}
+    dates = fitted.data.dates
     found = {name: _lag_one(ranks, *fitted.working) for name, ranks in dates.items()}
     return {name: each for name, each in found.items() if each}
 

@@ -12,12 +12,16 @@ from bayesreg._util.text import number
 from bayesreg._util.types import Floats
 from bayesreg.encoding.response import START, STOP
 from bayesreg.families.risk_sets import RiskSets
-from bayesreg.results.checks.check import FALSE_ALARMS, Check, Fitted
+from bayesreg.results.checks.check import Check, Fitted
 from bayesreg.results.survival.baseline import risk_sets
 
 _NAME = "proportional hazards"
 _MOST_COLUMNS = 20
 _EVENTS_FOR_EACH = 10  # column, for the test's distribution to hold
+_LEVEL, _HINT = (
+    1e-3,
+    0.05,
+)  # of p. Trials have few events, so the other checks' level would miss plain faults.
 _LEAST_DRIFT = 0.3  # in the log hazard ratio for one sd, over the follow-up
 
 
@@ -62,10 +66,13 @@ def proportional_hazards(fitted: Fitted) -> Check | None:
     size = (
         f"Over the follow-up, the log hazard ratio for one sd of {name!r} "
         f"{'rises' if drift > 0 else 'falls'} by about {number(abs(drift), 2)}. The test of "
-        f"{counted(dof, 'column')} has χ² = {number(statistic / unit, 3)}."
+        f"{counted(dof, 'column')} has χ² = {number(statistic / unit, 3)}, and p = {chance:.2g}."
     )
-    if chance >= FALSE_ALARMS or abs(drift) < _LEAST_DRIFT:
-        return Check(_NAME, drift, True, size)
+    if chance >= _HINT or abs(drift) < _LEAST_DRIFT:
+        return Check(_NAME, drift, True, f"No hazard ratio clearly changes much with time. {size}")
+    if chance >= _LEVEL:
+        hint = f"The hazard ratio of {name!r} may change with time, so read it as an average."
+        return Check(_NAME, drift, True, f"{hint} {size}")
     term, sources = design.encoder.term_of(column), design.encoder.sources[column]
     cure = "Split the rows at some time, as in Surv(start, stop, event), with an effect for each period."
     if design.are_indicators[column] and not sources[1:]:

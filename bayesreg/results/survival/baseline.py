@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesreg._util.types import Floats, Indices
-from bayesreg.encoding.response import START, STOP, STRATUM
+from bayesreg.encoding.response import EVENT, START, STOP, STRATUM
 from bayesreg.families.cox import PartialLikelihood
 from bayesreg.families.risk_sets import RiskSets
 from bayesreg.results.chunks import chunks
@@ -31,7 +31,7 @@ def risk_sets(posterior: Posterior) -> RiskSets:
 
 
 def cumulative_hazards(posterior: Posterior, strata: Indices, times: Floats) -> Floats:
-    """By pair of a stratum and a time, and by draw. It is NaN past the stratum's `follow_up`."""
+    """By pair of a stratum and a time, and by draw. It is NaN outside the stratum's `follow_up`."""
     if posterior.kept:
         found = _between_knots(posterior.kept.knots, strata, times)
     else:
@@ -42,29 +42,54 @@ def cumulative_hazards(posterior: Posterior, strata: Indices, times: Floats) -> 
         for draw, linear in training_linear(posterior, np.arange(posterior.count)):
             jumps = rng.standard_gamma(sets.shares) * np.exp(-sets.terms(linear).log_sizes)
             found[:, draw] = np.add.reduceat(np.append(jumps, 0.0), spans)[::2] * (stops > starts)
-    found[times > follow_up(posterior)[strata]] = np.nan
+    starts, ends = follow_up(posterior)
+    found[~((starts[strata] <= times) & (times <= ends[strata]))] = np.nan
     return found
 
 
-def follow_up(posterior: Posterior) -> Floats:
-    """By stratum, the last time at which its baseline is known."""
-    if posterior.kept:
-        strata, times, _ = posterior.kept.knots
-    else:
-        strata, times = posterior.design.dataset.outcomes[:, [STRATUM, STOP]].T
+def follow_up(posterior: Posterior) -> tuple[Floats, Floats]:
+    """By stratum, the first and the last time at which its baseline is known. Both are NaN if it never is."""
     known = posterior.design.encoder.strata
-    ends = np.zeros(len(known.levels) if known else 1)
-    np.maximum.at(ends, strata.astype(np.intp), times)
-    return ends
+    starts, ends = np.full((2, len(known.levels) if known else 1), np.nan)
+    if posterior.kept:
+        strata, first, _ = posterior.kept.knots
+        last = first
+    else:
+        outcomes = posterior.design.dataset.outcomes
+        has_events = np.isin(outcomes[:, STRATUM], outcomes[outcomes[:, EVENT] > 0, STRATUM])
+        strata, first, last = outcomes[has_events][:, [STRATUM, START, STOP]].T
+    np.fmin.at(starts, strata.astype(np.intp), first.clip(0))
+    np.fmax.at(ends, strata.astype(np.intp), last)
+    return starts, ends
 
 
-def round_times(end: float, most: int) -> Floats:
-    """At most so many multiples of a round step, up to `end`."""
-    if end <= 0:
-        return np.zeros(1)
-    power = math.floor(math.log10(end / most))
-    step = next(each for each in (1, 2, 5, 10, 20) if end / (each * 10.0**power) < most + 1)
-    return np.round(np.arange(1, int(end / (step * 10.0**power)) + 1) * step * 10.0**power, 2 - min(power, 0))
+def brackets(posterior: Posterior, strata: Indices, times: Floats) -> tuple[Floats, Floats]:
+    """The times whose baselines an interval must cover, as the one between them is not known so well.
+
+    Those are the knots on either side. With the rows, they differ only before the stratum's first event,
+    where a baseline of 0 would claim certainty.
+    """
+    earlier, later, (starts, _) = times.copy(), times.copy(), follow_up(posterior)
+    if posterior.kept:
+        for stratum in np.intersect1d(strata, posterior.kept.knots.strata):
+            own = posterior.kept.knots.times[posterior.kept.knots.strata == stratum]
+            inside = (strata == stratum) & (own[0] <= times) & (times <= own[-1])
+            earlier[inside] = own[np.searchsorted(own, times[inside], "right") - 1]
+            later[inside] = own[np.searchsorted(own, times[inside])]
+        return earlier, later
+    sets, firsts = risk_sets(posterior), np.full(len(starts), np.nan)
+    np.fmin.at(firsts, sets.strata[sets.times], sets.moments[sets.times])
+    return earlier, np.where(times > starts[strata], np.maximum(times, firsts[strata]), times)
+
+
+def round_times(end: float, most: int, start: float = 0.0) -> Floats:
+    """About so many multiples of a round step at most, after `start` and up to `end`."""
+    if end <= start:
+        return np.array([start])
+    power = math.floor(math.log10((end - start) / most))
+    steps = (each * 10.0**power for each in (1, 2, 5, 10, 20))
+    step = next(each for each in steps if (end - start) / each < most + 1)
+    return np.round(np.arange(int(start / step) + 1, int(end / step) + 1) * step, 2 - min(power, 0))
 
 
 def knots(posterior: Posterior) -> Knots:
@@ -93,7 +118,8 @@ def knots(posterior: Posterior) -> Knots:
             ):
                 chosen.append((stratum, grid[last := place]))
     strata, times = np.reshape(chosen, (-1, 2)).T
-    return Knots(strata.astype(np.intp), times, cumulative_hazards(posterior, strata.astype(np.intp), times))
+    strata, (starts, _) = strata.astype(np.intp), follow_up(posterior)
+    return Knots(strata, times, cumulative_hazards(posterior, strata, np.maximum(times, starts[strata])))
 
 
 def _between_knots(kept: Knots, strata: Indices, times: Floats) -> Floats:
