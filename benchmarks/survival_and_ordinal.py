@@ -64,7 +64,7 @@ def run() -> pd.DataFrame:
         for n, p in SHAPES:
             data, label = workload(n, p), f"{name}, {n:,} × {p:,}"
             ours = measure(label, contestants.ours(data, family=family, **data.options))
-            theirs = measure(f"{label}, nutpie", contestants.nuts(model(data)))
+            theirs = measure(f"{label}, nutpie", contestants.nuts(model(data)), chains=4 if n > p else 2)
             rows[label] = {"bayesreg": ours, "nutpie": theirs, "ratio": ours / theirs}
     return pd.DataFrame(rows).T
 

@@ -62,7 +62,8 @@ def _weaker_shrinkage(regression: Regression, normal: NormalApproximation) -> li
     starts = [] if is_sparse else normal.lower_peaks(regression)
     if all(block.prior.is_normal for block in regression.blocks):  # the profile has shown all there are
         return starts
-    fits = _absorbing(regression, normal, normal.mean, normal.shrinkage, math.inf)
+    absorbing = _absorbing(regression, normal, normal.mean, normal.shrinkage, math.inf)
+    fits = [b for b in absorbing if _distance(normal, b) > 1]  # any chain visits the others
     if regression.favors_sparsity:
         # Look also at what a sparse fit leaves.
         sparse, *with_sets = forward_selection(regression, normal.reduced)
@@ -71,6 +72,13 @@ def _weaker_shrinkage(regression: Regression, normal: NormalApproximation) -> li
         if hidden := with_sets + _absorbing(regression, normal, sparse, np.ones_like(singular), weak):
             fits += [sparse, *hidden]
     return starts + [normal.around(regression, b) for b in fits]
+
+
+def _distance(normal: NormalApproximation, b: Floats) -> float:
+    """From its mean, in its sds along that direction."""
+    step = b - normal.mean
+    in_data, in_prior = normal.reduced.Z @ step / normal.sigma, step / (normal.spread * normal.unit_sd)
+    return math.sqrt(in_data @ in_data + in_prior @ in_prior)
 
 
 def _absorbing(

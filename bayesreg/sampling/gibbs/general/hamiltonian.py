@@ -42,6 +42,7 @@ from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
 
 _SWEEPS_PER_REFRESH = 16  # of the linear predictor
 _POWER_STEPS = 12
+_ROUGH_CONDITION = 1e4  # below it, single precision gets a step right to 1e-5 of its length
 _MOST_FACTORED = 700  # columns of a wide table. A pilot of such slow sweeps is too short to judge them.
 
 
@@ -112,7 +113,7 @@ class Newton(Kernel):
         return Dynamics(
             likelihood=data,
             importance=importance,
-            trajectory=Trajectory.of(self._curvature, *self._length_and_angle),
+            trajectory=Trajectory.of(self._curvature, *self._length_and_angle, is_rough=self._is_rough),
             walls=Walls.of(regression, len(self._rows.columns)),
             jumps=Jumps.of(regression, data, importance) if regression.has_point_mass else None,
             one_sided=OneSided.of(regression),
@@ -142,7 +143,7 @@ class Newton(Kernel):
     def cost(self) -> float:
         regression, (length, angle) = self.regression, self._length_and_angle
         (size, n), clusters = self._rows.columns.shape, regression.clusters.count
-        each_step = 300 + 5 * n + 0.4 * (n + clusters) * size + 0.5 * size**2 * self.is_dense
+        each_step = 300 + 5 * n + self._entry_cost * (n + clusters) * size + 0.5 * size**2 * self.is_dense
         factoring = (0.01 * size + 0.03 * clusters + 1) * size**2 * self.is_dense
         family = regression.family
         slices = len(regression.effect_blocks) + len(family.parameters) + family.has_sigma + bool(family.gaps)
@@ -165,6 +166,14 @@ class Newton(Kernel):
         if self.is_dense and not is_tall and self.count > _MOST_FACTORED:
             return False
         return needs_latent_weights(regression) is not None or (is_tall and not regression.family.has_sigma)
+
+    @property
+    def _is_rough(self) -> bool:
+        return self.condition < _ROUGH_CONDITION
+
+    @property
+    def _entry_cost(self) -> float:
+        return 0.22 if self._is_rough else 0.4
 
     @cached_property
     def _rows(self) -> KernelRows:
@@ -263,7 +272,9 @@ class Stretched(Hamiltonian):
     @property
     def cost(self) -> float:
         size, n = self._rows.columns.shape
-        return super().cost + stretching.LENGTH / stretching.FIRST_ANGLE * (300 + 10 * n + 0.4 * n * size)
+        return super().cost + stretching.LENGTH / stretching.FIRST_ANGLE * (
+            300 + 10 * n + self._entry_cost * n * size
+        )
 
     @cached_property
     def _stretched_squares(self) -> Floats:

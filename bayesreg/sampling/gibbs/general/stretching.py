@@ -19,9 +19,9 @@ from bayesreg._numba.compiled import compiled, outlined
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats
 from bayesreg.families.base import SLOPES, call_rows
-from bayesreg.sampling.gibbs.general.trajectory import Trajectory, adapt_angle, draw_steps
+from bayesreg.sampling.gibbs.general.trajectory import Trajectory, adapt_angle, add_step, draw_steps
 from bayesreg.sampling.gibbs.likelihood import Likelihood, load_parameters, point_at_signal
-from bayesreg.sampling.gibbs.linalg.blas import add_multiple, combine_rows, copy, dot
+from bayesreg.sampling.gibbs.linalg.blas import add_multiple, copy, dot
 from bayesreg.sampling.gibbs.linalg.single import multiply_roughly
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.scales.slice import hyperprior_tangent, take_step
@@ -105,15 +105,16 @@ def _begin(target: Target, state: State, data: Likelihood, work: Stretching) -> 
 
 
 @compiled
-def _drift(state: State, data: Likelihood, work: Stretching, step: Floats, time: float) -> None:
-    flats, last = len(state.flat), len(step)
+def _drift(state: State, data: Likelihood, work: Stretching, shared: Trajectory, time: float) -> None:
+    flats, step, last = len(state.flat), shared.vector, len(shared.vector)
     for j in range(last):
         step[j] = time * work.sds[j] * work.momentum[j]
         work.point[j] += step[j]
     work.point[last] += time * work.sds[last] * work.momentum[last]
     for j in range(flats):
         add_multiple(work.rest, step[j], data.columns[j])
-    combine_rows(step[flats:], data.columns[flats:], data.direction, keep=1.0)
+        step[j] = 0.0
+    add_step(data, shared, step, data.direction)
 
 
 @compiled
@@ -141,7 +142,7 @@ def follow_stretch(
     start, kick = end - 0.5 * dot(momentum, momentum), math.tan(0.5 * angle)
     for _ in range(steps):
         add_multiple(momentum, kick, work.gradient)
-        _drift(state, data, work, shared.vector, math.sin(angle))
+        _drift(state, data, work, shared, math.sin(angle))
         end = _log_posterior(target, state, data, work, shared)
         add_multiple(momentum, kick, work.gradient)
     gain = end - 0.5 * dot(momentum, momentum) - start

@@ -43,7 +43,7 @@ from bayesreg.sampling.gibbs.linalg.blas import (
     multiply,
     solve_lower,
 )
-from bayesreg.sampling.gibbs.linalg.single import Singles, UnitColumns, multiply_roughly
+from bayesreg.sampling.gibbs.linalg.single import Singles, UnitColumns, add_roughly, multiply_roughly
 from bayesreg.sampling.gibbs.state import State, sigma_of
 
 MOST_STEPS = 128
@@ -89,6 +89,7 @@ class Curvature(NamedTuple):
 
 class Trajectory(NamedTuple):
     curvature: Curvature
+    is_rough: bool  # whether a step's change to the linear predictor may be formed in single precision
     length: float  # the sum of its steps' angles
     angle: Floats  # one number, which warm-up adapts
     factor: Floats  # L, where L·L' = σ²M; or one row, of the roots of that diagonal
@@ -98,17 +99,18 @@ class Trajectory(NamedTuple):
     point: Floats
     momentum: Floats  # in units in which M is the identity
     vector: Floats  # a gradient, or a step
-    slopes: Singles
+    slopes: Singles  # or a step's change to each row
     carried: Floats  # κ
     effects: Floats
     by_cluster: Floats
     scaled_means: Floats
 
     @classmethod
-    def of(cls, curvature: Curvature, length: float, angle: float) -> Trajectory:
+    def of(cls, curvature: Curvature, length: float, angle: float, *, is_rough: bool) -> Trajectory:
         (clusters, size), is_dense = curvature.means.shape, curvature.within.shape[1] > 1
         return cls(
             curvature=curvature,
+            is_rough=is_rough,
             length=length,
             angle=np.array([angle]),
             factor=np.zeros(curvature.within.shape[1:]),
@@ -192,6 +194,15 @@ def _log_posterior(state: State, data: Likelihood, work: Trajectory, k: int) -> 
     return value
 
 
+@outlined
+def add_step(data: Likelihood, work: Trajectory, step: Floats, linear: Floats) -> None:
+    """linear += the columns times a step. Its rounding error is relative to the step, and not to `linear`."""
+    if work.is_rough:
+        add_roughly(work.curvature.columns, step, work.slopes, linear)
+    else:
+        combine_rows(step, data.columns, linear, keep=1.0)
+
+
 @compiled
 def _drift(data: Likelihood, work: Trajectory, walls: Walls | None, k: int, time: float) -> bool:
     step = work.vector
@@ -200,7 +211,7 @@ def _drift(data: Likelihood, work: Trajectory, walls: Walls | None, k: int, time
     _whiten(work, True)
     is_whole = bounce(walls, work.factor, work.point, work.momentum, time, step)
     add_multiple(work.point, 1.0, step)
-    combine_rows(step, data.columns, data.trial, keep=1.0)
+    add_step(data, work, step, data.trial)
     if len(work.effects):
         span = span_of_effects(data.clusters, k)
         effects, shifts, carried = work.effects[span], work.by_cluster[span], work.carried[span]

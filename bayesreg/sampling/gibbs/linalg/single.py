@@ -67,6 +67,29 @@ def combine_exactly(columns: UnitColumns, weights: Floats, out: Floats) -> None:
 
 
 @compiled
+def add_roughly(columns: UnitColumns, weights: Floats, sums: Singles, out: Floats) -> None:
+    """out += the matrix times `weights`, which is formed in `sums` in single precision."""
+    units, largest = columns.units, 0.0
+    for j in range(len(weights)):
+        largest = max(largest, abs(weights[j]) * columns.lengths[j])
+    for k in range(len(sums)):
+        sums[k] = 0.0
+    for j in range(0, len(weights) if largest else 0, GROUP):
+        unit0, unit1, unit2, unit3 = units[j], units[j + 1], units[j + 2], units[j + 3]
+        share0, share1 = _share(columns, weights, j, largest), _share(columns, weights, j + 1, largest)
+        share2, share3 = _share(columns, weights, j + 2, largest), _share(columns, weights, j + 3, largest)
+        for k in range(len(sums)):
+            sums[k] += share0 * unit0[k] + share1 * unit1[k] + share2 * unit2[k] + share3 * unit3[k]
+    for k in range(len(out)):
+        out[k] += largest * sums[k]
+
+
+@compiled
+def _share(columns: UnitColumns, weights: Floats, j: int, whole: float) -> Any:
+    return np.float32(weights[j] * columns.lengths[j] / whole if j < len(weights) else 0.0)
+
+
+@compiled
 def multiply_roughly(columns: UnitColumns, vector: Singles, out: Floats) -> None:
     """out ← the product of each column with the vector, in single precision."""
     units = columns.units
