@@ -6,6 +6,7 @@ the posterior's tail is the prior's, less that many powers. Counts have the like
 zeros, and ranks where some columns put every row in its place. `RowLikelihood.pairs` says what each needs.
 """
 
+import math
 from itertools import combinations
 from typing import Any
 
@@ -20,6 +21,7 @@ from bayesreg.model.regression import Regression
 from bayesreg.priors.hyperpriors import log_density
 
 _CANDIDATES = 7
+_RANKING_ROUNDS = 5  # many columns can put ranks in order only after hundreds, but a few that do show at once
 _FEWEST_ADDED = 50  # pairs, in each round of a linear program
 
 
@@ -98,11 +100,17 @@ def _separates(regression: Regression, columns: Floats) -> bool:
 
 
 def _in_order(
-    regression: Regression, columns: Floats, cost: Floats, margin: float, bounds: tuple[Any, Any]
+    regression: Regression,
+    columns: Floats,
+    cost: Floats,
+    margin: float,
+    bounds: tuple[Any, Any],
+    rounds: float = math.inf,
 ) -> Floats | None:
     """The cheapest coefficients that put every pair in order by the margin, if any do.
 
     A few pairs usually settle it, so the linear program takes in only those that its last solution broke.
+    After so many `rounds`, that solution must do.
     """
     from scipy.optimize import linprog
 
@@ -113,7 +121,7 @@ def _in_order(
         pairs = likelihood.pairs(linear)
         keys = pairs.higher * (len(linear) + 1) + pairs.lower
         broken = np.flatnonzero((pairs.differences(linear) < margin - 1e-9) & ~np.isin(keys, taken))
-        if coefficients is not None and len(broken) == 0:
+        if coefficients is not None and (len(broken) == 0 or rounds <= 0):
             return coefficients
         added = broken[:: 1 + len(broken) // most]
         taken = np.append(taken, keys[added])
@@ -121,7 +129,7 @@ def _in_order(
         found = linprog(cost, -rows, np.full(len(rows), -margin), bounds=bounds)
         if not found.success:
             return None
-        coefficients, linear = found.x, found.x @ columns
+        coefficients, linear, rounds = found.x, found.x @ columns, rounds - 1
 
 
 def _unit(columns: Floats) -> Floats:
@@ -141,7 +149,9 @@ def _few_that_separate(regression: Regression, powers: int) -> str:
         return names
     columns = _unit(regression.columns)
     cost = np.tile(np.arange(len(columns)) >= flats, 2).astype(float)
-    if (best := _in_order(regression, np.vstack([columns, -columns]), cost, 1.0, (0, None))) is None:
+    if (
+        best := _in_order(regression, np.vstack([columns, -columns]), cost, 1.0, (0, None), _RANKING_ROUNDS)
+    ) is None:
         return ""
     ranked = np.argsort(-best.reshape(2, -1).sum(axis=0)[flats:])
     for size in range(1, min(most, len(ranked)) + 1):

@@ -393,6 +393,15 @@ def test_an_improper_posterior_is_refused_and_a_penalty_mends_it(column, message
     assert br.fit(formula, table, seed=SEED).diagnostics().converged
 
 
+def test_two_of_many_columns_that_order_the_events_are_found():
+    rng = np.random.default_rng(0)
+    X, events = rng.standard_normal((60, 200)), rng.random(60) < 0.7
+    y = np.column_stack([np.exp(-X[:, 0] - 0.7 * X[:, 1]), events])
+    options = {"family": br.Cox(), "penalty_factor": {"x8": 0, "x9": 0}, "prior": br.Horseshoe()}
+    with pytest.raises(br.BayesregError, match="'x0' and 'x1'.*improper"):
+        br.fit(X, y, **options)
+
+
 def test_curves_fall_and_end_with_their_stratum(fit):
     table = simulated()
     ends, new = table.groupby("g").time.max(), table[:2]
