@@ -103,7 +103,7 @@ class Design:
             return self
         return replace(self, labels=labels, blocks=blocks, unscaled=unscaled, given_scaling=None)
 
-    def take(self, rows: Indices, repeats: Floats | None = None) -> Design:
+    def take(self, rows: Indices, repeats: Floats | None = None, tables: int | None = None) -> Design:
         """The same design learned again, scaling and imputed values included, from some of the rows."""
         data = self.rows("Cross-validation").take(rows, repeats=repeats)
         part = replace(
@@ -116,7 +116,7 @@ class Design:
             tables=None,
             given_scaling=None,
         )
-        part = part if data.unfilled is None else part.imputed()
+        part = part if data.unfilled is None else part.imputed(tables)
         if len(part._flat_columns) == 0:
             return part
         # Without the rows of its baseline, a category's other levels add up to the intercept. Searching from
@@ -125,14 +125,14 @@ class Design:
         redundant = columns[dependent_columns(part._unscaled_root()[:, columns])]
         return replace(part, redundant=tuple(redundant.tolist())) if len(redundant) else part
 
-    def imputed(self) -> Design:
-        """With the completed tables, and with an encoder that can impute new rows, if it is meant to."""
+    def imputed(self, tables: int | None = None) -> Design:
+        """With so many completed tables, and with an encoder that can impute new rows, if it is meant to."""
         if self.encoder.fills is None:
             return self
         with single_blas_thread():
             if self.data is None:
                 return replace(self, encoder=replace(self.encoder, joint=self._joint_of_sums()))
-            data = impute(self.data, np.flatnonzero(self.factors == 0).tolist())
+            data = impute(self.data, np.flatnonzero(self.factors == 0).tolist(), tables)
         return replace(
             self,
             statistics=column_sums(data),

@@ -165,9 +165,9 @@ class Regression:
         vars(design).update({name: vars(self.design)[name] for name in kept if name in vars(self.design)})
         return replace(self, design=design)
 
-    def take(self, rows: Indices, repeats: Floats | None = None) -> Regression:
+    def take(self, rows: Indices, repeats: Floats | None = None, tables: int | None = None) -> Regression:
         """On some of its rows, from which the design is learned again."""
-        return replace(self, design=self.design.take(rows, repeats))
+        return replace(self, design=self.design.take(rows, repeats, tables))
 
     def table(self, number: int) -> Regression:
         """Of one of a multiple imputation's completed tables."""

@@ -398,7 +398,7 @@ def test_two_of_many_columns_that_order_the_events_are_found():
     X, events = rng.standard_normal((60, 200)), rng.random(60) < 0.7
     y = np.column_stack([np.exp(-X[:, 0] - 0.7 * X[:, 1]), events])
     options = {"family": br.Cox(), "penalty_factor": {"x8": 0, "x9": 0}, "prior": br.Horseshoe()}
-    with pytest.raises(br.BayesregError, match="'x0' and 'x1'.*improper"):
+    with pytest.raises(br.BayesregError, match=r"'x0' and 'x1'.*improper"):
         br.fit(X, y, **options)
 
 

@@ -24,7 +24,7 @@ _LEFT_OF_START = 0.025
 _LARGEST_SCATTER = 0.2  # the share of a column that may be missing, and yet get one value
 
 
-def impute(data: Dataset, unpenalized: Collection[int]) -> Dataset:
+def impute(data: Dataset, unpenalized: Collection[int], tables: int | None = None) -> Dataset:
     """With its completed tables, and with an encoder that has learned to impute new rows.
 
     X then has each gap's mean given the rest of its row, and not given the response, as a new row does.
@@ -39,7 +39,7 @@ def impute(data: Dataset, unpenalized: Collection[int]) -> Dataset:
         data = _averaged(data, unknown)
     if not drawn:
         return data
-    count = TABLES * (2 if data.X.size <= _SMALL and len(drawn) <= _FEW_COLUMNS else 1)
+    count = tables or TABLES * (2 if data.X.size <= _SMALL and len(drawn) <= _FEW_COLUMNS else 1)
     require_memory(
         2.0 * count * np.count_nonzero(unknown.any(axis=1)) * data.X.shape[1],
         f"Imputing {count} tables",
@@ -47,8 +47,8 @@ def impute(data: Dataset, unpenalized: Collection[int]) -> Dataset:
     )
     # A column that is constant where it is known stays so, and so is constant in every table or in none.
     is_fixed, fixed = (np.ptp(data.X, axis=0) == 0) & ~unknown.all(axis=0), data.X[0]
-    tables = completed_tables(data, drawn, unpenalized, count)
-    data = replace(data, imputed=np.array([np.where(is_fixed, fixed, X)[unknown] for X in tables]))
+    completed = completed_tables(data, drawn, unpenalized, count)
+    data = replace(data, imputed=np.array([np.where(is_fixed, fixed, X)[unknown] for X in completed]))
     return _with_model(data, data.stacked, imputations=count)
 
 

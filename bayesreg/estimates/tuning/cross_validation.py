@@ -31,6 +31,7 @@ from bayesreg.priors.laplace import ParkCasella
 from bayesreg.validation.splits import Split, deal, in_folds, split_roles
 
 _FOLDS = 5
+_TABLES = 5  # that each fold imputes. A penalty needs far fewer than an interval does.
 
 
 class Fold:
@@ -41,7 +42,7 @@ class Fold:
 
     def __init__(self, regression: Regression, kind: Kind, split: Split) -> None:
         whole, held_out = regression.design, split.held_out
-        part = regression.take(split.training, split.training_weights).stacked
+        part = regression.take(split.training, split.training_weights, _TABLES).stacked
         self._family, self._standardize = regression.family, whole.standardize
         self._share = part.design.total_weight / whole.total_weight
         new = whole.rows("Cross-validation").take(held_out, part.design.encoder, split.held_out_weights)
