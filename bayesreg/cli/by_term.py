@@ -8,9 +8,8 @@ from typing import Any
 
 from bayesreg._util.names import listing
 from bayesreg.errors import BayesregError
-from bayesreg.priors import PRIORS
+from bayesreg.priors import BLOCK_PRIORS
 from bayesreg.priors.hyperpriors import HYPERPRIORS
-from bayesreg.priors.informative import Flat, Informative
 
 _PAIR = re.compile(r"(.+?)=\s*([A-Za-z][\w.-]*)\s*(\(.*\))?\s*")
 _COMMA = re.compile(r",(?![^(\[]*[)\]])")  # outside brackets
@@ -35,10 +34,11 @@ def priors_by_term(texts: list[str] | None) -> dict[Any, Any]:
 
 
 def _built(name: str, call: ast.Call) -> Any:
-    labeled: dict[str, Any] = PRIORS | {"flat": Flat, Informative.label: Informative}
-    known = labeled | {kind.__name__: kind for kind in labeled.values()} | HYPERPRIORS
+    known: dict[str, Any] = (
+        {kind.__name__: kind for kind in BLOCK_PRIORS.values()} | HYPERPRIORS | dict(BLOCK_PRIORS)
+    )
     if (kind := known.get(name.removeprefix("br."))) is None:
-        raise BayesregError(f"There is no prior {name!r}. Choose among {listing(sorted(labeled), 99)}.")
+        raise BayesregError(f"There is no prior {name!r}. Choose among {listing(sorted(BLOCK_PRIORS), 99)}.")
     return kind(*map(_value, call.args), **{str(each.arg): _value(each.value) for each in call.keywords})
 
 

@@ -144,6 +144,10 @@ class Encoder:
         starts = [self.term_columns(each.slope).start if each.slope else -1 for each in self.clusterings]
         return np.array(starts, np.intp)
 
+    @property
+    def has_slopes(self) -> bool:
+        return bool(np.any(self.slope_columns >= 0))
+
     def multipliers(self, X: Floats) -> Floats:
         """Of each row's effects, by row and clustering."""
         values, is_slope = np.ones((len(X), len(self.clusterings))), self.slope_columns >= 0

@@ -55,9 +55,10 @@ def _block_of_each_column(priors: Sequence[BlockPrior], design: Design) -> Indic
         raise ValueError("two blocks have the same name")
     named = [j for each in priors for j in each.columns or ()]
     rest = [k for k, each in enumerate(priors) if each.columns is None]
-    if len(set(named)) < len(named) or not set(named) <= set(range(count)) or len(rest) > 1:
-        raise ValueError("every column must be in exactly one block")
-    if not rest and np.delete(design.factors, named).any():  # an unpenalised column needs none
+    are_apart = len(set(named)) == len(named) and set(named) <= set(range(count)) and len(rest) <= 1
+    if not are_apart or (
+        not rest and np.delete(design.factors, named).any()
+    ):  # an unpenalised one needs none
         raise ValueError("every column must be in exactly one block")
     blocks = np.full(count, rest[0] if rest else 0, dtype=np.intp)
     for k, each in enumerate(priors):

@@ -127,7 +127,7 @@ class NormalApproximation:
         middles = [typical_value(block.strength) for block in regression.blocks]
         found = cls.at(regression, reduced, sigma, np.array(middles))
         for _ in range(_FIXED_POINT_STEPS):
-            determined = (1 - found.shrinkage) @ found.spectrum.directions() ** 2  # by the data, of each b
+            determined = found.determined
             if "sigma" in learned:
                 sigma = math.sqrt((reduced.rss(found.mean) + sigma**2) / (dof - determined.sum() + 1))
             squares, strengths = (found.mean / regression.unit_sd) ** 2, np.array(middles)
@@ -188,8 +188,7 @@ class NormalApproximation:
         """What a sign adds to each one's precision, where it presses the posterior against its bound."""
         if not regression.signs.any():
             return np.zeros(len(self.unit_sd))
-        explained = (1 - self.shrinkage) @ self.spectrum.directions() ** 2
-        variances = np.maximum((self.spread * self.unit_sd) ** 2 * (1 - explained), self.sd**2)
+        variances = np.maximum((self.spread * self.unit_sd) ** 2 * (1 - self.determined), self.sd**2)
         return (np.minimum(regression.signs * (self.mean - regression.bounds), 0) / variances) ** 2
 
     @property
@@ -206,6 +205,12 @@ class NormalApproximation:
     def dual_condition(self) -> float:
         """The condition number of the marginal covariance of y."""
         return float(self.shrinkage[-1] / self.shrinkage[0]) if self.reduced.rank else 1.0
+
+    @property
+    def determined(self) -> Floats:
+        """The share of each coefficient's prior variance that the data take away."""
+        directions = self.spectrum.directions()
+        return (1 - self.shrinkage) @ np.square(directions, out=directions)
 
     @cached_property
     def shrinkage(self) -> Floats:

@@ -119,7 +119,9 @@ def table_data(regression: Regression) -> dict[str, Any]:
     design = regression.design
     if regression.is_least_squares:
         return {"Z": design.root[0], "root_y": design.root[1]}
-    clusters = {"multipliers": regression.clusters.multipliers} if _has_slopes(regression) else {}
+    clusters = (
+        {"multipliers": regression.clusters.multipliers} if regression.design.encoder.has_slopes else {}
+    )
     return _row_data(regression) | clusters
 
 
@@ -128,12 +130,8 @@ def _row_data(regression: Regression) -> dict[str, Any]:
     return {"Z": regression.design.scaled(data.X)} | ({} if data.offset is None else {"offset": data.offset})
 
 
-def _has_slopes(regression: Regression) -> bool:
-    return bool(np.any(regression.design.encoder.slope_columns >= 0))
-
-
 def _multipliers(regression: Regression, for_nuts: bool) -> Any:
-    if not _has_slopes(regression):
+    if not regression.design.encoder.has_slopes:
         return 1.0
     return _as_data(regression, for_nuts, multipliers=regression.clusters.multipliers)[0]
 
@@ -188,7 +186,7 @@ def _linear_predictor(regression: Regression, beta: Any, centered: Any, effects:
     if effects is not None:
         data["cluster_index"] = regression.clusters.places.T
         own = effects[pm.Data("cluster_index", data["cluster_index"], dims=("obs", "clustering"))]
-        if _has_slopes(regression):
+        if regression.design.encoder.has_slopes:
             own *= pt.where(design.encoder.slope_columns >= 0, X[:, design.encoder.slope_columns], 1.0)
         mu += own.sum(axis=1)
     pm.Deterministic("mu", mu, dims="obs")

@@ -74,5 +74,4 @@ def cross_validated_strength(view: FitView) -> float | None:
     prior = view.posterior.regression.only_block.prior
     if view.mode is None or prior.has_local_rates or view.cross_validated is None:
         return None
-    held = view.posterior.regression.only_block.held_prior(view.posterior.medians)
-    return held.from_penalty(view.cross_validated.penalty, sigma=view.mode.sigma).strength
+    return prior.from_penalty(view.cross_validated.penalty, sigma=view.mode.sigma).strength

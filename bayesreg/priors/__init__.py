@@ -1,10 +1,13 @@
 """Priors on the scaled coefficients, and the hyperpriors of their parameters."""
 
+from collections import ChainMap
+
 from bayesreg.priors.adaptive_lasso import AdaptiveLasso
 from bayesreg.priors.base import Prior
 from bayesreg.priors.elastic_net import ElasticNet
 from bayesreg.priors.group_lasso import GroupLasso
 from bayesreg.priors.horseshoe import Horseshoe
+from bayesreg.priors.informative import Flat, Informative
 from bayesreg.priors.laplace import Laplace, ParkCasella
 from bayesreg.priors.normal import ConjugateNormal, Normal
 from bayesreg.priors.spike_and_slab import SpikeAndSlab
@@ -24,3 +27,6 @@ PRIORS: dict[str, type[Prior]] = {
     )
 }
 """By their labels on the command line and in saved fits."""
+
+BLOCK_PRIORS = ChainMap[str, type]({Informative.label: Informative, "flat": Flat}, PRIORS)
+"""With those that serve only some terms."""

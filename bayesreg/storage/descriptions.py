@@ -6,18 +6,14 @@ tuple or a dict. Its constructor checks them.
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from bayesreg.priors import PRIORS
+from bayesreg.priors import BLOCK_PRIORS
 from bayesreg.priors.hyperpriors import HYPERPRIORS
-from bayesreg.priors.informative import Flat, Informative
-
-SAVED_PRIORS = ChainMap[str, type]({Informative.label: Informative, "flat": Flat}, PRIORS)
 
 _BY_NAME = "by-name"  # the kind of a dict, whose own keys could be anything
 
@@ -45,7 +41,7 @@ def value_to_json(value: Any) -> Any:
         return list(map(value_to_json, value))
     if isinstance(value, dict):
         return {"kind": _BY_NAME, "values": [[name, value_to_json(each)] for name, each in value.items()]}
-    return value if _is_scalar(value) else description_to_dict(value, HYPERPRIORS | dict(SAVED_PRIORS))
+    return value if _is_scalar(value) else description_to_dict(value, HYPERPRIORS | dict(BLOCK_PRIORS))
 
 
 def value_from_json(saved: Any) -> Any:
@@ -53,7 +49,7 @@ def value_from_json(saved: Any) -> Any:
         return tuple(map(value_from_json, saved))
     if isinstance(saved, dict) and saved["kind"] == _BY_NAME:
         return {value_from_json(name): value_from_json(each) for name, each in saved["values"]}
-    return saved if _is_scalar(saved) else description_from_dict(saved, HYPERPRIORS | dict(SAVED_PRIORS))
+    return saved if _is_scalar(saved) else description_from_dict(saved, HYPERPRIORS | dict(BLOCK_PRIORS))
 
 
 def _keys(kind: Any) -> dict[str, str]:

@@ -22,10 +22,10 @@ from bayesreg.families.user import UserLikelihood
 from bayesreg.model import BlockPrior, Regression
 from bayesreg.model.block import arranged
 from bayesreg.model.effect_block import EffectBlock, effect_blocks
+from bayesreg.priors import BLOCK_PRIORS
 from bayesreg.priors.hyperpriors import Hyperprior
 from bayesreg.storage import sums
 from bayesreg.storage.descriptions import (
-    SAVED_PRIORS,
     description_from_dict,
     description_to_dict,
     value_from_json,
@@ -91,12 +91,12 @@ def from_record(settings: dict[str, Any], arrays: xr.Dataset) -> Regression:
 def _block_to_dict(block: BlockPrior | EffectBlock) -> dict[str, Any]:
     if isinstance(block, EffectBlock):
         return {"scale": value_to_json(block.scale)}
-    return block._asdict() | {"prior": description_to_dict(block.prior, SAVED_PRIORS)}
+    return block._asdict() | {"prior": description_to_dict(block.prior, BLOCK_PRIORS)}
 
 
 def _block_from_dict(saved: dict[str, Any]) -> BlockPrior:
     columns = None if saved["columns"] is None else tuple(map(operator.index, saved["columns"]))
-    prior = description_from_dict(saved["prior"], SAVED_PRIORS)
+    prior = description_from_dict(saved["prior"], BLOCK_PRIORS)
     return BlockPrior(
         prior, str(saved["name"]), columns, bool(saved["is_scaled"]), value_from_json(saved.get("key", ""))
     )

@@ -30,7 +30,8 @@ class Outcome:
 
     def __init__(self, data: Dataset, unpenalized: Collection[int]) -> None:
         self._data, self._unpenalized, rows = data, list(unpenalized), len(data.y)
-        self._family: Any = data.family  # one of `families`, which are a layer above
+        family: Any = data.family  # one of `families`, which are a layer above
+        self._family = family
         self._precisions, self._offset = np.ones(rows) * or_one(data.precisions), data.link_offset
         self._y, self._sigma, self._learned = data.net_y, 1.0, []
         self.suggested = self._y  # the linear predictor at which each row fits well

@@ -42,8 +42,8 @@ def cumulative_hazards(posterior: Posterior, strata: Indices, times: Floats) -> 
         for draw, linear in training_linear(posterior, np.arange(posterior.count)):
             jumps = rng.standard_gamma(sets.shares) * np.exp(-sets.terms(linear).log_sizes)
             found[:, draw] = np.add.reduceat(np.append(jumps, 0.0), spans)[::2] * (stops > starts)
-    starts, ends = follow_up(posterior)
-    found[~((starts[strata] <= times) & (times <= ends[strata]))] = np.nan
+    first, last = follow_up(posterior)
+    found[~((first[strata] <= times) & (times <= last[strata]))] = np.nan
     return found
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg._util.types import Floats, Mask
+from bayesreg.design.least_squares import panels
 from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.priors.hyperpriors import Hyperprior
@@ -147,6 +148,10 @@ def _contrast(one: RobustFit, other: RobustFit) -> float:
 
 def robust_units(columns: Floats) -> Floats:
     """For each column, a typical distance from its median that a few far rows do not change."""
+    return np.concatenate([np.zeros(0), *(_units_of_panel(columns[panel]) for panel in panels(columns.T))])
+
+
+def _units_of_panel(columns: Floats) -> Floats:
     distances = np.abs(columns - np.median(columns, axis=1, keepdims=True))
     units = np.quantile(distances, 0.8, axis=1)
     for j in np.flatnonzero(units == 0):  # mostly one value: the others give the unit

@@ -246,13 +246,13 @@ class Hamiltonian(Newton):
         prior_sd, sd, Z = (
             approximation.spread * approximation.unit_sd,
             approximation.sd,
-            approximation.reduced.Z / approximation.sigma,
+            approximation.reduced.Z,
         )
-        explained = (1 - approximation.shrinkage) @ approximation.spectrum.directions() ** 2
-        inflation = np.mean(np.maximum((1 - explained) * (prior_sd / sd) ** 2, 1.0))
+        inflation = np.mean(np.maximum((1 - approximation.determined) * (prior_sd / sd) ** 2, 1.0))
+        relative = sd / approximation.sigma
         vector, stiffest = np.random.default_rng(0).standard_normal(self.count), 1.0
         for _ in range(_POWER_STEPS):
-            vector = sd * (Z @ (sd * vector) @ Z) + (sd / prior_sd) ** 2 * vector
+            vector = relative * (Z @ (relative * vector) @ Z) + (sd / prior_sd) ** 2 * vector
             vector /= (stiffest := float(np.linalg.norm(vector)))
         return 0.5 * math.pi * math.sqrt(inflation), min(0.5, stiffest**-0.5)
 

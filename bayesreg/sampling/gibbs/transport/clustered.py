@@ -111,7 +111,7 @@ class ClusteredTransport(Transport):
 
     @classmethod
     def refusal(cls, regression: Regression) -> str | None:
-        if np.any(regression.design.encoder.slope_columns >= 0):
+        if regression.design.encoder.has_slopes:
             return "no random slopes"
         return (
             None
