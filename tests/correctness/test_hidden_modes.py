@@ -122,6 +122,7 @@ def test_modes_of_like_mass_are_weighed(prior, gap, noise, columns):
     require_same_share(br.fit(X, y, prior=prior, seed=SEED), truth, 1, 20)
 
 
+@pytest.mark.slow
 def test_two_lines_under_cauchy_noise_are_weighed():
     rng = np.random.default_rng(0)
     x, noise = rng.standard_normal((2, 30))

@@ -86,6 +86,7 @@ def test_a_fixed_conjugate_prior_keeps_an_exact_fit_proper(data, sigma):
 
 
 @pytest.mark.parametrize("kind", PRIORS)
+@pytest.mark.slow
 def test_the_proper_neighbours_converge(kind):
     neighbours = [
         (TALL, EXACT, {"prior": kind(), "sigma": br.InverseGammaOnSquare(2, 1.5)}),

@@ -43,15 +43,15 @@ QUICK = [
     ("poisson", "newton", "park-casella", "nested"),
     ("poisson", "newton", "spikes", "plain"),
     ("negative-binomial", "hamiltonian", "horseshoe", "one"),
-    ("bernoulli", "newton", "grouped-spikes", "crossed"),
     ("gaussian", "block", "park-casella", "cells"),
     ("gaussian", "transport", "elastic-net", "crossed"),
     ("student-t", "collapsed", "laplace", "nested"),
     ("bernoulli", "coordinate", "group-lasso", "one"),
-    ("student-t", "newton", "fixed-park-casella", "crossed"),
     ("gaussian", "hamiltonian", "spikes", "nested"),
 ]
 SLOW = [
+    ("student-t", "newton", "fixed-park-casella", "crossed"),
+    ("bernoulli", "newton", "grouped-spikes", "crossed"),
     ("poisson", "stretching", "park-casella", "crossed"),
     ("negative-binomial", "stretching", "elastic-net", "plain"),
     ("negative-binomial", "newton", "no-penalty", "crossed"),

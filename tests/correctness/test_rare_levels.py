@@ -15,6 +15,7 @@ KERNELS = ["block", "coordinate", "collapsed"]
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("coding", [(0, 1), (1, 0)], ids=["rare", "common"])
+@pytest.mark.slow
 def test_each_reading_gets_its_share(kernel, coding):
     """The two are 60 σ apart. Draws given the latent weights alone pass between them too seldom."""
     y = np.random.default_rng(0).standard_t(4, 12)

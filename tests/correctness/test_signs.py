@@ -105,6 +105,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("family", "prior", "options"), CASES, ids=str)
+@pytest.mark.slow
 def test_the_posterior_is_that_of_weighted_prior_draws(family, prior, options):
     (Z, y), rng, count = small_problem(family), np.random.default_rng(0), 600_000
     signs, noise = np.array([1, -1, 0, 1]), br.Gamma(8, 5) if family.has_sigma else None
@@ -189,6 +190,7 @@ def test_the_mode_has_its_counterpart_and_its_code(table, response, family, prio
     assert set(fit.select("interval").names) & set(WANTED) == {"tv", "price"}
 
 
+@pytest.mark.slow
 def test_signs_are_shown_saved_drawn_and_refitted(table, tmp_path):
     fit = br.fit(f"y ~ {RIGHT} + dose + (1 | site)", table, signs=WANTED | {"dose": 1}, **RUN)
     assert "price negative" in repr(fit)

@@ -23,6 +23,7 @@ def checks_of(*estimators):
 
 
 @checks_of(br.BayesianRegressor(**QUICK), br.BayesianClassifier(**QUICK))
+@pytest.mark.slow
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -181,6 +181,7 @@ def test_its_two_scores_agree_and_beat_an_intercept(case):
     }
 
 
+@pytest.mark.slow
 def test_it_is_saved_and_reported(case, tmp_path):
     fit, again = case.fit, br.load(case.fit.save(tmp_path / "fit.nc", rows=True))
     assert (again.family, again.prior) == (fit.family, fit.prior)

@@ -277,6 +277,7 @@ def test_every_way_to_give_the_response_is_one_model():
         assert_allclose(mode.coef, expected, atol=1e-10)
 
 
+@pytest.mark.slow
 def test_an_event_by_its_label_is_saved_and_read_again(tmp_path):
     table = simulated().assign(died=lambda rows: np.where(rows.died, "yes", "no"))
     fit = br.fit("Surv(time, died == 'yes') ~ a", table, **QUICK)
@@ -314,6 +315,7 @@ def test_no_certainty_is_claimed_where_there_are_no_events():
     assert fit.survival(table[5:6])["mean"].columns.min() > 60
 
 
+@pytest.mark.slow
 def test_intervals_without_rows_cover_those_with_them(tmp_path):
     rng = np.random.default_rng(SEED)
     table = pd.DataFrame({"a": rng.standard_normal(300), "time": 500 * rng.weibull(5, 300), "died": 1})

@@ -150,6 +150,7 @@ def test_sums_and_imputed_tables_keep_the_prior_mean(table):
         assert_allclose([*other.coef, other.intercept], [*whole.coef, whole.intercept], atol=0.05)
 
 
+@pytest.mark.slow
 def test_the_rest_get_the_default_which_may_turn_adaptive():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 100))

@@ -65,6 +65,7 @@ def test_a_fit_without_rows_gives_the_same_results(name, tmp_path):
         assert ours.attrs == theirs.attrs
     ours, theirs = (record(fit)["numbers"] for fit in (bare, whole))
     assert ours.keys() == theirs.keys() - {"training", "loo"}
+    ours.pop("survival", None)  # whose baseline is coarser; test_cox.py holds it to the whole one
     for result, numbers in ours.items():
         np.testing.assert_allclose(numbers, theirs[result], rtol=1e-9, err_msg=result)
     if "map" in ours:

@@ -71,7 +71,8 @@ def columns_of(fit, *terms):
 
 
 def has_intercept(fit):
-    return "intercept" in fit.idata["posterior"]
+    """Or a baseline in its place."""
+    return "intercept" in fit.idata["posterior"] or isinstance(fit.family, br.Cox | br.Ordinal)
 
 
 def relative_sds(fit, names, beta):

@@ -30,6 +30,7 @@ def gappy(table):
 
 
 @pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.slow
 def test_kfold_imputes_from_the_other_rows(gappy, saved, tmp_path):
     options = {**FIXED, "missing": "impute", "seed": 1}
     fit = br.fit(IMPUTED, gappy, **options)
@@ -47,7 +48,8 @@ def test_kfold_imputes_from_the_other_rows(gappy, saved, tmp_path):
     assert np.median(np.abs(fit.kfold(folds=2).elpd_i[out] - expected)) < 0.05
 
 
-def test_cv_imputes_from_the_other_rows(gappy):
+def test_cv_imputes_from_the_other_rows(gappy, monkeypatch):
+    monkeypatch.setattr("bayesreg.estimates.tuning.cross_validation._TABLES", None)  # as many as a fit has
     regression = ModelOptions(**FIXED, missing="impute").regression(IMPUTED, gappy)
     training, held_out, *_ = splits_of(regression)[0]
     apart = br.find_map(IMPUTED, gappy.iloc[training], **FIXED, missing="impute")

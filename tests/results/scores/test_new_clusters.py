@@ -53,9 +53,9 @@ def test_the_score_for_new_clusters_is_the_exact_one(sites, clustered):
 def test_a_fit_without_the_random_intercept_gets_the_same_folds(sites, clustered, monkeypatch):
     left_out, take = [], type(posterior_of(clustered).design).take
 
-    def spy(design, rows, weights=None):
+    def spy(design, rows, *options):
         left_out.append(set(sites["site"]) - set(sites["site"][rows]))
-        return take(design, rows, weights)
+        return take(design, rows, *options)
 
     monkeypatch.setattr(type(posterior_of(clustered).design), "take", spy)
     fits = {"plain": br.fit("y ~ x", sites, sigma=2 * SD, **FIXED), "clustered": clustered}
