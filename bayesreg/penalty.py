@@ -232,6 +232,15 @@ class ColumnPenalty(NamedTuple):
     def cost(self, b: Floats) -> float:
         return float(np.sum(self.l1 * self.groups.magnitudes(b) + 0.5 * self.l2 * (b - self.location) ** 2))
 
+    def violations(self, b: Floats, gradient: Floats) -> Floats:
+        """For each penalised coefficient, given the gradient of σ²·log-likelihood. Below 0 there is room."""
+        sizes = self.groups.magnitudes(b)
+        signs = np.divide(b, sizes, out=np.zeros(len(b)), where=sizes > 0)
+        unbalanced = gradient - self.l2 * (b - self.location) - self.l1 * signs
+        unbalanced = allowed_part(unbalanced, self.signs * (b == 0))
+        excess = self.groups.magnitudes(unbalanced) - self.l1 * (sizes == 0)
+        return np.where(self.signs * b < 0, np.inf, excess)
+
 
 def allowed_part(gradient: Floats, signs: Floats) -> Floats:
     """What can move coefficients that are at zero: 0 where the gradient points against a sign."""

@@ -13,7 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import cgutils, codegen, compiler, config, event
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 from bayesreg._numba.cache import DiskCache
 
@@ -67,6 +67,18 @@ def compiled[F: Callable[..., Any]](function: F) -> F:
 def outlined[F: Callable[..., Any]](function: F) -> F:
     """As `compiled`, but its callers share one copy: for a long function that is called from many places."""
     return register_jitable(forceinline=False, pipeline_class=_ForLinking, **_OPTIONS)(function)
+
+
+def dispatched(function: Callable[..., Any]) -> Any:
+    """As `compiled`, with a `register(kind)` for variants whose first argument is that named tuple."""
+    variants: dict[type | None, Callable[..., Any]] = {}
+
+    def choose(first: Any, *others: Any) -> Callable[..., Any]:
+        return variants.get(getattr(first, "instance_class", None), function)
+
+    overload(function, {"forceinline": True, "pipeline_class": _ForLinking, **_OPTIONS}, strict=False)(choose)
+    function.register = lambda kind: lambda variant: variants.setdefault(kind, variant)  # type: ignore[attr-defined]
+    return function
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
+from bayesreg._util.matrices import dense
 from bayesreg._util.types import Floats, Indices
 from bayesreg.custom.graph import UserModel, Values
 from bayesreg.custom.prediction import ENCODED, UserRows
@@ -113,8 +114,8 @@ def _encodes_as(table: pd.DataFrame, rows: Dataset) -> bool:
     if not {*rows.encoder.columns, *rows.encoder.cluster_columns} <= set(table.columns):
         return False
     for start, piece in rows.encoder.predictors_in_pieces(table, unseen="average", offset=rows.offset):
-        own = rows.predictors.take(slice(start, start + len(piece.X)))
-        is_same = np.isclose(piece.X, own.X, rtol=1e-9, atol=1e-12) | (
+        own = rows.predictors.take(slice(start, start + piece.height))
+        is_same = np.isclose(dense(piece.X), own.X, rtol=1e-9, atol=1e-12) | (
             False if own.unknown is None else own.unknown
         )
         if not (is_same.all() and np.array_equal(piece.clusters, own.clusters)):  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayesreg._util.matrices import dense
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats
 from bayesreg.encoding.encoder import Predictors
@@ -57,7 +58,7 @@ class UserRows:
             yield height, {}
             return
         for first, piece in self.rows.pieces():
-            X = piece.X
+            X = dense(piece.X)
             for start in range(0, len(X), height):
                 rows = np.minimum(np.arange(start, start + height), len(X) - 1)
                 data = {name: values[first + rows] for name, values in self._data.items()}

@@ -9,21 +9,25 @@ from typing import Any, Literal
 
 import numpy as np
 
+from bayesreg._util.matrices import Matrix, dense, is_sparse
 from bayesreg._util.names import listing
 from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.by_column import penalty_factors
 from bayesreg.design.groups import Groups
+from bayesreg.design.implicit import ImplicitProblem
 from bayesreg.design.least_squares import ReducedProblem, dependent_columns, in_range
 from bayesreg.design.margins import Margins, Traits
 from bayesreg.design.moments import ColumnSums, Moments
 from bayesreg.design.scaling import Basis, Scaling
+from bayesreg.design.sparse_columns import SparseColumns, root_of_disjoint
 from bayesreg.design.tables import RowTables, SummedTables, column_sums
 from bayesreg.design.treatment import TreatmentRidge
 from bayesreg.encoding.dask.statistics import encode_partitions
-from bayesreg.encoding.dataset import Dataset, Encoder, Usage
+from bayesreg.encoding.dataset import Dataset, Encoder, Usage, or_one
 from bayesreg.encoding.imputation.joint_normal import JointNormal
 from bayesreg.encoding.imputation.training import FEW_ROWS, impute
+from bayesreg.encoding.limits import MAX_DENSE_LEVELS
 from bayesreg.errors import BayesregError, refuse
 
 type Standardize = Literal["sd", "l2"] | None
@@ -122,7 +126,7 @@ class Design:
         # Without the rows of its baseline, a category's other levels add up to the intercept. Searching from
         # the last column makes the next level the baseline, as it would be in a fit of these rows alone.
         columns = part._flat_columns[::-1]
-        redundant = columns[dependent_columns(part._unscaled_root()[:, columns])]
+        redundant = columns[dependent_columns(part._root_of(columns))]
         return replace(part, redundant=tuple(redundant.tolist())) if len(redundant) else part
 
     def imputed(self, tables: int | None = None) -> Design:
@@ -228,6 +232,27 @@ class Design:
         return bool(self.traits.is_weighted) or (
             self.usage.imputations > 1 and self.traits.is_weighted is False
         )
+
+    @property
+    def is_sparse(self) -> bool:
+        """Then X is only ever multiplied by vectors, and `moments` and `root` must not be read."""
+        return self.data is not None and is_sparse(self.data.X)
+
+    @property
+    def has_short_root(self) -> bool:
+        """Whether `root` is the quickest way through the rows."""
+        return self.data is None or (self.n > len(self.names) and not self.is_sparse)
+
+    def densified(self, purpose: str) -> Design:
+        """For what cannot do without all of X written out."""
+        if not self.is_sparse:
+            return self
+        way_out = (
+            f"It cannot use a sparse matrix as it is, so give it fewer than {len(self.names):,} columns."
+        )
+        require_memory(6.0 * self.n * len(self.names), purpose, way_out)
+        data = replace(self.dataset, X=dense(self.dataset.X))
+        return replace(self, data=data, statistics=column_sums(data), given_scaling=self.scaling)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -389,11 +414,15 @@ class Design:
     def moments(self) -> Moments:
         if isinstance(self.statistics, Margins):
             raise BayesregError(self.sums_obstacle("This"))
+        assert not self.is_sparse
         with single_blas_thread():
             return self.statistics if isinstance(self.statistics, Moments) else self.statistics.moments
 
-    def term_root(self, columns: slice) -> Floats:
+    def term_root(self, columns: slice) -> Any:
         """A square matrix whose cross-products are the covariance of one term's columns."""
+        if columns in map(self.encoder.term_columns, self.encoder.long_terms):
+            sums = self.statistics
+            return root_of_disjoint(sums.mean[columns], sums.lengths[columns] / np.sqrt(sums.weight))
         if isinstance(self.statistics, Margins):
             return self.statistics.term_roots[columns.start]
         design, width = self.stacked, columns.stop - columns.start
@@ -418,6 +447,8 @@ class Design:
         """The least-squares problem in the penalised coefficients alone."""
         count = len(self.names)
         refuse(self.sums_obstacle("This"))
+        if self.is_sparse:
+            return self._implicit_problem()
         require_memory(3.5 * min(self.n, count) * count, "Factoring the design", "Use fewer columns.")
         root = self._unscaled_root()
         penalized, flat = (self.scaling.columns(root, each) for each in (self.penalized, self.unpenalized))
@@ -429,15 +460,29 @@ class Design:
     @property
     def fits_exactly(self) -> bool:
         """Whether least squares leaves nothing of y but its own rounding error."""
-        noise = np.sqrt(self.reduced.floor / self.total_weight)
+        noise = np.sqrt(self.reduced.least_rss / self.total_weight)
         return bool(noise <= 1e-13 * self.y_sd + _ROUNDING * abs(self.y_center))
 
-    def scaled(self, X: Floats) -> Floats:
+    def scaled(self, X: Matrix) -> Any:
+        """Rows of Z. Those of a sparse X can only be multiplied."""
+        if is_sparse(X):
+            T = self.scaling.matrix() * self.varies
+            return SparseColumns.of(X, T, self.center).T
         return self.scaling.apply(X - self.center) * self.varies
 
     def scaled_columns(self, columns: Indices) -> Floats:
         """These columns of Z, none of them left out, in the order that coordinate descent reads them."""
+        if self.is_sparse:
+            require_memory(
+                4.0 * self.n * len(columns), f"Writing out {len(columns):,} columns", "Penalise more."
+            )
+            return self.sparse_columns[columns].toarray().T
         return self.scaling.columns(self.dataset.X, columns, self.center)
+
+    @cached_property
+    def sparse_columns(self) -> SparseColumns:
+        """All of Z."""
+        return self.scaled(self.dataset.X).T
 
     def assemble(self, penalized: Floats, unpenalized: Floats) -> Floats:
         """Scaled coefficients of every column, along the last axis."""
@@ -467,6 +512,14 @@ class Design:
         """The `unpenalized` that are columns of X."""
         return np.flatnonzero(~self.constant & (self.factors == 0))
 
+    def _implicit_problem(self) -> ImplicitProblem:
+        roots = np.sqrt(or_one(self.dataset.weights) * np.ones(self.n))
+        y = (self.dataset.net_y - self.y_center) * (self.y_sd > 0)
+        flat, penalized = self.scaled_columns(self.unpenalized), self.sparse_columns[self.penalized]
+        with single_blas_thread():
+            problem = ImplicitProblem.weighted(penalized, flat, y, self.names_of(self.unpenalized), roots)
+        return replace(problem, is_centered=self.intercept)
+
     def _fitted_treatment(self) -> Floats:
         """By row, the coefficients in X of fitted values with an sd of 1."""
         controls = self.controls
@@ -492,12 +545,23 @@ class Design:
         groups = Groups.of(self.labels[shrunk])
         if groups.are_single:
             return ()
-        root, several = self._unscaled_root(), (shrunk[each] for each in groups.members if len(each) > 1)
+        several = [shrunk[each] for each in groups.members if len(each) > 1]
         with single_blas_thread():
+            if self.is_sparse or self.encoder.long_terms:  # so many levels are all but orthogonal already
+                small = (columns for columns in several if len(columns) <= MAX_DENSE_LEVELS)
+                return tuple(Basis.of(columns, self._root_of(columns)) for columns in small)
+            root = self._unscaled_root()
             return tuple(Basis.of(columns, root[:, columns]) for columns in several)
 
-    def _unscaled_root(self) -> Floats:
-        moments = self.moments
+    def _root_of(self, columns: Indices) -> Floats:
+        """As `_unscaled_root`, of a few columns."""
+        if not self.is_sparse:
+            return self._unscaled_root()[:, columns]
+        data = self.dataset
+        return self._unscaled_root(Moments.of(data.X[:, columns], data.y, data.weights))[:, :-1]
+
+    def _unscaled_root(self, moments: Moments | None = None) -> Floats:
+        moments = moments or self.moments
         return (
             moments.root
             if self.intercept

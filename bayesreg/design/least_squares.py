@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from bayesreg._util.types import Floats, Mask
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.errors import BayesregError
 
 RANK_TOLERANCE = 1e-11  # singular values of unit-length columns below this are rounding error
@@ -27,6 +27,7 @@ class Spectrum:
     rotated: Floats  # U'Z
     column_scale: Floats
     response: Floats  # U'y
+    floor: float  # y's sum of squares outside U
 
     def coordinates(self, vector: Floats) -> Floats:
         """V'·vector, along the last axis."""
@@ -35,6 +36,20 @@ class Spectrum:
     def combine(self, coordinates: Floats) -> Floats:
         """V·coordinates."""
         return (coordinates / self.singular) @ self.rotated * self.column_scale
+
+    def log_determinants(self, log_ratios: Floats) -> Floats:
+        """Of I + ρ²·Z'Z, in the scaled columns, at each log ρ."""
+        return np.logaddexp(0.0, 2 * (log_ratios[:, None] + np.log(self.singular))).sum(axis=1)
+
+    def determined(self, ratio: float) -> Floats:
+        """Under a prior sd of ρ·σ, the share of each coefficient's variance that the data take away."""
+        directions = self.directions()
+        return (1 - 1 / (1 + (self.singular * ratio) ** 2)) @ np.square(directions, out=directions)
+
+    def shrunk_noise(self, noise: Floats, ratio: float) -> Floats:
+        """From standard Normals, the posterior's deviations in sds of that prior."""
+        kept = 1 / np.hypot(1.0, self.singular * ratio)
+        return noise + self.combine((kept - 1) * self.coordinates(noise))
 
     def directions(self) -> Floats:
         """V', as a new array."""
@@ -64,17 +79,7 @@ class ReducedProblem:
     ) -> ReducedProblem:
         """Columns that have been projected already need their `lengths` from before, to show their rank."""
         lengths = column_norms(penalized) if lengths is None else lengths
-        basis, factor = linalg.qr(flat, mode="economic")
-        independent = np.zeros(flat.shape[1], dtype=bool)
-        independent[: len(factor)] = (
-            np.abs(np.diag(factor)) > _INDEPENDENCE * column_norms(flat)[: len(factor)]
-        )
-        if not independent.all():
-            raise BayesregError(
-                f"The unpenalised column {flat_names[int(np.argmin(independent))]!r} is collinear with "
-                "the other unpenalised columns or the intercept, so the posterior is improper. "
-                "Penalise it or leave it out."
-            )
+        basis, factor = flat_basis(flat, flat_names)
         Z, cross = penalized, np.column_stack([basis.T @ penalized, basis.T @ y])
         if len(cross):
             Z, y = basis @ -cross[:, :-1], y - basis @ cross[:, -1]
@@ -88,6 +93,19 @@ class ReducedProblem:
     @property
     def rank(self) -> int:
         return len(self.y)
+
+    @property
+    def least_rss(self) -> float:
+        return self.floor
+
+    def columns(self, places: Indices) -> Floats:
+        """A few of Z's."""
+        return self.Z[:, places]
+
+    @property
+    def sketch(self) -> Floats:
+        """Z, or a matrix whose columns have nearly the same correlations."""
+        return self.Z
 
     @cached_property
     def gram(self) -> Floats:
@@ -106,22 +124,41 @@ class ReducedProblem:
         target = self._flat_cross[:, -1] - b @ self._flat_cross[:, :-1].T + noise
         return linalg.solve_triangular(self._flat_factor, target.T, check_finite=False).T
 
-    def spectrum(self, column_scale: Floats) -> Spectrum:
-        """The singular value decomposition of Z·diag(column_scale)."""
+    def spectrum(self, column_scale: Floats, towards: Floats | None = None) -> Spectrum:
+        """The singular value decomposition of Z·diag(column_scale).
+
+        One that is only partial is accurate for the rows of `towards`, and by default for Z'y.
+        """
         lengths = self.lengths * column_scale
         if not len(lengths):
-            return Spectrum(self.singular, self.Z, column_scale, self.y)
+            return Spectrum(self.singular, self.Z, column_scale, self.y, self.floor)
         if np.ptp(lengths) <= 1e-13 * lengths[0]:  # then the rows are orthogonal already
-            return Spectrum(self.singular * lengths[0], self.Z, column_scale, self.y)
+            return Spectrum(self.singular * lengths[0], self.Z, column_scale, self.y, self.floor)
         if found := _wide_column_space(self.Z, column_scale / lengths.max(), tolerance=0.0):
             left, singular = found
-            return Spectrum(singular * lengths.max(), left.T @ self.Z, column_scale, left.T @ self.y)
+            return Spectrum(
+                singular * lengths.max(), left.T @ self.Z, column_scale, left.T @ self.y, self.floor
+            )
         # QR iteration on columns sorted by length keeps the small singular values accurate.
         order = np.argsort(-lengths, kind="stable")
         scaled = (self.Z * column_scale)[:, order]
         right, singular, left = linalg.svd(scaled.T, full_matrices=False, lapack_driver="gesvd")
         rotated = singular[:, None] * right[np.argsort(order)].T / column_scale
-        return Spectrum(singular, rotated, column_scale, left @ self.y)
+        return Spectrum(singular, rotated, column_scale, left @ self.y, self.floor)
+
+
+def flat_basis(flat: Floats, names: list[str]) -> tuple[Floats, Floats]:
+    """The QR factors of the unpenalised columns, which must be independent."""
+    basis, factor = linalg.qr(flat, mode="economic")
+    independent = np.zeros(flat.shape[1], dtype=bool)
+    independent[: len(factor)] = np.abs(np.diag(factor)) > _INDEPENDENCE * column_norms(flat)[: len(factor)]
+    if not independent.all():
+        raise BayesregError(
+            f"The unpenalised column {names[int(np.argmin(independent))]!r} is collinear with "
+            "the other unpenalised columns or the intercept, so the posterior is improper. "
+            "Penalise it or leave it out."
+        )
+    return basis, factor
 
 
 def panels(matrix: Floats) -> Iterator[slice]:

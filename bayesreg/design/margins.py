@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg._util.types import Floats
-from bayesreg.encoding.dataset import Dataset, or_one
+from bayesreg.encoding.dataset import Dataset, Encoder, or_one
 from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.encoding.roles import Roles
 
@@ -41,6 +41,12 @@ class Traits(NamedTuple):
         )
 
 
+def rooted_terms(encoder: Encoder) -> list[slice]:
+    """The columns of each term whose covariance does not follow from their own means and lengths."""
+    spans = (encoder.term_columns(term) for term in encoder.terms if term not in encoder.long_terms)
+    return [each for each in spans if each.stop - each.start > 1]
+
+
 @dataclass(frozen=True, eq=False)
 class Margins:
     """As `Moments`, but with no products of different terms: those can show a row that has a rare level.
@@ -52,7 +58,7 @@ class Margins:
     weight: float
     mean: Floats
     lengths: Floats
-    term_roots: Mapping[int, Floats]  # by the first column of each term that has several, as in `Design`
+    term_roots: Mapping[int, Floats]  # by the first column of each of `rooted_terms`, as in `Design`
     traits: Traits
     checksum: float | None
     folds: int | Roles | None

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
-from bayesreg._util.types import Floats, Indices
+from bayesreg._util.matrices import Matrix, dense, extremes, is_sparse
+from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.least_squares import column_norms, in_range, panels
 
 _CHUNK_CELLS = 1 << 18  # a chunk of rows that stays in the processor's cache
@@ -42,7 +44,7 @@ class Moments:
         return column_norms(self.root)
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, weights: Floats | None = None) -> Moments:
+    def of(cls, X: Matrix, y: Floats, weights: Floats | None = None) -> Moments:
         """Summarise rows that are finite and have positive weights. There may be none."""
         if len(y) == 0:
             columns = X.shape[1] + 1
@@ -81,11 +83,11 @@ class ColumnSums:
     cross_products: Floats | None
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, weights: Floats | None = None) -> ColumnSums:
+    def of(cls, X: Matrix, y: Floats, weights: Floats | None = None) -> ColumnSums:
         weight = float(len(y) if weights is None else weights.sum())
         with np.errstate(over="ignore", invalid="ignore"):  # `Design` refuses a spread that is out of range
             table = _ShiftedTable(X, y, weights, _rough_mean(X, y, weights))
-            if table.is_tall and X.shape[1] <= _MOST_CROSSED:
+            if table.is_tall and X.shape[1] <= _MOST_CROSSED and not is_sparse(X):
                 cross_products = table.cross_products()
                 sums, squares = cross_products[0, 1:], np.diag(cross_products)[1:]
             else:
@@ -95,6 +97,7 @@ class ColumnSums:
             lengths = np.sqrt(np.abs(centered))
             # Where the squares left the range of a float, or the subtraction cancelled, centre first.
             unsafe = np.flatnonzero(~(in_range(lengths) & (centered > squares / 2)))
+            unsafe = unsafe[table.has_entries(unsafe)]
             lengths[unsafe] = [table.length(column, offset[column]) for column in unsafe.tolist()]
         return cls(table, weight, offset, lengths, cross_products)
 
@@ -126,7 +129,7 @@ class ColumnSums:
 class _ShiftedTable:
     """√w·[1, X − origin, y − origin], which is never formed whole."""
 
-    X: Floats
+    X: Matrix
     y: Floats
     weights: Floats | None
     origin: Floats
@@ -142,7 +145,7 @@ class _ShiftedTable:
             rows = slice(start, start + height)
             chunk = np.empty((len(self.y[rows]), len(self.origin) + 1), order="F")
             chunk[:, 0] = 1.0
-            np.subtract(self.X[rows], self.origin[:-1], out=chunk[:, 1:-1])
+            np.subtract(dense(self.X[rows]), self.origin[:-1], out=chunk[:, 1:-1])
             np.subtract(self.y[rows], self.origin[-1], out=chunk[:, -1])
             if self.weights is not None:
                 chunk *= np.sqrt(self.weights[rows])[:, None]
@@ -159,15 +162,40 @@ class _ShiftedTable:
         return products
 
     def sums_and_squares(self) -> tuple[Floats, Floats]:
+        if is_sparse(self.X):
+            return self._sums_of_nonzeros()
         sums, squares = np.zeros((2, len(self.origin)))
         for chunk in self.chunks(least_height=64):
             sums += chunk[:, 0] @ chunk[:, 1:]
             squares += np.einsum("ij,ij->j", chunk[:, 1:], chunk[:, 1:])
         return sums, squares
 
+    def has_entries(self, columns: Indices) -> Mask:
+        """A fold leaves many sparse columns empty, and those need no second look."""
+        if not is_sparse(self.X):
+            return np.ones(len(columns), dtype=bool)
+        return np.append(self.X.count_nonzero(axis=0) > 0, True)[columns]
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return self.X.tocsc() if is_sparse(self.X) else self.X
+
+    def _sums_of_nonzeros(self) -> tuple[Floats, Floats]:
+        """The zeros of a column all add the same, so only their weight is needed."""
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        table, width = sparse.hstack([self.X, self.y[:, None]], format="coo"), len(self.origin)
+        shifted, own = table.data - self.origin[table.col], weights[table.row]
+        has_zeros = np.bincount(table.col, minlength=width) < len(weights)
+        of_zeros = has_zeros * (weights.sum() - np.bincount(table.col, own, width))
+        sums, squares = (
+            np.bincount(table.col, own * shifted**power, width) + of_zeros * (-self.origin) ** power
+            for power in (1, 2)
+        )
+        return sums, squares
+
     def length(self, column: int, offset: float) -> float:
         """Of one column of [X y], about origin + offset."""
-        values = self.X[:, column] if column < self.X.shape[1] else self.y
+        values = dense(self._by_column[:, column : column + 1])[:, 0] if column < self.X.shape[1] else self.y
         centered = (values - self.origin[column]) - offset
         if not centered.any():
             return 0.0
@@ -184,8 +212,14 @@ def compress(rows: Floats) -> Floats:
     return np.triu(factored[:width])
 
 
-def _rough_mean(X: Floats, y: Floats, weights: Floats | None) -> Floats:
+def _rough_mean(X: Matrix, y: Floats, weights: Floats | None) -> Floats:
     """A point near the mean that is exact for a constant column, which then centres to exact zeros."""
+    if is_sparse(X):
+        lowest, highest = extremes(X.T)
+        means = X.sum(axis=0) / len(y) if weights is None else weights @ X / weights.sum()
+        return np.append(
+            np.where(lowest == highest, lowest, means), _rough_mean(np.empty((len(y), 0)), y, weights)
+        )
     step = 1 if weights is not None else max(1, len(y) // 1000)
     parts = (X, y) if X.shape[1] else (y,)
     return np.hstack(

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesreg._util.matrices import dense, is_sparse
 from bayesreg._util.names import listing
 from bayesreg._util.resources import single_blas_thread
 from bayesreg.design.design import Design
 from bayesreg.design.least_squares import panels
-from bayesreg.design.margins import Margins
+from bayesreg.design.margins import Margins, rooted_terms
 from bayesreg.design.scaling import Basis
 from bayesreg.design.tables import RowTables, column_sums
 from bayesreg.encoding.dataset import Dataset
@@ -24,13 +25,13 @@ _ROUNDING = 1e-9  # in sds. A table that went through a text file may differ in 
 def without_rows(design: Design) -> Design:
     if isinstance(design.statistics, Margins):
         return design
-    data, spans = design.data, map(design.encoder.term_columns, design.encoder.terms)
+    data = design.data
     margins = Margins(
         rows=design.n,
         weight=design.total_weight,
         mean=(design if design.intercept else design.stacked).statistics.mean,
         lengths=design.stacked.statistics.lengths,
-        term_roots={each.start: design.term_root(each) for each in spans if each.stop - each.start > 1},
+        term_roots={each.start: design.term_root(each) for each in rooted_terms(design.encoder)},
         traits=design.traits,
         checksum=_checksum(data, design) if data else None,
         folds=data.folds if data else None,
@@ -57,7 +58,9 @@ def without_rows(design: Design) -> Design:
 def _safe(basis: Basis, design: Design) -> Basis:
     """A group's basis has its columns' products. If those would show a row, it is taken as uncorrelated."""
     terms, data = set(map(design.encoder.term_of, basis.columns)), design.data
-    is_rare = design.are_indicators[basis.columns] if data is None else are_rare(data.X[:, basis.columns])
+    is_rare = (
+        design.are_indicators[basis.columns] if data is None else are_rare(dense(data.X[:, basis.columns]))
+    )
     if len(terms) == 1 or not (is_rare.any() or 2 * len(basis.columns) > design.n):
         return basis
     kept = (basis.kept[:, None] == basis.columns).astype(float)
@@ -80,7 +83,7 @@ def with_rows(design: Design, data: Dataset) -> Design:
     data = replace(data, dates={name: data.dates[name] for name in margins.dates})
     if data.unknown is not None and (joint := design.encoder.joint):
         data = replace(data, X=joint.completed(data.X, data.unknown))
-    statistics, cells = column_sums(data), data.X.size + len(data.y)
+    statistics, cells = column_sums(data), len(data.y) * (len(design.names) + 1)
     if not math.isclose(_checksum(data, design), margins.checksum, abs_tol=_ROUNDING * math.sqrt(cells)):
         sds = margins.lengths / math.sqrt(margins.weight)
         moved = ~np.isclose(statistics.mean, margins.mean, 1e-14, _ROUNDING * sds)
@@ -115,7 +118,9 @@ def _checksum(data: Dataset, design: Design) -> float:
     rng = np.random.RandomState(0)  # whose stream NumPy never changes
     of_rows, sds = rng.standard_normal(len(data.y)), np.where(design.x_sd > 0, design.x_sd, 1.0)
     unknown, products = data.predictors.unknown, []
-    for part in panels(data.X):
+    if is_sparse(data.X):
+        products.append((of_rows @ data.X - of_rows.sum() * design.center) / sds)
+    for part in () if is_sparse(data.X) else panels(data.X):
         centered = data.X[:, part] - design.center[part]
         products.append(of_rows @ (centered if unknown is None else ~unknown[:, part] * centered) / sds[part])
     weights = (np.log(each) for each in (data.precisions, data.frequencies) if each is not None)

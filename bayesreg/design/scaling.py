@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import column_norms, dependent_columns, panels
@@ -97,6 +97,15 @@ class Scaling:
                 group = Scaling(self.scale).columns(table, basis.columns, center)
                 Z[:, place[basis.kept[inside]]] = group @ basis.backward[:, inside]
         return Z
+
+    def matrix(self) -> Any:
+        """T, as a sparse array."""
+        rows, columns, values = self.entries()
+        square = sparse.csc_array((values, (rows, columns)), (len(self.scale),) * 2)
+        square.eliminate_zeros()
+        return (
+            sparse.hstack([square, self.combinations.T], format="csc") if len(self.combinations) else square
+        )
 
     def entries(self) -> tuple[Indices, Indices, Floats]:
         """The rows, columns and values of the entries of T that need not be zero, but for `combinations`."""

@@ -73,13 +73,15 @@ class TreatmentRidge:
         reduced = self.reduced
         is_predicted = column_norms(self.products.T) > _ORTHOGONAL
         combinations, flats = self.coefficients[is_predicted] / reduced.lengths, len(reduced.flat_system)
-        fitted = np.vstack([reduced.flat_system[:, flats:-1], reduced.Z]) @ combinations.T
+        if not len(combinations):
+            return combinations
+        fitted = np.vstack([reduced.flat_system[:, flats:-1] @ combinations.T, reduced.Z @ combinations.T])
         is_new = ~dependent_columns(np.hstack([np.eye(len(fitted), flats), fitted]))[flats:]
         return (combinations / column_norms(fitted)[:, None])[is_new]
 
     @cached_property
     def _spectrum(self) -> Spectrum:
-        return self.reduced.spectrum(1 / self.reduced.lengths)
+        return self.reduced.spectrum(1 / self.reduced.lengths, towards=self.products)
 
     @cached_property
     def _coordinates(self) -> Floats:
@@ -105,7 +107,8 @@ class TreatmentRidge:
     @cached_property
     def _log_posterior(self) -> Floats:
         prior = _ODDS / (1 + _ODDS) ** 2
-        evidence = (np.log(self._shrinkage).sum(axis=1) + self.dof * np.log(self._growth)) / 2
+        log_determinants = self._spectrum.log_determinants(np.log(self._variances) / 2)
+        evidence = (self.dof * np.log(self._growth) - log_determinants) / 2
         return np.log(prior / prior.sum()) + evidence
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,8 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from bayesreg._util.matrices import Matrix, is_sparse
 from bayesreg._util.names import suggests_id
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.encoding import offsets
@@ -18,6 +19,7 @@ from bayesreg.encoding.account import give_account
 from bayesreg.encoding.columns.categories import level_order
 from bayesreg.encoding.columns.cells import Cells, is_numeric, label
 from bayesreg.encoding.columns.cluster_levels import refuse_measurements
+from bayesreg.encoding.columns.sparse import MOST_FILLED
 from bayesreg.encoding.columns.suspicious import RowCounters
 from bayesreg.encoding.columns.types import ColumnType, Profile, evident_types, settle_types
 from bayesreg.encoding.dependence import (
@@ -50,12 +52,12 @@ class Dataset:
     """Finite numbers in the data's units, with no intercept column, in memory of our own.
 
     X is int8 if that holds every entry exactly, as it does genotypes and indicators. Centre it before any
-    sum.
+    sum. It is sparse if it came so or has a category of many levels, unless it is too full to gain by that.
 
     A row's precision divides its variance, and its frequency multiplies its log-likelihood.
     """
 
-    X: NDArray[Any]
+    X: Matrix
     y: Floats
     index: pd.Index
     encoder: Encoder
@@ -330,8 +332,13 @@ def encoded(
     )
 
 
-def _narrowed(matrix: NDArray[Any]) -> NDArray[Any]:
-    """As int8 if nothing is lost, and otherwise as float64. Most tables show that in their first row."""
+def _narrowed(matrix: Matrix) -> Matrix:
+    """If dense, as int8 if nothing is lost, and otherwise as float64. Most tables show that in one row."""
+    if is_sparse(matrix):
+        matrix.eliminate_zeros()
+        if matrix.nnz <= MOST_FILLED * math.prod(matrix.shape):
+            return matrix
+        matrix = matrix.toarray()
     with np.errstate(invalid="ignore"):
         if np.array_equal(matrix[:1].astype(np.int8), matrix[:1]):
             narrow = matrix.astype(np.int8, copy=False)

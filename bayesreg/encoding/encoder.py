@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import functools
 import itertools
 import math
 from collections import Counter
@@ -12,19 +14,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from bayesreg._util.matrices import Matrix, dense, is_sparse
 from bayesreg._util.names import counted, listing, quoted, require_distinct, suggestion
 from bayesreg._util.resources import BATCH_CELLS
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.encoding import offsets
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
-from bayesreg.encoding.columns.cells import Cells, as_labels, label, where
+from bayesreg.encoding.columns.cells import Cells, as_labels, has_sparse_columns, label, where
 from bayesreg.encoding.columns.cluster_levels import Clustering
+from bayesreg.encoding.columns.sparse import interaction
 from bayesreg.encoding.dependence import with_index_as_id
 from bayesreg.encoding.formula.expressions import Expression, all_columns_of, columns_of, values_of
 from bayesreg.encoding.formula.labels import response_cells
 from bayesreg.encoding.imputation.joint_normal import JointNormal
-from bayesreg.encoding.limits import MAX_ADDED_CELLS, MAX_ADDED_COLUMNS
+from bayesreg.encoding.limits import MAX_ADDED_CELLS, MAX_ADDED_COLUMNS, MAX_DENSE_LEVELS, MAX_SPARSE_COLUMNS
 from bayesreg.encoding.plan import Term
 from bayesreg.encoding.tables import as_array, as_table, has_names
 from bayesreg.errors import BayesregError
@@ -33,10 +38,14 @@ from bayesreg.errors import BayesregError
 class Predictors(NamedTuple):
     """All that the linear predictor of some rows is made from."""
 
-    X: Floats
+    X: Matrix
     offset: Floats | None = None
     clusters: Indices | None = None  # by row and clustering: a level's place, or −1 − k for the kth new one
     unknown: Mask | None = None  # the entries of X that are only the means of missing values
+
+    @property
+    def height(self) -> int:
+        return self.X.shape[0]
 
     def take(self, rows: Any) -> Predictors:
         return Predictors(self.X[rows], *(_rows_of(each, rows) for each in self[1:]))
@@ -74,14 +83,7 @@ class Encoder:
             cause = "for the clusters to vary about" if self.clusterings else "to fit"
             raise BayesregError(f"There are no predictors and no intercept, so there is nothing {cause}.")
         if not self._is_plain:
-            widths = {term: math.prod(len(self._parts(name, term)) for name in term) for term in self.terms}
-            if sum(widths.values()) - len(self.columns) > MAX_ADDED_COLUMNS:
-                widest = max(widths, key=widths.__getitem__)
-                raise BayesregError(
-                    f"The predictors expand to {sum(widths.values()):,} columns, and the limit is "
-                    f"{MAX_ADDED_COLUMNS:,} more than the table has. The widest term, {':'.join(widest)}, "
-                    f"has {widths[widest]:,}. Use fewer interactions, or group rare levels."
-                )
+            self._require_within_limits()
         require_distinct(self.names, "coefficient")
         for each in self.clusterings:
             if each.slope and (width := len(self._names_of(each.slope))) != 1:
@@ -89,6 +91,44 @@ class Encoder:
                     f"A random slope is of one column, and {':'.join(each.slope)} makes {width}. For each "
                     f"level of a category in each cluster, write (1 | {each.grouping}:category)."
                 )
+
+    def _require_within_limits(self) -> None:
+        if self.fills is not None:
+            self.require_few_levels('With missing="impute" (--missing impute)')
+        widths = {term: math.prod(len(self._parts(name, term)) for name in term) for term in self.terms}
+        long = {term: widths.pop(term) for term in self.long_terms}
+        for own, spare, limit in (
+            (widths, len(self.columns), MAX_ADDED_COLUMNS),
+            (long, 0, MAX_SPARSE_COLUMNS),
+        ):
+            if sum(own.values()) - spare > limit:
+                widest = max(own, key=own.__getitem__)
+                raise BayesregError(
+                    f"The predictors expand to {sum(own.values()):,} columns, and the limit is "
+                    f"{limit:,} more than the table has. The widest term, {':'.join(widest)}, "
+                    f"has {own[widest]:,}. Use fewer interactions, or group rare levels."
+                )
+        for term in long:
+            if any(self.expressions[name].width > 1 for name in term if name in self.expressions):
+                raise BayesregError(
+                    f"{':'.join(term)} has a curve for each of over {MAX_DENSE_LEVELS:,} levels. Such a "
+                    "category can be multiplied only by single columns and by other categories."
+                )
+
+    def require_few_levels(self, when: str) -> None:
+        """For what factorises the matrix."""
+        for each in self.categories.values():
+            if each.has_many_levels:
+                raise BayesregError(
+                    f"Column {each.column!r} has {len(each.levels):,} levels. {when}, the limit is "
+                    f"{MAX_DENSE_LEVELS:,}. Group the rare ones, or write (1 | {quoted(each.column)})."
+                )
+
+    @cached_property
+    def long_terms(self) -> list[Term]:
+        """Those with a category of many levels. No row has more than one of such a term's columns."""
+        many = {name for name, each in self.categories.items() if each.has_many_levels}
+        return [term for term in self.terms if many.intersection(term)] if many else []
 
     @property
     def response(self) -> str:
@@ -148,10 +188,10 @@ class Encoder:
     def has_slopes(self) -> bool:
         return bool(np.any(self.slope_columns >= 0))
 
-    def multipliers(self, X: Floats) -> Floats:
+    def multipliers(self, X: Matrix) -> Floats:
         """Of each row's effects, by row and clustering."""
-        values, is_slope = np.ones((len(X), len(self.clusterings))), self.slope_columns >= 0
-        values[:, is_slope] = X[:, self.slope_columns[is_slope]]
+        values, is_slope = np.ones((X.shape[0], len(self.clusterings))), self.slope_columns >= 0
+        values[:, is_slope] = dense(X[:, self.slope_columns[is_slope]])
         return values
 
     @property
@@ -174,8 +214,9 @@ class Encoder:
 
     def term_of(self, column: int) -> str:
         """The name of the term that one of `names` belongs to."""
-        spans = zip(self.term_names, map(self.term_columns, self.terms), strict=True)
-        return next(name for name, span in spans if column < span.stop)
+        return self.term_names[
+            bisect.bisect_right(self.terms, column, key=lambda term: self.term_columns(term).stop)
+        ]
 
     def positions_of(self, narrower: Encoder) -> Indices:
         """Where another encoder's columns, and then the response, are among these in [X y]."""
@@ -191,7 +232,7 @@ class Encoder:
         """Whether every term that has this variable is also in the model without it."""
         return all(self._is_relative(name, term) for term in self.terms if name in term)
 
-    def transform(self, new: Any, *, unseen: str = "raise") -> Floats:
+    def transform(self, new: Any, *, unseen: str = "raise") -> Matrix:
         """The matrix for new data, with one row for each of its rows.
 
         Parameters
@@ -233,10 +274,11 @@ class Encoder:
             table = table.assign(**dict.fromkeys(self.repeating_ids.difference(table.columns), np.nan))
             require_columns(self.cluster_columns, table, "For new clusters, give it new or missing labels.")
             clusters = np.column_stack([each.positions(table) for each in self.clusterings])
-        height = max(1, BATCH_CELLS // max(1, len(self.names)))
+        is_whole = self.long_terms or (self.fills is None and has_sparse_columns(table, self.numeric_columns))
+        height = max(1, len(table) if is_whole else BATCH_CELLS // max(1, len(self.names)))
         for start in range(0, max(1, len(table)), height):
             rows = slice(start, start + height)
-            piece = self._predictors(table.iloc[rows], unseen)
+            piece = self._predictors(table.iloc[rows] if height < len(table) else table, unseen)
             yield start, piece._replace(offset=_rows_of(offset, rows), clusters=_rows_of(clusters, rows))
 
     def new_offset(
@@ -286,42 +328,49 @@ class Encoder:
         """The `unknown` entries are only stand-ins."""
         return self.encode(self.filled(cells), unseen=unseen, imputed=cells.missing())
 
-    def encode(self, cells: Cells, *, unseen: str = "raise", imputed: Mapping[str, Mask] = {}) -> Floats:
+    def encode(self, cells: Cells, *, unseen: str = "raise", imputed: Mapping[str, Mask] = {}) -> Matrix:
         """The matrix for cells with no missing numbers. `imputed` has the rows that were gaps, by column."""
         if self._is_plain and cells.columns == self.names:
-            return cells.numbers
-        rows, width = len(cells.index), len(self.names)
-        if rows * (width - len(self.columns)) > MAX_ADDED_CELLS:
+            return cells.numbers.tocsr() if is_sparse(cells.numbers) else cells.numbers
+        stays_sparse, rows, width = (
+            bool(self.long_terms) or is_sparse(cells.numbers),
+            len(cells.index),
+            len(self.names),
+        )
+        if rows * (width - len(self.columns)) > MAX_ADDED_CELLS and not stays_sparse:
             raise BayesregError(
                 f"The predictors expand to {width:,} columns by {rows:,} rows, and the limit is "
                 f"{MAX_ADDED_CELLS:,} added cells at once. Use fewer levels or interactions, or give a Dask "
                 "data frame or a folder of Parquet files."
             )
-        numbers = cells.by_name()
+        numbers, places = cells.by_name(), dict(zip(cells.columns, itertools.count()))
         computed = {
             name: each.evaluate(numbers, cells.index, imputed) for name, each in self.expressions.items()
         }
 
-        def values(name: str, term: Term) -> Floats:
+        def values(name: str, term: Term) -> Matrix:
             if category := self.categories.get(name):
                 labels, relative = cells.labels[category.column], self._is_relative(name, term)
                 drawn = imputed.get(category.column)
-                return category.indicators(labels, cells.index, drawn, relative=relative, unseen=unseen)
-            return computed[name] if name in computed else numbers[name][:, None]
+                return category.indicators(
+                    labels, cells.index, drawn, relative=relative, unseen=unseen, as_sparse=stays_sparse
+                )
+            return computed[name] if name in computed else cells.numbers[:, places[name] : places[name] + 1]
 
-        matrix, start = np.empty((rows, width), order="F"), 0
+        def of_term(term: Term) -> Matrix:
+            with np.errstate(over="ignore", invalid="ignore"):
+                product = functools.reduce(interaction, (values(name, term) for name in term))
+            if term[1:] and not np.isfinite(product.data if is_sparse(product) else product).all():
+                raise BayesregError(f"{':'.join(term)} overflows. Rescale its columns.")
+            return product
+
+        if stays_sparse:
+            return sparse.hstack(
+                [sparse.csc_array(of_term(term)) for term in self.terms], format="csc"
+            ).tocsr()
+        matrix = np.empty((rows, width), order="F")
         for term in self.terms:
-            product = values(term[0], term)
-            for name in term[1:]:
-                other = values(name, term)
-                with np.errstate(over="ignore", invalid="ignore"):
-                    product = (product[:, :, None] * other[:, None, :]).reshape(
-                        rows, product.shape[1] * other.shape[1]
-                    )
-                if not np.isfinite(product).all():
-                    raise BayesregError(f"{':'.join(term)} overflows. Rescale its columns.")
-            matrix[:, start : start + product.shape[1]] = product
-            start += product.shape[1]
+            matrix[:, self.term_columns(term)] = of_term(term)
         return matrix
 
     def encode_response(self, cells: Cells) -> Floats:
@@ -385,7 +434,7 @@ class Encoder:
 
     def _cells(self, table: pd.DataFrame) -> Cells:
         categories = {each.column: each for each in self.categories.values()}
-        cells = Cells.read(table, self.numeric_columns, dates=self.dates)
+        cells = Cells.read(table, self.numeric_columns, dates=self.dates, may_be_sparse=self.fills is None)
         return replace(cells, labels={name: each.match(table[name]) for name, each in categories.items()})
 
     def _table(self, new: Any) -> pd.DataFrame:
@@ -397,12 +446,14 @@ class Encoder:
             table = as_table(new, "The new data")
             require_columns(self.columns, table)
             return table
-        array = np.atleast_1d(as_array(new, "X"))
+        array = new if is_sparse(new) else np.atleast_1d(as_array(new, "X"))
         if not columns:  # only the number of rows matters
-            return pd.DataFrame(index=range(len(array)))
+            return pd.DataFrame(index=range(array.shape[0]))
         if array.shape[-1] == len(self.columns) and self.repeating_ids.issuperset(self.cluster_columns):
             columns = list(self.columns)
-        table = as_table(array[None, :] if array.ndim == 1 and len(columns) > 1 else array, "The new data")
+        table = as_table(
+            array.reshape(1, -1) if array.ndim == 1 and len(columns) > 1 else array, "The new data"
+        )
         if table.shape[1] != len(columns):
             raise BayesregError(
                 f"The new data has {counted(table.shape[1], 'column')}, but the fit needs {len(columns):,}: "

@@ -152,7 +152,9 @@ class Means:
 
 
 def with_stand_ins(cells: Cells) -> Cells:
-    """A copy whose missing numbers are spread as the column's others are, for a spline to place its knots."""
+    """With any missing numbers spread as the column's others are, for a spline to place its knots."""
+    if not cells.missing():
+        return cells
     numbers = cells.numbers.copy()
     for j in np.flatnonzero(np.isnan(numbers).any(axis=0)):
         gaps = np.isnan(numbers[:, j])

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayesreg._util.names import require_distinct
+from bayesreg.encoding.columns.sparse import as_frame
 from bayesreg.errors import BayesregError
 
 
@@ -34,6 +35,9 @@ def is_lazy(data: Any) -> bool:
 
 def as_table(data: Any, what: str = "X") -> pd.DataFrame:
     """A data frame, which may share the caller's memory. Columns without names become x0, x1, ...."""
+    if sparse.issparse(data):
+        matrix = data.reshape(-1, 1) if data.ndim == 1 else data
+        return as_frame(matrix, None, [f"x{j}" for j in range(matrix.shape[1])])
     if not has_names(data):
         array = as_array(data, what)
         if array.ndim not in (1, 2):
@@ -81,7 +85,7 @@ def as_series(data: Any, what: str) -> pd.Series:
 
 def as_array(data: Any, what: str) -> np.ndarray:
     if sparse.issparse(data):
-        raise BayesregError(f"{what} is a sparse matrix, which is not supported. Pass {what}.toarray().")
+        raise BayesregError(f"Only the predictors can be a sparse matrix. Pass {what}.toarray().")
     if isinstance(data, str | os.PathLike):
         raise BayesregError(f"{what} must be data, not {data!r}. To read a file, use read_table(path).")
     if data is None:

@@ -62,9 +62,16 @@ def read_rows(
     *,
     borrow: bool = False,
 ) -> UsableRows:
-    """With `borrow` the numbers may be the table's own memory, and must only be read."""
+    """With `borrow` the numbers are dense, may be the table's own memory, and must only be read."""
     categorical = [each.column for each in schema.categorical.values()]
-    predictors = Cells.read(inputs.table, schema.numeric, categorical, schema.dates, borrow=borrow)
+    predictors = Cells.read(
+        inputs.table,
+        schema.numeric,
+        categorical,
+        schema.dates,
+        borrow=borrow,
+        may_be_sparse=not borrow and missing != "impute",
+    )
     outcome = _read_outcome(schema.plan, inputs.outcome, reader)
     source = inputs.table if inputs.offset is None else inputs.offset
     offset = Cells.read(source, all_columns_of(schema.plan.offsets))

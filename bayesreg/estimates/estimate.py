@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from bayesreg._util.matrices import centered_product
 from bayesreg._util.text import html_table, html_text, number, text_table
 from bayesreg._util.types import Floats
 from bayesreg.encoding.encoder import Encoder, Predictors
@@ -179,7 +180,9 @@ class Estimate:
 
     def _mean(self, rows: Predictors) -> Floats:
         outline, effects = self._outline, self._coefficients.effects
-        linear = self._centered_intercept * outline.has_intercept + (rows.X - outline.center) @ self._beta
+        linear = self._centered_intercept * outline.has_intercept + centered_product(
+            rows.X, outline.center, self._beta
+        )
         if rows.clusters is not None:
             counts = [len(each.levels) for each in outline.encoder.clusterings]
             places = rows.clusters.clip(0) + np.cumsum([0, *counts[:-1]])

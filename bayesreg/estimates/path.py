@@ -20,7 +20,7 @@ from bayesreg.estimates.mode.irls import null_predictor
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
 from bayesreg.estimates.referees.linear import fit_penalized, penalized_obstacle
-from bayesreg.estimates.whitening import whitened
+from bayesreg.estimates.whitening import generalized_problem
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
 from bayesreg.model.normal_approximation import NormalApproximation
@@ -120,7 +120,7 @@ def _ends(regression: Regression) -> tuple[float, float]:
         regression, noise = regression.holding(normal.nuisances), normal.sigma
     else:
         noise = rough_sigma(regression)
-    reduced = whitened(regression).design.reduced if regression.family.is_additive else design.reduced
+    reduced = generalized_problem(regression) if regression.family.is_additive else design.reduced
     null_noise = noise
     if "sigma" in regression.learned:
         null_noise = math.sqrt(reduced.rss(np.zeros(len(regression.factors))) / design.dof) or noise
@@ -144,7 +144,7 @@ def _ends(regression: Regression) -> tuple[float, float]:
         weakest /= math.sqrt(10)
         b = solver.solve(curve.at(weakest))
         size, previous = float(np.abs(b) @ reduced.lengths), size
-        fitted = np.sum((reduced.y - reduced.Z @ b) ** 2) <= 0.01 * reduced.rank * noise**2
+        fitted = reduced.rss(b) - reduced.least_rss <= 0.01 * reduced.rank * noise**2
         if fitted and abs(size - previous) <= 0.05 * size and weakest < strongest / 100:
             break
 

@@ -47,6 +47,13 @@ def whitened(regression: Regression) -> Regression:
     return plain_regression(regression, X, y, ["(intercept)"] * first + design.names_of(used), factors)
 
 
+def generalized_problem(regression: Regression) -> ReducedProblem:
+    """The least squares of `whitened(regression)`."""
+    if regression.design.is_sparse and regression.has_clusters:
+        return regression.implicit_problem(regression.row_weights, _centered_y(regression))
+    return whitened(regression).design.reduced
+
+
 def plain_regression(like: Regression, X: Floats, y: Floats, names: list[str], factors: Floats) -> Regression:
     """Least squares on these very columns, for solvers only. The last have `like`'s groups and signs."""
     response, usage, groups = like.design.encoder.response, like.design.usage, like.groups

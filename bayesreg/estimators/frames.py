@@ -10,18 +10,19 @@ import pandas as pd
 
 from bayesreg._util.names import listing
 from bayesreg.encoding.columns.cells import as_labels, is_numeric
+from bayesreg.encoding.columns.sparse import has_implicit_zeros
 from bayesreg.encoding.dataset import Dataset, Encoder, make_dataset
 from bayesreg.encoding.tables import as_table
 from bayesreg.errors import BayesregError, warn
 
 
 def is_mixed(X: Any) -> bool:
-    """Whether X is a data frame in memory with a column of text, categories or dates."""
+    """Whether X is a data frame in memory with a column of text, categories or dates, or a sparse one."""
     if not isinstance(X, pd.DataFrame):
         if not (hasattr(X, "columns") and hasattr(X, "to_pandas")):
             return False
         X = X[:0].to_pandas()
-    return not all(map(is_numeric, X.dtypes))
+    return any(not is_numeric(dtype) or has_implicit_zeros(dtype) for dtype in X.dtypes.unique())
 
 
 def complete_table(X: Any, names: Sequence[str]) -> pd.DataFrame:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -21,7 +20,6 @@ from bayesreg._util.checks import nonnegative
 from bayesreg._util.types import Floats, Mask
 from bayesreg.design.design import Standardize
 from bayesreg.encoding.dataset import Dataset, make_dataset
-from bayesreg.encoding.encoder import Predictors
 from bayesreg.errors import BayesregError
 from bayesreg.estimators import frames
 from bayesreg.estimators.parameters import fold_nested
@@ -58,6 +56,11 @@ class _Estimator(BaseEstimator):
         other.__dict__.update(copy.deepcopy(vars(self), memo))
         return other
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including nested ones such as `prior__lam`, `prior__lam__rate` and `family__df`.
 
@@ -89,7 +92,9 @@ class _Estimator(BaseEstimator):
     def _training(self, X: Any, y: Any, **checks: Any) -> tuple[Floats | pd.DataFrame, np.ndarray]:
         """X as numbers or, if it holds more than numbers, as a table. scikit-learn checks y either way."""
         if not frames.is_mixed(X):
-            return validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2, **checks)
+            return validate_data(
+                self, X, y, accept_sparse="csr", dtype=np.float64, ensure_min_samples=2, **checks
+            )
         validate_data(self, X, y, skip_check_array=True)
         _, y = check_X_y(np.zeros((len(X), 1)), y, ensure_min_samples=2, estimator=self, **checks)
         return frames.complete_table(X, self._columns()), y
@@ -143,29 +148,22 @@ class _Estimator(BaseEstimator):
 
     def _mean_over_draws(self, X: Floats | pd.DataFrame, offset: Floats | None = None) -> Floats:
         """Under a link, this is not the prediction from the mean coefficients."""
-        rows = _SparseRows.of(posterior_of(self.fit_), X, unseen="average", offset=offset)
-        return predict_mean(replace(rows, kept=self._kept()))
+        posterior = posterior_of(self.fit_)
+        if not (kept := self._kept()).all():  # the dropped columns then sit at their centres
+            posterior = replace(
+                posterior, chains={**posterior.chains, "beta": posterior.chains["beta"] * kept}
+            )
+        return predict_mean(PredictionRows.of(posterior, X, unseen="average", offset=offset))
 
     def _new(self, X: Any) -> Floats | pd.DataFrame:
         check_is_fitted(self, "fit_")
         encoder = posterior_of(self.fit_).design.encoder
         if not (encoder.categories or encoder.dates or frames.is_mixed(X)):
-            return validate_data(self, X, dtype=np.float64, reset=False)
+            return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         validate_data(self, X, skip_check_array=True, reset=False)
         table = frames.complete_table(X, self._columns())
         frames.warn_of_unseen_levels(encoder, table)
         return table
-
-
-@dataclass(frozen=True, eq=False)
-class _SparseRows(PredictionRows):
-    """Rows in which the dropped columns sit at their centres, where their coefficients have no effect."""
-
-    kept: Mask | bool = True
-
-    def pieces(self) -> Iterator[tuple[int, Predictors]]:
-        for start, piece in super().pieces():
-            yield start, piece._replace(X=np.where(self.kept, piece.X, self.posterior.design.center))
 
 
 class BayesianRegressor(RegressorMixin, _Estimator):
@@ -274,7 +272,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
                 "exposure. In a search or a pipeline, turn on scikit-learn's metadata routing, call "
                 "set_predict_request(offset=True) and set_score_request(offset=True), and leave scoring=None."
             )
-        offset = _offsets(offset, len(X))
+        offset = _offsets(offset, X.shape[0])
         if not self.fit_.family.is_additive:
             return self._mean_over_draws(X, offset)
         return self.selection_.predict(X, unseen="average", offset=offset).to_numpy(copy=True)

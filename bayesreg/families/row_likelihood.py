@@ -8,8 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from bayesreg._util.matrices import Matrix, dense, extremes
 from bayesreg._util.types import Floats, Indices
+from bayesreg.design.sparse_columns import Columns, column_extremes, without_shifts
 from bayesreg.encoding.dataset import Dataset, or_one
 
 if TYPE_CHECKING:
@@ -28,6 +31,12 @@ class Pairs(NamedTuple):
         """The rows run along the last axis."""
         higher, lower = (np.where(rows == ZERO, 0.0, values[..., rows]) for rows in self)
         return higher - lower
+
+    def matrix(self, rows: int) -> Matrix:
+        """The sparse one whose product with the rows' values is their `differences`."""
+        places, pairs = np.concatenate(self), np.tile(np.arange(len(self.higher)), 2)
+        signs = np.repeat([1.0, -1.0], len(self.higher)) * (places != ZERO)
+        return sparse.csr_array((signs, (pairs, places.clip(0))), (len(self.higher), rows))
 
 
 class HeldOutLikelihood(NamedTuple):
@@ -185,17 +194,15 @@ class RowLikelihood:
             np.append(rising, np.full(len(falling), ZERO)), np.append(np.full(len(rising), ZERO), falling)
         )
 
-    def one_sided(self, columns: Floats, *, ties: bool, has_intercept: bool) -> tuple[Indices, Floats]:
+    def one_sided(self, columns: Columns, *, ties: bool, has_intercept: bool) -> tuple[Indices, Floats]:
         """The columns along which, less a pivot, the likelihood never falls; and those pivots.
 
         On one side of its pivot such a column has only rows that are unbounded upwards, and on the other side
         only rows that are unbounded downwards. With `ties`, any rows may lie on the pivot.
         """
         split, pivots = np.zeros(len(columns), dtype=bool), np.zeros(len(columns))
-        for sign in (1, -1):
-            signed = sign * columns
-            bottom = signed.min(axis=1, where=self.pull >= 0, initial=np.inf)
-            top = signed.max(axis=1, where=self.pull <= 0, initial=-np.inf)
+        rising, falling = (column_extremes(columns, rows) for rows in (self.pull >= 0, self.pull <= 0))
+        for sign, bottom, top in ((1, rising[0], falling[1]), (-1, -rising[1], -falling[0])):
             gap = bottom - top if has_intercept else np.minimum(bottom, -top)
             found = gap >= 0 if ties else gap > 0
             split |= found
@@ -219,15 +226,17 @@ class RankLikelihood(RowLikelihood):
         weights, working_y = self.working(linear, 1.0)
         return weights * (working_y - linear)
 
-    def one_sided(self, columns: Floats, *, ties: bool, has_intercept: bool) -> tuple[Indices, Floats]:
+    def one_sided(self, columns: Columns, *, ties: bool, has_intercept: bool) -> tuple[Indices, Floats]:
         """Any pivot will do, and a column's usual value disturbs the baseline least."""
 
-        def are_in_order(pairs: Pairs, values: Floats) -> Any:
-            least = pairs.differences(values).min(axis=-1, initial=np.inf)
+        def are_in_order(least: Any) -> Any:
             return least >= 0 if ties else least > 0
 
-        some, is_found = self.pairs(self.pull), np.zeros(len(columns), dtype=bool)
-        for signed in (columns, -columns):
-            for j in np.flatnonzero(are_in_order(some, signed)):
-                is_found[j] |= are_in_order(self.pairs(signed[j]), signed[j])
-        return np.flatnonzero(is_found), np.median(columns[is_found][:, some.higher], axis=1)
+        some, pivots = self.pairs(self.pull), {}
+        lowest, highest = extremes(without_shifts(columns) @ some.matrix(len(self.pull)).T)
+        for sign, least in ((1, lowest), (-1, -highest)):
+            for j in np.flatnonzero(are_in_order(least)):
+                (column,) = dense(columns[j : j + 1])
+                if are_in_order(self.pairs(sign * column).differences(sign * column).min(initial=np.inf)):
+                    pivots[j] = np.median(column[some.higher])
+        return np.array(sorted(pivots), np.intp), np.array([pivots[j] for j in sorted(pivots)], float)

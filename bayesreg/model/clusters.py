@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -77,14 +78,15 @@ class Clusters:
         """The weighted cross-products of the indicators, as a sparse array."""
         return self.weighted_sums(self._indicators, weights)
 
-    def fitted(self, table: Floats, weights: Floats, scales: Floats) -> Floats:
+    def fitted(self, table: Floats, weights: Floats, scales: Floats, system: Any = None) -> Floats:
         """For each column t, the effects u that minimise Σ weights·(t − u's part)² + Σ (u/scale)².
 
         It is by conjugate gradients, which need one step for one clustering, and seldom many for several.
+        `system` is `products(weights)`, if that is at hand.
         """
         shape, table = (self.count, *table.shape[1:]), table.reshape(len(table), -1)
         prior = self.by_effect(scales)[:, None] ** -2.0
-        system = self.products(weights)
+        system = self.products(weights) if system is None else system
         diagonal = system.diagonal()[:, None] + prior
         residual = self.sums(weights[:, None] * table)
         effects, direction = np.zeros_like(residual), residual / diagonal
@@ -111,6 +113,17 @@ class Clusters:
             taken = (scales[0] ** 2 / (growth * (1 + growth)))[:, None] * self.sums(weights[:, None] * table)
             return np.sqrt(weights)[:, None] * (table - self.of_rows(taken))
         return self.residuals(table, weights, scales, self.fitted(table, weights, scales))
+
+    def whitener(self, weights: Floats, scales: Floats) -> Callable[[Floats], Floats]:
+        """As `whitened`, for a vector too. It is a projection, so its transpose needs no effects."""
+        system = self.products(weights)
+
+        def whiten(values: Floats) -> Floats:
+            table = values.reshape(len(values), -1)
+            rows = self.residuals(table, weights, scales, self.fitted(table, weights, scales, system))
+            return rows.reshape(len(rows), *values.shape[1:])
+
+        return whiten
 
     def residuals(self, table: Floats, weights: Floats, scales: Floats, effects: Floats) -> Floats:
         """What each column's effects leave of it, and then their prior's rows."""

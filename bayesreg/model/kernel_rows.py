@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.moments import compress
+from bayesreg.design.sparse_columns import Columns
 from bayesreg.model.clusters import Clusters
 
 _ROUNDING = 1e-13  # of a column's largest value
@@ -35,7 +36,7 @@ class ClusterCells(NamedTuple):
 class KernelRows(NamedTuple):
     """`clusters` are of the first rows. Any after those are in no cluster."""
 
-    columns: Floats
+    columns: Columns
     y: Floats
     weights: Floats
     clusters: Clusters

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesreg._util.matrices import centered_product
 from bayesreg._util.types import Floats
 from bayesreg.design.design import Design
 from bayesreg.design.tables import column_sums
@@ -79,6 +80,6 @@ def _less(design: Design, beta: Floats) -> Design:
         statistics = replace(moments, root=root, offset=offset)
         return replace(design, statistics=statistics, given_scaling=design.scaling)
     used = np.flatnonzero(beta)
-    known = (data.X[:, used] - design.center[used]) @ beta[used]
+    known = centered_product(data.X[:, used], design.center[used], beta[used])
     data = replace(data, offset=known if data.offset is None else data.offset + known)
     return replace(design, data=data, statistics=column_sums(data), given_scaling=design.scaling)

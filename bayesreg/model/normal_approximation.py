@@ -71,7 +71,7 @@ class NormalApproximation:
         if len(regression.blocks) > 1:
             return cls._by_fixed_point(regression, reduced)
         unit_sd, spectrum = regression.unit_sd, reduced.spectrum(regression.unit_sd)
-        evidence = NormalEvidence(spectrum, reduced.floor, regression.design.dof)
+        evidence = NormalEvidence(spectrum, regression.design.dof)
         grid, height = _coarse_profile(regression, evidence)
         scales = _refine(regression, evidence, grid[np.argmax(height)])
         return cls(reduced, unit_sd, spectrum, *scales)
@@ -80,7 +80,7 @@ class NormalApproximation:
         """The same at each other local maximum. Under heavier tails, the posterior may well live there."""
         if len(regression.blocks) > 1:
             return []
-        evidence = NormalEvidence(self.spectrum, self.reduced.floor, regression.design.dof)
+        evidence = NormalEvidence(self.spectrum, regression.design.dof)
         grid, height = _coarse_profile(regression, evidence)
         places = separate_peaks(height, _DEEPEST_PEAK + len(self.unit_sd))
         apart = grid[places[(places > 0) & (places < len(grid) - 1)]]
@@ -169,8 +169,7 @@ class NormalApproximation:
         return held.profiled_effects(held.linear(self.coefficients, self.effects), self.sigma, stacked)
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        noise = rng.standard_normal(len(self.unit_sd))
-        noise += self.spectrum.combine((np.sqrt(self.shrinkage) - 1) * self.spectrum.coordinates(noise))
+        noise = self.spectrum.shrunk_noise(rng.standard_normal(len(self.unit_sd)), self.spread / self.sigma)
         return self.mean + self.spread * self.unit_sd * noise
 
     def with_signs(
@@ -209,8 +208,7 @@ class NormalApproximation:
     @property
     def determined(self) -> Floats:
         """The share of each coefficient's prior variance that the data take away."""
-        directions = self.spectrum.directions()
-        return (1 - self.shrinkage) @ np.square(directions, out=directions)
+        return self.spectrum.determined(self.spread / self.sigma)
 
     @cached_property
     def shrinkage(self) -> Floats:

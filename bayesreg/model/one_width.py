@@ -63,7 +63,7 @@ def few_wide(
     (estimates, errors), (means, sds) = search.each_alone(best), search.posterior(none)
     log_factor, places = best.log_evidence - none.log_evidence, np.array(best.places)
     if log_factor > 0:
-        log_factor = min(log_factor, _against_laplace(estimates, errors, places))
+        log_factor = min(log_factor, _two_widths(_laplace_logs(estimates, errors), places))
     return FewWide(
         log_bayes_factor=log_factor,
         is_hinted=best.with_allowance > none.log_evidence,
@@ -73,6 +73,27 @@ def few_wide(
         estimates=(estimates * search.unit)[places],
         shifts=(np.abs(estimates - means) / sds)[places],
     )
+
+
+def few_wide_alone(estimates: Floats, errors: Floats, dof: int) -> FewWide:
+    """For sparse columns, from each coefficient's estimate and error. It takes those to be independent.
+
+    That is too rough to go by a hint. The `shifts` are from zero.
+    """
+    z, most = np.abs(estimates) / errors, min(_MOST_WIDE, len(errors) // 2)
+    order, widths = np.argsort(-z), _widths(estimates, errors)
+    normal = -np.log(errors**2 + widths**2) / 2 - estimates**2 / (errors**2 + widths**2) / 2
+    counts = np.unique(np.geomspace(1, max(most, len(errors) // 10), _MOST_WIDE).astype(int))
+    odds = np.array(
+        [
+            [_two_widths(logs, order[:k]) for k in counts]
+            for logs in (normal, _laplace_logs(estimates, errors))
+        ]
+    )
+    best = int(np.argmax(odds.min(axis=0)))
+    log_factor, places = float(odds[:, best].min()), order[: counts[best]]
+    is_slight = len(errors) > dof and odds[0, best] < _LEAST_GAIN * dof - _DOUBT
+    return FewWide(log_factor, log_factor > 0, is_slight, places, estimates[places], z[places])
 
 
 class _Fit(NamedTuple):
@@ -157,15 +178,22 @@ class _Search:
         return self.spectrum.rotated[:, places] * self.scale[places]
 
 
-def _against_laplace(estimates: Floats, errors: Floats, places: Indices) -> float:
-    """The log odds of two Laplace widths, for the narrow coefficients and for the wide, to one for all."""
-    widths = np.geomspace(0.03 * np.median(errors), 2 * np.abs(estimates).max(), 60)[:, None]
-    z, shift = np.abs(estimates) / errors, np.minimum(errors / widths, 1e4)
+def _widths(estimates: Floats, errors: Floats) -> Floats:
+    return np.geomspace(0.03 * np.median(errors), 2 * np.abs(estimates).max(), 60)[:, None]
+
+
+def _laplace_logs(estimates: Floats, errors: Floats) -> Floats:
+    """By width and estimate, the log density of a Laplace variable plus Normal noise, less a constant."""
+    z, shift = np.abs(estimates) / errors, np.minimum(errors / _widths(estimates, errors), 1e4)
     sides = np.logaddexp(log_ndtr(z - shift) - z * shift, log_ndtr(-z - shift) + z * shift)
-    logs = sides + shift**2 / 2 + np.log(shift)  # of a Laplace variable plus Normal noise, less a constant
+    return sides + shift**2 / 2 + np.log(shift)
+
+
+def _two_widths(logs: Floats, places: Indices) -> float:
+    """The log odds of a width for the narrow coefficients and another for the wide, to one for all."""
     wide, every = logs[:, places].sum(axis=1), logs.sum(axis=1)
-    apart = (every - wide).max() + np.logaddexp.reduce(wide) - math.log(len(widths))
-    return float(apart + _log_choice(len(places), len(z)) - every.max())
+    apart = (every - wide).max() + np.logaddexp.reduce(wide) - math.log(len(logs))
+    return float(apart + _log_choice(len(places), logs.shape[1]) - every.max())
 
 
 def _log_choice(chosen: int, count: int) -> float:

@@ -5,12 +5,16 @@ import math
 import numpy as np
 
 from bayesreg._util.names import listing
+from bayesreg._util.types import Floats
+from bayesreg.design.implicit import unexplained
 from bayesreg.design.least_squares import ReducedProblem, column_norms
+from bayesreg.design.sparse_columns import weighted_squares
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.model.regression import Regression
 from bayesreg.model.separation import require_enough_overlap
 from bayesreg.priors.hyperpriors import Hyperprior, InverseGammaOnSquare, Jeffreys
 
+_MOST_TRIED = 100
 _PROPER_NOISE = "give sigma a number or an InverseGammaOnSquare prior"
 
 
@@ -109,7 +113,7 @@ def _require_contrasts(regression: Regression) -> None:
             "No event has another row at risk beside it, so there is nothing to compare. Check the times, "
             "and any strata."
         )
-    columns = regression.columns[: regression.flats]
+    columns = regression.flat_columns
     weighted, absorbed = (
         columns * np.sqrt(likelihood.working(linear, 1.0)[0]),
         likelihood.absorbed(columns, linear),
@@ -140,7 +144,7 @@ def _require_noise_within_clusters(regression: Regression) -> None:
         _, firsts, places = np.unique(regression.clusters.places[k], return_index=True, return_inverse=True)
         within, n = regression.y - regression.y[firsts][places], regression.design.n
         size = np.linalg.norm(within) + 1e-3 * np.linalg.norm(regression.y)
-        if n - len(firsts) > len(regression.columns):
+        if n - len(firsts) > len(regression.columns) and not regression.design.is_sparse:
             rows = np.linspace(0, n - 1, min(n, 50 * len(regression.columns))).astype(
                 int
             )  # enough to show noise
@@ -158,31 +162,27 @@ def _require_noise_within_clusters(regression: Regression) -> None:
 
 
 def _require_noise_beside_clusterings(regression: Regression) -> None:
-    """Likewise if it takes crossed clusterings together, which have no closed form, to leave nothing of y."""
-    if len(learned := [block.position for block in regression.learned_effect_blocks]) < 2:
+    """Likewise if it takes crossed clusterings or sparse columns, which have no closed form, to do so."""
+    learned = [block.position for block in regression.learned_effect_blocks]
+    if len(learned) < (1 if regression.design.is_sparse else 2):
         return
     clusters, y = regression.clusters, regression.y
     if len(y) <= np.diff(clusters.edges)[learned].sum() + len(regression.columns):
         return
-    from scipy.sparse.linalg import LinearOperator, lsmr
-
     is_learned = clusters.by_effect(np.isin(np.arange(len(clusters.places)), learned))
     columns, count = regression.columns, clusters.count
     sizes = clusters.totals(np.ones(len(y)))
     sizes[sizes == 0] = 1.0
-    units = np.append(is_learned / np.sqrt(sizes), 1 / column_norms(columns.T))
-    system = LinearOperator(
-        (len(y), len(units)),
-        matvec=lambda x: clusters.of_rows((units * x)[:count]) + (units * x)[count:] @ columns,
-        rmatvec=lambda rows: units * np.append(clusters.sums(rows), columns @ rows),
-        dtype=float,
-    )
-    residual = y - y.mean()
-    size = np.linalg.norm(residual) + 1e-3 * np.linalg.norm(y)
-    while (before := np.linalg.norm(residual)) > 1e-12 * size:  # rough solutions, so that noise shows soon
-        residual -= system @ lsmr(system, residual, atol=1e-5, btol=1e-5, maxiter=300)[0]
-        if np.linalg.norm(residual) > 0.1 * before:
-            return
+    units = np.append(is_learned / np.sqrt(sizes), weighted_squares(columns, np.ones(len(y))) ** -0.5)
+
+    def fit(x: Floats) -> Floats:
+        return clusters.of_rows((units * x)[:count]) + (units * x)[count:] @ columns
+
+    def products(rows: Floats) -> Floats:
+        return units * np.append(clusters.sums(rows), columns @ rows)
+
+    if unexplained(fit, products, y - 0.999 * y.mean() * regression.design.intercept, len(units)):
+        return
     names = listing(repr(block.name) for block in regression.learned_effect_blocks)
     raise BayesregError(
         f"The effects of {names}, with any predictors, fit the response exactly, so the posterior of sigma "
@@ -208,10 +208,12 @@ def _require_untied_within_clusters(regression: Regression) -> None:
 
 def _is_one_column(reduced: ReducedProblem) -> bool:
     """Whether y is a multiple of a single column."""
-    lengths = column_norms(reduced.Z)
+    likeliest = np.argsort(-np.abs(reduced.y @ reduced.Z) / reduced.lengths)[:_MOST_TRIED]
+    columns = reduced.columns(likeliest)
+    lengths = column_norms(columns)
     lengths[lengths == 0] = 1.0
-    column = np.argmax(np.abs(reduced.y @ reduced.Z) / lengths)
-    nearest = reduced.Z[:, column] / lengths[column]
+    column = np.argmax(np.abs(reduced.y @ columns) / lengths)
+    nearest = columns[:, column] / lengths[column]
     return bool(
         np.linalg.norm(reduced.y - (reduced.y @ nearest) * nearest) <= 1e-12 * np.linalg.norm(reduced.y)
     )

@@ -8,6 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesreg.design.scaling import Scaling
+from bayesreg.design.sparse_columns import SparseColumns
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError
 from bayesreg.model.block import Block
@@ -47,7 +48,8 @@ def build(
     """
     if form not in ("marginal", "hierarchical"):
         raise BayesregError(f'form must be "marginal" or "hierarchical", not {form!r}.')
-    regression = replace(regression, design=regression.design.at_means())
+    design = regression.design.at_means()
+    regression = replace(regression, design=design if likelihood else design.densified("likelihood=False"))
     design, dims, data = regression.design, regression.dims, {}
     form = "partly centered" if form == "marginal" and not likelihood else form
     start = Start.of(regression, has_likelihood=likelihood)
@@ -85,14 +87,14 @@ def build(
         effects = _effects(regression, sigma, for_nuts or not likelihood) if regression.has_clusters else None
         if not likelihood:
             data = _linear_predictor(regression, beta, centered, effects)
-        elif design.data is None or (for_nuts and regression.is_least_squares):
+        elif design.data is None or (for_nuts and regression.is_least_squares and not design.is_sparse):
             Z, y = _as_data(regression, for_nuts, Z=design.root[0], root_y=design.root[1])
             rss = pt.sum((y - pt.dot(Z, scaled)) ** 2)
             rss += np.float64(design.total_weight) * (centered - np.float64(design.y_center)) ** 2
             pm.Potential("likelihood", -design.n * pt.log(np.sqrt(2 * np.pi) * sigma) - rss / (2 * sigma**2))
         else:
             Z, *offset = _as_data(regression, for_nuts, **_row_data(regression))
-            linear = sum(offset, centered + pt.dot(Z, scaled))
+            linear = sum(offset, centered + _product(Z, scaled))
             if effects is not None:
                 linear += (effects[regression.clusters.places] * _multipliers(regression, for_nuts)).sum(0)
             model.add_coord("obs", np.arange(design.n))
@@ -100,6 +102,14 @@ def build(
     standardize(model, regression, value_transforms(regression, start))
     setattr(model, _BUILT, Built(regression, frozenset(model.named_vars), likelihood, data))
     return model
+
+
+def _product(Z: Any, scaled: Any) -> Any:
+    if not isinstance(columns := getattr(Z, "T", None), SparseColumns):
+        return pt.dot(Z, scaled)
+    entries = columns.values.tocoo()
+    sums = pt.zeros(columns.shape[1])[entries.col].inc(entries.data * scaled[entries.row])
+    return sums - pt.dot(scaled, columns.shifts)
 
 
 def _log_prior_share(regression: Regression) -> np.float64:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bayesreg._util.checks import positive
+from bayesreg._util.matrices import dense
 from bayesreg._util.names import listing
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats, Indices
@@ -19,8 +20,10 @@ from bayesreg.design.by_column import term_spans
 from bayesreg.design.design import Design
 from bayesreg.design.group_names import group_names
 from bayesreg.design.groups import Groups
+from bayesreg.design.implicit import ImplicitProblem
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.design.moments import Moments, compress
+from bayesreg.design.sparse_columns import Columns
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError, refuse, warn
 from bayesreg.families.base import INTERCEPT, Family, Intercepts
@@ -141,7 +144,8 @@ class Regression:
     @property
     def is_wide_with_clusters(self) -> bool:
         """Under Gaussian noise. Its one costly factorisation is then of the columns alone."""
-        return self.family.is_least_squares and self.has_clusters and len(self.factors) >= self.design.dof
+        is_wide = len(self.factors) >= self.design.dof and not self.design.is_sparse
+        return self.family.is_least_squares and self.has_clusters and is_wide
 
     def holding(self, values: Mapping[str, float]) -> Regression:
         """With each of `nuisances` that is in `values` fixed there."""
@@ -153,7 +157,8 @@ class Regression:
         effects = tuple(block.holding(values) for block in self.effect_blocks)
         description = (*self.description[: len(self.blocks)], *effects)
         other = replace(self, family=self.family.holding(held), description=description)
-        vars(other).update({name: vars(self)[name] for name in ("columns", "clusters") if name in vars(self)})
+        kept = ("columns", "penalized_columns", "clusters")
+        vars(other).update({name: vars(self)[name] for name in kept if name in vars(self)})
         return other
 
     def with_factors(self, factors: Floats) -> Regression:
@@ -161,7 +166,7 @@ class Regression:
         if np.array_equal(factors, self.design.factors):
             return self
         design = replace(self.design, factors=factors)
-        kept = ("reduced", "root", "scaling")
+        kept = ("reduced", "root", "scaling", "sparse_columns")
         vars(design).update({name: vars(self.design)[name] for name in kept if name in vars(self.design)})
         return replace(self, design=design)
 
@@ -382,15 +387,26 @@ class Regression:
         return self.family.given(self.design.rows(type(self.family).__name__))
 
     @cached_property
-    def columns(self) -> Floats:
+    def columns(self) -> Columns:
         """One row for each column of the model: the `flats`, then the penalised columns of Z."""
         design = self.design
-        X = design.rows(f"{type(self.family).__name__}").X
+        X, used = design.rows(type(self.family).__name__).X, np.append(design.unpenalized, design.penalized)
+        if design.is_sparse:
+            return (
+                design.sparse_columns[used].after_ones() if design.intercept else design.sparse_columns[used]
+            )
         require_memory(7.0 * X.size, f"A {type(self.family).__name__} model", "Use fewer rows or columns.")
-        used = np.concatenate([design.unpenalized, design.penalized])
         columns = np.ones((design.intercept + len(used), design.n))
         columns[int(design.intercept) :] = design.scaled_columns(used).T
         return columns
+
+    @cached_property
+    def penalized_columns(self) -> Columns:
+        return self.columns[self.flats :]
+
+    @property
+    def flat_columns(self) -> Floats:
+        return dense(self.columns[: self.flats])
 
     @property
     def y(self) -> Floats:
@@ -454,7 +470,7 @@ class Regression:
     def kernel_rows(self) -> KernelRows:
         """For latent weights: all the rows, or as few as can stand for them."""
         rows = self.all_rows
-        if self.family.is_least_squares and self.has_clusters:
+        if self.family.is_least_squares and self.has_clusters and not self.design.is_sparse:
             cells = ClusterCells.of(self.clusters)
             each = 1 + np.sum(self.design.encoder.slope_columns >= 0)
             if each * cells.of_rows.count + len(self.columns) < 0.8 * self.design.n:
@@ -466,6 +482,8 @@ class Regression:
 
         Any cluster effects are profiled out of it. Every one of `nuisances` must be a number.
         """
+        if self.design.is_sparse:
+            return self.implicit_problem(*self.working(linear, sigma))
         if self.has_clusters:
             root = compress(self.working_rows(linear, sigma))
         else:
@@ -474,6 +492,12 @@ class Regression:
             root = np.vstack([moments.root, math.sqrt(moments.weight) * moments.mean])
             del moments  # for wide data its root is as large as X
         return self.reduced_from(root)
+
+    def implicit_problem(self, weights: Floats, y: Floats) -> ImplicitProblem:
+        """The weighted least squares of y on sparse `columns`, with any cluster effects profiled out."""
+        whiten = self.clusters.whitener(weights, self.cluster_scales) if self.has_clusters else None
+        penalized, flat = self.penalized_columns, self.flat_columns.T
+        return ImplicitProblem.weighted(penalized, flat, y, self._flat_names, np.sqrt(weights), whiten)
 
     def working_rows(self, linear: Floats, sigma: float, used: Indices | slice = slice(None)) -> Floats:
         """That least squares, as unweighted rows of the `used` columns and then the response."""
@@ -486,8 +510,13 @@ class Regression:
 
     def reduced_from(self, root: Floats) -> ReducedProblem:
         """From rows that hold `columns` and then the response."""
-        names = ["intercept"] * self.design.intercept + self.design.names_of(self.design.unpenalized)
-        return ReducedProblem.of(root[:, self.flats : -1], root[:, : self.flats], root[:, -1], names)
+        return ReducedProblem.of(
+            root[:, self.flats : -1], root[:, : self.flats], root[:, -1], self._flat_names
+        )
+
+    @property
+    def _flat_names(self) -> list[str]:
+        return ["intercept"] * self.design.intercept + self.design.names_of(self.design.unpenalized)
 
     def profiled_effects(self, linear: Floats, sigma: float, stacked: Floats) -> Floats:
         """The cluster effects that go with these coefficients in `linearized(linear, sigma)`."""

@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from bayesreg._util.matrices import dense
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats, Indices
+from bayesreg.design.sparse_columns import weighted_squares
 from bayesreg.errors import BayesregError, warn
 from bayesreg.families.row_likelihood import Pairs
 from bayesreg.model.block import Block
@@ -21,6 +23,7 @@ from bayesreg.model.regression import Regression
 from bayesreg.priors.hyperpriors import log_density
 
 _CANDIDATES = 7
+_MOST_TRIED, _MOST_DESCENTS = 30, 300  # sparse columns, and steps
 _RANKING_ROUNDS = 5  # many columns can put ranks in order only after hundreds, but a few that do show at once
 _FEWEST_ADDED = 50  # pairs, in each round of a linear program
 
@@ -88,7 +91,31 @@ def is_separable(regression: Regression) -> bool:
     design = regression.design
     if not (_can_recede(regression) and regression.row_likelihood.can_separate):
         return False
-    return design.reduced.rank == design.dof or _separates(regression, regression.columns)
+    if design.reduced.rank == design.dof:
+        return True
+    return _sparse_separate(regression) if design.is_sparse else _separates(regression, regression.columns)
+
+
+def _sparse_separate(regression: Regression) -> bool:
+    """By descent on the squares of what the pairs lack of a margin, as a linear program would be too large."""
+    from scipy.optimize import minimize
+
+    columns, likelihood, n = regression.columns, regression.row_likelihood, regression.design.n
+    units = weighted_squares(columns, np.ones(n)) ** -0.5
+
+    def lack(x: Floats) -> tuple[float, Floats]:
+        linear = (units * x) @ columns
+        differences = likelihood.pairs(linear if x.any() else -likelihood.pull).matrix(n)
+        short = np.maximum(1 - differences @ linear, 0.0)
+        return (
+            (0.0, 0 * x)
+            if short.max() < 1
+            else (short @ short / 2, -units * (columns @ (short @ differences)))
+        )
+
+    return not minimize(
+        lack, np.zeros(len(units)), method="L-BFGS-B", jac=True, options={"maxiter": _MOST_DESCENTS}
+    ).fun
 
 
 def _can_recede(regression: Regression) -> bool:
@@ -147,7 +174,11 @@ def _few_that_separate(regression: Regression, powers: int) -> str:
         return ""
     if design.intercept and (names := _splitting(regression, ties=False)):
         return names
-    columns = _unit(regression.columns)
+    tried = np.arange(len(regression.factors))
+    if design.is_sparse:  # those that go most with the response
+        sizes = np.abs(regression.penalized_columns @ regression.row_likelihood.pull) / design.reduced.lengths
+        tried = np.sort(np.argsort(-sizes)[:_MOST_TRIED])
+    columns = _unit(dense(regression.columns[np.r_[:flats, flats + tried]]))
     cost = np.tile(np.arange(len(columns)) >= flats, 2).astype(float)
     if (
         best := _in_order(regression, np.vstack([columns, -columns]), cost, 1.0, (0, None), _RANKING_ROUNDS)
@@ -157,13 +188,13 @@ def _few_that_separate(regression: Regression, powers: int) -> str:
     for size in range(1, min(most, len(ranked)) + 1):
         for chosen in map(np.array, combinations(ranked[: _CANDIDATES if size <= 3 else size], size)):
             if _separates(regression, columns[np.r_[:flats, flats + chosen]]):
-                return listing(map(repr, design.names_of(design.penalized[np.sort(chosen)])))
+                return listing(map(repr, design.names_of(design.penalized[tried[np.sort(chosen)]])))
     return ""
 
 
 def _flats_separate(regression: Regression) -> bool:
     """Whether some direction of the flat coefficients worsens no row's fit (Albert and Anderson 1984)."""
-    columns, pull = _unit(regression.columns[: regression.flats]), regression.row_likelihood.pull
+    columns, pull = _unit(regression.flat_columns), regression.row_likelihood.pull
     gains = columns @ pull / np.abs(pull).max()
     best = _in_order(regression, columns, -gains, 0.0, (-1, 1))
     return best is not None and gains @ best > 1e-6
@@ -178,7 +209,7 @@ def one_sided_columns(regression: Regression, *, ties: bool = True) -> tuple[Ind
     """The penalised columns whose coefficients can grow without end and fit no worse, with their pivots."""
     if not _can_recede(regression):
         return np.zeros(0, np.intp), np.zeros(0)
-    columns, has_intercept = regression.columns[regression.flats :], regression.design.intercept
+    columns, has_intercept = regression.penalized_columns, regression.design.intercept
     return regression.row_likelihood.one_sided(columns, ties=ties, has_intercept=has_intercept)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayesreg._util.matrices import dense
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.errors import BayesregError
@@ -137,7 +138,7 @@ def loss(view: FitView, two: Indices, grid: Floats) -> Floats:
             f"With {type(family).__name__}, this plot takes up to {_MOST_ROWS:,} rows. Fit a sample."
         )
     linear = training_predictor(regression, view.mode._coefficients)
-    columns = data.X[:, two] - design.center[two]
+    columns = dense(data.X[:, two]) - design.center[two]
     sigma = view.mode.sigma
     return -np.array(
         [regression.log_likelihood(linear + row @ columns.T, sigma).sum(axis=1) for row in change]
@@ -150,9 +151,9 @@ def _least_squares(regression: Regression, mode: Mode, two: Indices) -> tuple[Fl
     if regression.has_clusters:
         root = np.sqrt(regression.row_weights)
         residual = regression.y - training_predictor(regression, mode._coefficients)
-        return root[:, None] * (design.dataset.X[:, two] - design.center[two]), root * residual
+        return root[:, None] * (dense(design.dataset.X[:, two]) - design.center[two]), root * residual
     reduced = design.reduced
-    columns = reduced.Z[:, design.places_in_b(two)] * design.scaling.scale[two]
+    columns = reduced.columns(design.places_in_b(two)) * design.scaling.scale[two]
     return columns, reduced.y - reduced.Z @ mode._scaled[design.penalized]
 
 

@@ -15,6 +15,7 @@ from bayesreg._util.checks import whole
 from bayesreg._util.resources import explains_memory_errors
 from bayesreg._util.seeds import generator
 from bayesreg._util.types import Indices
+from bayesreg.encoding.columns.sparse import as_frame
 from bayesreg.encoding.usage import Usage
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Estimate, Mode, ModeKind, PenalizedEstimate
@@ -150,7 +151,7 @@ class Fit:
         """
         data = self._posterior.design.stacked.rows("training_data")
         return (
-            pd.DataFrame(data.X, data.index.copy(), list(data.encoder.names), dtype=float, copy=True),
+            as_frame(data.X, data.index.copy(), list(data.encoder.names)),
             data.labeled_response(),
             None
             if data.weights is None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from bayesreg._util.matrices import Matrix, centered_product, is_sparse, product
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.design import Design
 from bayesreg.encoding.encoder import Predictors
@@ -329,9 +330,12 @@ class Posterior:
 
     def linear(self, predictors: Predictors, draws: Indices | slice = _ALL) -> Floats:
         """The linear predictor, as rows by draws. The caller adds any new cluster's or gap's part."""
-        linear = linear_predictor(
-            self.design, predictors.X, self["beta"][draws], self.centered_intercept[draws]
-        )
+        if is_sparse(predictors.X):
+            linear = product(predictors.X, self["beta"][draws]) + self._linear_at_zero[draws]
+        else:
+            linear = linear_predictor(
+                self.design, predictors.X, self["beta"][draws], self.centered_intercept[draws]
+            )
         if predictors.offset is not None:
             linear += predictors.offset[:, None]
         if self.regression.has_clusters:
@@ -344,6 +348,10 @@ class Posterior:
                 linear[known] += (effects * multipliers[known, k]).T
         return linear
 
+    @cached_property
+    def _linear_at_zero(self) -> Floats:
+        return self.centered_intercept - self["beta"] @ self.design.center
+
     def gap_sds(self, rows: Predictors, columns: Indices) -> Iterator[tuple[Indices, Floats]]:
         """For rows that lack these columns, the sd of their linear predictor in each draw.
 
@@ -352,7 +360,7 @@ class Posterior:
         encoder, edges = self.design.encoder, self.regression.clusters.edges
         assert encoder.joint is not None
         if not len(sloped := np.flatnonzero(np.isin(encoder.slope_columns, columns))):
-            yield np.arange(len(rows.X)), encoder.joint.sds(columns, self["beta"])
+            yield np.arange(rows.height), encoder.joint.sds(columns, self["beta"])
             return
         assert rows.clusters is not None
         distinct, kinds = np.unique(rows.clusters[:, sloped].clip(-1), axis=0, return_inverse=True)
@@ -368,7 +376,7 @@ class Posterior:
 
     def gap_noise(self, predictors: Predictors, draws: Indices, rng: np.random.Generator) -> Floats:
         """By row and draw, a random value of what the rows' gaps add to their linear predictor."""
-        noise = np.zeros((len(predictors.X), len(draws)))
+        noise = np.zeros((predictors.height, len(draws)))
         for rows, columns in () if predictors.unknown is None else patterns(predictors.unknown):
             for some, sds in self.gap_sds(predictors.take(rows), columns):
                 noise[rows[some]] = sds[draws] * rng.standard_normal((len(some), len(draws)))
@@ -389,7 +397,7 @@ class Posterior:
 
         chosen, count = (_ALL, self.count) if draws is None else (draws, len(draws))
         kept = self._training_linear if draws is None and self._is_training(predictors) else None
-        for results in self._map_products(of_product, len(predictors.X), count):
+        for results in self._map_products(of_product, predictors.height, count):
             yield from results
 
     def squared_distances(self, root: Floats, target: Floats) -> Floats:
@@ -405,7 +413,7 @@ class Posterior:
         """Kept for a wide table, where it is slow to make, and small beside the draws."""
         predictors = self.design.dataset.predictors
         n, width = predictors.X.shape
-        if 2 * n > width:
+        if 2 * n > width or is_sparse(predictors.X):
             return None
         parts = self._map_products(lambda rows: self.linear(predictors.take(rows)), n, self.count)
         return np.vstack(list(parts))
@@ -422,9 +430,9 @@ class Posterior:
             yield from in_threads(task, batch)
 
 
-def linear_predictor(design: Design, X: Floats, beta: Floats, centered_intercept: Floats | float) -> Floats:
+def linear_predictor(design: Design, X: Matrix, beta: Floats, centered_intercept: Floats | float) -> Floats:
     """X's part, by row, and by draw if `beta` has draws. Centring keeps its digits when X is far from 0."""
-    return (X - design.center) @ beta.T + centered_intercept
+    return centered_product(X, design.center, beta) + centered_intercept
 
 
 def checked_prob(prob: Any) -> float:

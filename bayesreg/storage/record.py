@@ -53,7 +53,9 @@ def to_record(regression: Regression) -> tuple[dict[str, Any], xr.Dataset]:
     }
     arrays: dict[str, Any] = {"penalty_factor": ("coef", design.factors)}
     arrays |= {} if design.signs is None else {"signs": ("coef", design.signs)}
-    records = [sums.scaling_to_record(design.given_scaling), sums.joint_to_record(design.encoder.joint)]
+    is_estimated = design.is_sparse and design.treatment  # its fitted values, by a method that may change
+    scaling = design.scaling if is_estimated else design.given_scaling
+    records = [sums.scaling_to_record(scaling), sums.joint_to_record(design.encoder.joint)]
     if design.data is not None:
         records.append(rows_to_record(design.data))
     elif isinstance(design.statistics, Margins):
@@ -138,7 +140,7 @@ def _contents(
 ) -> tuple[Dataset | None, ColumnSums | Moments | Margins, RowTables | SummedTables | None]:
     if "margins" in settings:
         return None, sums.margins_from_record(settings, arrays, encoder), None
-    if "X" in arrays:
+    if "y" in arrays:
         # Scaling comes from the rows, as it did in the fit, so that every digit agrees.
         data = rows_from_record(settings, arrays, encoder, usage, family)
         return data, column_sums(data), RowTables(data) or None

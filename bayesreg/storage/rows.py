@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
 from bayesreg._util.checks import whole
+from bayesreg._util.matrices import Matrix, is_sparse
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.columns.cells import Cells
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage, or_one
@@ -27,7 +29,7 @@ def rows_to_record(data: Dataset) -> Record:
     index = data.index.to_flat_index()
     is_whole = isinstance(index.dtype, np.dtype) and index.dtype.kind in "iu"
     arrays["label"] = ("obs", index.to_numpy() if is_whole else np.array(list(map(str, index)), dtype=object))
-    arrays |= {"X": (("obs", "coef"), data.X), "y": ("obs", data.y)}
+    arrays |= _matrix_to_arrays(data.X) | {"y": ("obs", data.y)}
     arrays |= {name: ("obs", each) for name in _WEIGHTS if (each := getattr(data, name)) is not None}
     if data.offset is not None:
         arrays["row_offset"] = ("obs", data.offset)
@@ -56,7 +58,7 @@ def rows_from_record(
     settings: dict[str, Any], arrays: xr.Dataset, encoder: Encoder, usage: Usage, family: Family
 ) -> Dataset:
     n = int(settings["rows"])
-    X, y = numbers(arrays["X"], (n, len(encoder.names)), np.int8), numbers(arrays["y"], (n,))
+    X, y = _matrix_from_arrays(arrays, (n, len(encoder.names))), numbers(arrays["y"], (n,))
     weights = {name: numbers(arrays[name], (n,)) for name in _WEIGHTS if name in arrays}
     if any(np.any(each <= 0) for each in weights.values()):
         raise ValueError("a weight is not positive")
@@ -101,6 +103,28 @@ def rows_from_record(
     if data.unknown is None:
         raise ValueError("there are imputations, and no missing values")
     return replace(data, imputed=numbers(arrays["imputed"], (usage.imputations, int(data.unknown.sum()))))
+
+
+def _matrix_to_arrays(X: Matrix) -> dict[str, Any]:
+    if not is_sparse(X):
+        return {"X": (("obs", "coef"), X)}
+    return {
+        "X_value": ("nonzero", X.data),
+        "X_column": ("nonzero", X.indices),
+        "X_start": ("obs_edge", X.indptr),
+    }
+
+
+def _matrix_from_arrays(arrays: xr.Dataset, shape: tuple[int, int]) -> Matrix:
+    if "X" in arrays:
+        return numbers(arrays["X"], shape, np.int8)
+    columns, starts = arrays["X_column"].to_numpy(), arrays["X_start"].to_numpy()
+    if columns.dtype.kind != "i" or starts.dtype.kind != "i":
+        raise ValueError("the places of X's non-zeros are not whole numbers")
+    X = sparse.csr_array((numbers(arrays["X_value"], columns.shape), columns, starts), shape)
+    X.check_format()
+    X.sum_duplicates()
+    return X
 
 
 def _check_response(

@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 
 from bayesreg._util.checks import positive, whole
 from bayesreg._util.types import Floats
-from bayesreg.design.margins import Margins, Traits
+from bayesreg.design.margins import Margins, Traits, rooted_terms
 from bayesreg.design.moments import Moments
 from bayesreg.design.scaling import Basis, Scaling
 from bayesreg.encoding.encoder import Encoder
@@ -57,8 +57,7 @@ def margins_to_record(margins: Margins) -> Record:
 
 def margins_from_record(settings: dict[str, Any], arrays: xr.Dataset, encoder: Encoder) -> Margins:
     own, rows, shape = settings["margins"], whole("rows", settings["rows"], 1), (len(encoder.names) + 1,)
-    spans = map(encoder.term_columns, encoder.terms)
-    widths = {each.start: each.stop - each.start for each in spans if each.stop - each.start > 1}
+    widths = {each.start: each.stop - each.start for each in rooted_terms(encoder)}
     roots = _parted(arrays["term_roots"], [(width, width) for width in widths.values()])
     if not all(isinstance(each, int | float | None) for each in (*own["traits"].values(), own["checksum"])):
         raise ValueError("a trait of the rows is not a number")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesreg._util.checks import whole
+from bayesreg._util.matrices import row_keys
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.cells import where
@@ -71,7 +72,7 @@ def _are_pairs(given: Any) -> bool:
 
 
 def _warned_if_parted(roles: Roles, data: Dataset) -> Roles:
-    if data.repeats is not None and len(np.unique(data.X, axis=0)) < len(data.X):
+    if data.repeats is not None and len(np.unique(row_keys(data.X), axis=0)) < len(data.y):
         warn(
             "A splitter holds out whole rows, and here a row stands for several observations. To hold out a "
             "row of events, and keep the non-events beside it, makes every model look wrong. Give folds a "

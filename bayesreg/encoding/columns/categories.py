@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from bayesreg._util.matrices import Matrix
 from bayesreg._util.names import listing
-from bayesreg._util.types import Floats, Mask
+from bayesreg._util.types import Mask
 from bayesreg.encoding.columns.cells import ISO_DATE, label, parse_number, where
 from bayesreg.encoding.columns.levels import Levels
-from bayesreg.encoding.limits import MAX_LEVELS
+from bayesreg.encoding.limits import MAX_DENSE_LEVELS, MAX_LEVELS
 from bayesreg.errors import BayesregError
 from bayesreg.files.numerals import NUMERIC_NA_MARKS, looks_numeric
 
@@ -57,6 +59,10 @@ class Category:
         shares = (counts[level] / (total if level == MISSING_LEVEL else observed) for level in levels)
         return cls(column, levels, tuple(shares), reference)
 
+    @property
+    def has_many_levels(self) -> bool:
+        return len(self.levels) > MAX_DENSE_LEVELS
+
     def match(self, column: pd.Series) -> pd.Categorical:
         """A new column's labels, with each that means a level spelled as that level is."""
         return Levels(self.column, (level for level in self.levels if level != MISSING_LEVEL)).match(column)
@@ -66,8 +72,15 @@ class Category:
         return [level for level in self.levels if not (relative and level == self.reference)]
 
     def indicators(
-        self, labels: pd.Categorical, index: pd.Index, imputed: Mask | None, *, relative: bool, unseen: str
-    ) -> Floats:
+        self,
+        labels: pd.Categorical,
+        index: pd.Index,
+        imputed: Mask | None,
+        *,
+        relative: bool,
+        unseen: str,
+        as_sparse: bool,
+    ) -> Matrix:
         """One row for each label. An unseen level is the average training row."""
         position = {level: j for j, level in enumerate(self.levels)}
         average = len(self.levels)
@@ -80,6 +93,8 @@ class Category:
                 'of those, pass unseen="average" (--unseen average).'
             )
         coded = [position[level] for level in self.coded_levels(relative=relative)]
+        if as_sparse:
+            return sparse.vstack([sparse.eye_array(average), [self.shares]], format="csr")[:, coded][codes]
         indicators = np.vstack([np.eye(average), self.shares])[:, coded][codes]
         if imputed is not None and position.get(MISSING_LEVEL) in coded:
             indicators[imputed, coded.index(position[MISSING_LEVEL])] = 1.0

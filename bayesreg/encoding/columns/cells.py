@@ -10,8 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from bayesreg._util.matrices import Matrix, dense, is_sparse
 from bayesreg._util.names import counted
 from bayesreg._util.types import Floats, Mask
+from bayesreg.encoding.columns.sparse import ColumnsByName, has_implicit_zeros, joined
 from bayesreg.errors import BayesregError
 from bayesreg.files.labels import label
 from bayesreg.files.numerals import TRUTHS
@@ -26,7 +28,7 @@ class Cells:
 
     index: pd.Index
     columns: tuple[str, ...]
-    numbers: Floats
+    numbers: Matrix  # if it is sparse, it is stored by column
     labels: dict[str, pd.Categorical]
 
     @classmethod
@@ -38,9 +40,12 @@ class Cells:
         dates: Collection[str] = (),
         *,
         borrow: bool = False,
+        may_be_sparse: bool = False,
     ) -> Cells:
         """With `borrow` the matrix may be the table's own memory, and must only be read."""
         labels = {name: as_labels(table[name]) for name in labeled}
+        if may_be_sparse and has_sparse_columns(table, numeric):
+            return cls(table.index, tuple(numeric), _sparse_matrix(table, numeric, dates), labels)
         return cls(table.index, tuple(numeric), _matrix(table, numeric, dates, borrow), labels)
 
     def missing(self) -> dict[str, Mask]:
@@ -49,7 +54,7 @@ class Cells:
         with np.errstate(over="ignore", invalid="ignore"):
             suspects = np.flatnonzero(~np.isfinite(self.numbers.sum(axis=0)))
         for j in suspects:
-            name, values = self.columns[j], self.numbers[:, j]
+            name, values = self.columns[j], dense(self.numbers[:, j : j + 1])[:, 0]
             if (infinite := np.isinf(values)).any():
                 raise BayesregError(
                     f"Column {name!r} is infinite {where(self.index, infinite)}. Correct the value, or make "
@@ -63,7 +68,9 @@ class Cells:
         labels = {name: labels[rows] for name, labels in self.labels.items()}
         return replace(self, index=self.index[rows], numbers=self.numbers[rows], labels=labels)
 
-    def by_name(self) -> dict[str, Floats]:
+    def by_name(self) -> Mapping[str, Floats]:
+        if is_sparse(self.numbers):
+            return ColumnsByName(self.columns, self.numbers)
         return dict(zip(self.columns, self.numbers.T, strict=True))
 
 
@@ -169,6 +176,20 @@ def _refuse(column: pd.Series, rows: Mask, wanted: str) -> NoReturn:
     raise BayesregError(
         f"Column {column.name!r} has {value!r} {where(column.index, rows)}, which is not {wanted}."
     )
+
+
+def has_sparse_columns(table: pd.DataFrame, names: Sequence[str]) -> bool:
+    kinds = [dtype for dtype in table.dtypes.unique() if has_implicit_zeros(dtype)]
+    return bool(kinds) and any(dtype in kinds for dtype in table.dtypes[list(names)].unique())
+
+
+def _sparse_matrix(table: pd.DataFrame, names: Sequence[str], dates: Collection[str]) -> Matrix:
+    def values(name: str, column: pd.Series) -> Any:
+        if has_implicit_zeros(column.dtype):
+            return column.array
+        return as_days(column) if name in dates else as_numbers(column)
+
+    return joined([values(name, table[name]) for name in names], len(table))
 
 
 def _matrix(table: pd.DataFrame, names: Sequence[str], dates: Collection[str], borrow: bool) -> Floats:

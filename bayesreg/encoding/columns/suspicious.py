@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesreg._util.matrices import dense
 from bayesreg._util.names import listing, quoted
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
@@ -42,12 +43,13 @@ class RowCounters:
 
     @classmethod
     def of(cls, cells: Cells) -> RowCounters:
-        numbers = cells.numbers
-        if len(numbers) == 0:
+        numbers, rows = cells.numbers, len(cells.index)
+        if rows == 0:
             return cls(0, {})
-        suspects = np.flatnonzero(numbers[-1] == numbers[0] + (len(numbers) - 1.0))
-        running = [j for j in suspects if np.array_equal(numbers[1:, j], numbers[:-1, j] + 1.0)]
-        return cls(len(numbers), {cells.columns[j]: float(numbers[0, j]) for j in running})
+        first, last = dense(numbers[[0, -1]])
+        suspects = np.flatnonzero(last == first + (rows - 1.0))
+        running = [j for j in suspects if np.all(np.diff(dense(numbers[:, j : j + 1]), axis=0) == 1)]
+        return cls(rows, {cells.columns[j]: float(first[j]) for j in running})
 
     def merge(self, other: RowCounters) -> RowCounters:
         if self.rows == 0 or other.rows == 0:

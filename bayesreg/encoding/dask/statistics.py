@@ -97,6 +97,7 @@ def encode_partitions[S: Statistics](
             tables = _merged(tables, [summarize(*each) for each in summary.pool.deferred(draft)])
 
     encoder = learn_encoder(schema, summary.tallies, fills)
+    encoder.require_few_levels("In a Dask data frame or a folder of Parquet files")
     usage = give_account(schema, summary.tallies, encoder)
     tables = tuple(each.select(draft.positions_of(encoder)) for each in tables)
     return tables, encoder, replace(usage, imputations=len(tables) if usage.imputed else 0)

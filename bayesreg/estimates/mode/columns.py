@@ -16,6 +16,8 @@ from bayesreg.model import Regression
 
 def fitted_values(design: Design, scaled: Floats) -> Floats:
     """Z·b."""
+    if design.is_sparse:
+        return scaled @ design.sparse_columns
     beta, fitted = design.scaling.to_data(scaled) * ~design.constant, np.zeros(design.n)
     if len(nonzero := np.flatnonzero(beta)) < len(beta) / 8:
         return (design.dataset.X[:, nonzero] - design.center[nonzero]) @ beta[nonzero]
@@ -36,6 +38,8 @@ def training_predictor(regression: Regression, coefficients: Coefficients) -> Fl
 
 def column_products(design: Design, values: Floats) -> Floats:
     """values·Z, where the last axis of `values` runs over the rows."""
+    if design.is_sparse:
+        return (design.sparse_columns @ values.T).T
     products = np.zeros((*values.shape[:-1], len(design.names)))
     for rows, columns, centered in _centered_chunks(design):
         products[..., columns] += values[..., rows] @ centered

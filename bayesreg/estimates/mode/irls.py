@@ -103,11 +103,11 @@ def descend(
 
     def exact_step(fitted: Floats, start: Floats) -> Floats:
         nonlocal solver
-        if regression.row_likelihood.has_exact_curvature:
+        if regression.row_likelihood.has_exact_curvature or design.is_sparse:
             reduced = regression.linearized(fitted, sigma)
         else:
             reduced = regression.reduced_from(newton_rows(regression, fitted, slice(None)))
-        solver = Solver.of(regression, reduced)
+        solver = Solver.of(regression, reduced, tolerance / 100)
         b = solver.solve_by_column(penalty, start=start)
         return np.concatenate([solver.reduced.flat(b), b])
 
@@ -127,7 +127,9 @@ def descend(
         return _rounding_scale(regression, linear(point))
 
     first = np.append(start.stacked(design), start.effects)
-    is_newton = regression.row_likelihood.has_exact_curvature or not regression.has_clusters
+    is_newton = regression.row_likelihood.has_exact_curvature or not (
+        regression.has_clusters or design.is_sparse
+    )
     steps = propose if is_newton else accelerated(propose, objective)
     point, value, _ = minimize(objective, steps, distance, first, tolerance * sigma, term_sizes)
     unique = solver is None or solver.is_unique()

@@ -78,7 +78,7 @@ def joint_sigma(regression: Regression, held: Mapping[str, float], solver: Solve
         return JointSigma(math.exp(_falling_root(slope, root_given(total))), local_modes=1)
 
     # RSS rises with σ from its floor to its total, so its values at an interval's ends bound the slope.
-    ends = (root_given(reduced.floor) - _RESOLUTION, root_given(total) + _RESOLUTION)
+    ends = (root_given(reduced.floor or reduced.least_rss / 2) - _RESOLUTION, root_given(total) + _RESOLUTION)
     points, intervals = set(ends), [ends]
     while intervals:
         lower, upper = intervals.pop()

@@ -13,7 +13,7 @@ from bayesreg._util.types import Floats
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import column_products, training_predictor
 from bayesreg.model import Regression
-from bayesreg.penalty import ColumnPenalty, allowed_part
+from bayesreg.penalty import ColumnPenalty
 
 TOLERANCE = 1e-8  # a larger residual is more than rounding error
 
@@ -24,7 +24,7 @@ def kkt_residual(
     """The largest violation, relative to the largest |Z'y|. It uses none of the solver's factorisations."""
     design, b = regression.design, coefficients.scaled
     largest_sd, y_sd, of_intercepts = design.z_sd.max(), design.y_sd, 0.0
-    if regression.is_least_squares and (design.data is None or design.n > len(design.names)):
+    if regression.is_least_squares and design.has_short_root:
         Z, y = design.root
         gradient, null_gradient = (y - Z @ b) @ Z, y @ Z
     else:
@@ -32,7 +32,7 @@ def kkt_residual(
         null_score, y_sd = _null_score(regression)
         gradient, null_gradient = column_products(design, np.array([slopes, null_score]))
         of_intercepts = largest_sd * _intercept_violation(regression, slopes, coefficients.effects)
-    violation = violations(penalty, b[design.penalized], gradient[design.penalized])
+    violation = penalty.violations(b[design.penalized], gradient[design.penalized])
     violation = np.append(violation, np.abs(gradient[design.unpenalized]))
     # When y is orthogonal to every column, Z'y is itself rounding error.
     least = 1e-3 * largest_sd * y_sd * design.total_weight
@@ -69,13 +69,3 @@ def _intercept_violation(regression: Regression, score: Floats, effects: Floats)
         return float(of_intercept)
     scales = regression.clusters.by_effect(regression.cluster_scales)
     return float(max(of_intercept, np.abs(regression.clusters.sums(score) - effects / scales**2).max()))
-
-
-def violations(penalty: ColumnPenalty, b: Floats, gradient: Floats) -> Floats:
-    """For each penalised coefficient, given the gradient of σ²·log-likelihood. Below 0 there is room."""
-    sizes = penalty.groups.magnitudes(b)
-    signs = np.divide(b, sizes, out=np.zeros(len(b)), where=sizes > 0)
-    unbalanced = gradient - penalty.l2 * (b - penalty.location) - penalty.l1 * signs
-    unbalanced = allowed_part(unbalanced, penalty.signs * (b == 0))
-    excess = penalty.groups.magnitudes(unbalanced) - penalty.l1 * (sizes == 0)
-    return np.where(penalty.signs * b < 0, np.inf, excess)

@@ -21,7 +21,6 @@ from bayesreg._util.resources import require_memory, single_blas_thread
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.errors import ComputationError
-from bayesreg.estimates.mode.kkt import violations
 from bayesreg.estimates.mode.solver import Solver
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, allowed_part
@@ -80,7 +79,7 @@ class SmoothProblem:
         if not np.isfinite(gradient).all():
             return np.inf
         worst = max(
-            violations(self.penalty, point[flats:], gradient[flats:]).max(), *np.abs(gradient[:flats]), 0
+            self.penalty.violations(point[flats:], gradient[flats:]).max(), *np.abs(gradient[:flats]), 0
         )
         null = np.abs(
             self.log_density(np.append(point[:flats], np.zeros(len(point) - flats)))[1][flats:]

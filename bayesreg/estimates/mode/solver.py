@@ -10,10 +10,12 @@ from scipy import linalg
 
 from bayesreg._util.types import Floats
 from bayesreg.design.groups import Groups
+from bayesreg.design.implicit import ImplicitProblem
 from bayesreg.design.least_squares import ReducedProblem, Spectrum
 from bayesreg.estimates.mode.active_set import ActiveSet
 from bayesreg.estimates.mode.group_newton import GroupNewton
-from bayesreg.estimates.whitening import whitened
+from bayesreg.estimates.mode.iterative import EXACT, Descent
+from bayesreg.estimates.whitening import generalized_problem
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, Penalty
 
@@ -27,13 +29,23 @@ class Solver:
         self.reduced, self.factors, self.groups, self.signs = reduced, factors, groups, signs
         self._y_length = float(linalg.norm(reduced.y))
         self._last_l1 = np.inf  # the largest of the columns'
-        self._last_method: ActiveSet | GroupNewton | Solver | None = None
+        self._last_method: ActiveSet | GroupNewton | Descent | Solver | None = None
 
     @classmethod
-    def of(cls, regression: Regression, reduced: ReducedProblem | None = None) -> Solver:
-        """For the regression's least squares, with any effects profiled out, or for another such problem."""
-        reduced = reduced or whitened(regression.stacked).design.reduced
-        return cls(reduced, regression.factors, regression.groups, regression.signs)
+    def of(
+        cls, regression: Regression, reduced: ReducedProblem | None = None, tolerance: float = 0.0
+    ) -> Solver:
+        """For the regression's least squares, with any effects profiled out, or for another such problem.
+
+        One that iterates may stop at a gradient of `tolerance`, relative to that at zero.
+        """
+        reduced = reduced or generalized_problem(regression.stacked)
+        arguments = (reduced, regression.factors, regression.groups, regression.signs)
+        if not isinstance(reduced, ImplicitProblem):
+            return Solver(*arguments)
+        solver = IterativeSolver(*arguments)
+        solver.descent.tolerance = max(EXACT, tolerance)
+        return solver
 
     def solve(self, penalty: Penalty, start: Floats | None = None) -> Floats:
         """The penalised scaled coefficients, when each column has this penalty times its factor."""
@@ -67,6 +79,15 @@ class Solver:
     def is_unique(self) -> bool:
         """Whether the solution just found is the only one."""
         return self._last_method is None or self._last_method.is_unique()
+
+    def least_squares(self) -> Floats | None:
+        """With no penalty, unless the columns do not determine it."""
+        reduced = self.reduced
+        if reduced.rank < len(self.factors):
+            return None
+        # With unit-length columns the rows are orthogonal, and dividing by their lengths leaves a rotation.
+        unit = reduced.Z / reduced.lengths
+        return linalg.solve(unit / reduced.singular[:, None], reduced.y / reduced.singular) / reduced.lengths
 
     @cached_property
     def threshold(self) -> float:
@@ -139,3 +160,25 @@ class Solver:
             self._method.solve(
                 level / self._y_length * shares / self.reduced.lengths, np.zeros(len(l1)), self.signs
             )
+
+
+class IterativeSolver(Solver):
+    """For sparse columns. One method takes every penalty."""
+
+    def solve_by_column(self, penalty: ColumnPenalty, start: Floats | None = None) -> Floats:
+        if len(self.factors) == 0 or not (self._y_length or penalty.location.any()):
+            return np.zeros(len(self.factors))
+        self._last_method = self.descent
+        self.descent.b = self.descent.b if start is None else start
+        return self.descent.solve(penalty)
+
+    def least_squares(self) -> Floats | None:
+        count = len(self.factors)
+        b = self.solve_by_column(
+            ColumnPenalty.of(Penalty(), self.factors, Groups.singles(count), np.zeros(count))
+        )
+        return b if self.is_unique() else None
+
+    @cached_property
+    def descent(self) -> Descent:
+        return Descent(self.reduced, np.zeros(len(self.factors)))

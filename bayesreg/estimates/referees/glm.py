@@ -8,12 +8,10 @@ import numpy as np
 
 from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.referees.packages import GlmReferee, referee_of
+from bayesreg.estimates.referees.sparse import StretchedColumns
 from bayesreg.model import Regression
 from bayesreg.penalty import Kind, Penalty
 
-# scikit-learn penalises every column, and the likelihood has no projection that removes one. Stretching a
-# column leaves it this share of the penalty, which is far below the precision of any comparison.
-_NEGLIGIBLE_FACTOR = 1e-10
 _SINGLE_STEPS = 30
 
 
@@ -25,17 +23,11 @@ class Glm:
 
         referee = referee_of(regression)
         assert isinstance(referee, GlmReferee)
-        design = self._design = regression.design
-        self._used = np.flatnonzero(design.varies)
-        self._unit = float(regression.factors.min())
-        factors = design.assemble(regression.factors, np.zeros(len(design.unpenalized)))[self._used]
-        factors = np.maximum(factors / self._unit, _NEGLIGIBLE_FACTOR)
-        self._divisors = np.sqrt(factors) if kind == "ridge" else factors
+        design, self._stretched = regression.design, StretchedColumns(regression, kind)
         rows, self._y, self._weights, self._baseline, divisor = referee.rows(regression)
-        self._columns = design.scaled(design.dataset.X)[rows][:, self._used] / self._divisors
-        self._unit /= divisor
+        self._columns, self._unit = self._stretched.matrix[rows], self._stretched.unit / divisor
         self._steps = steps
-        tall = design.n >= len(self._used)
+        tall = design.n >= self._columns.shape[1] and not design.is_sparse
         solvers = ("newton-cg", "newton-cholesky") if kind == "ridge" else ("newton-cd", "newton-cd-gram")
         self.estimator: Any = getattr(linear_model, str(referee.estimator(kind)))(
             fit_intercept=design.intercept,
@@ -55,9 +47,7 @@ class Glm:
                 if not self._advance(1):
                     break
             self.estimator.set_params(max_iter=self._steps)
-        scaled = np.zeros(self._design.width)
-        scaled[self._used] = self.estimator.coef_.ravel() / self._divisors
-        return Coefficients(scaled, self._baseline + float(np.ravel(self.estimator.intercept_)[0]))
+        return self._stretched.coefficients(self.estimator, self._baseline)
 
     def _start_from_zero(self) -> None:
         from sklearn.base import is_classifier
@@ -65,7 +55,7 @@ class Glm:
         if is_classifier(self.estimator):
             self._advance(0)
         else:  # it refuses to take no steps
-            self.estimator.coef_, self.estimator.intercept_ = np.zeros(len(self._used)), 0.0
+            self.estimator.coef_, self.estimator.intercept_ = np.zeros(self._columns.shape[1]), 0.0
 
     def _advance(self, steps: int) -> bool:
         """With an L1 term, scikit-learn raises its warning when rounding error defeats the line search."""

@@ -25,6 +25,7 @@ from bayesreg.estimates.referees.cox import fit_cox
 from bayesreg.estimates.referees.glm import Glm
 from bayesreg.estimates.referees.group_lasso import fit_group_lasso, skglm_obstacle
 from bayesreg.estimates.referees.packages import referee_obstacle, referee_of
+from bayesreg.estimates.referees.sparse import fit_sparse, sparse_obstacle
 from bayesreg.estimates.whitening import unwhitened, whitened
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, Penalty
@@ -46,6 +47,8 @@ def penalized_obstacle(regression: Regression, penalties: Mapping[str, Penalty])
     obstacle = (
         referee_obstacle(regression, merged[1].kind) if merged else referee_of(regression).lack(regression)
     )
+    if regression.design.is_sparse and not obstacle:
+        obstacle = sparse_obstacle(merged[0], merged[1].kind) if merged else sparse_obstacle(regression, None)
     if obstacle:
         return f"{obstacle} The mode (map) is the penalised estimate, and is exact without it."
     return None if regression.groups.are_single else skglm_obstacle()
@@ -148,6 +151,8 @@ def _fit(regression: Regression, penalty: Penalty, effort: float, start: Floats 
         grouped = Penalty(penalty.l1, grouped=True)
         return _Fitted(*fit_group_lasso(whitened(regression), grouped, effort * _WORK))
     plain = Penalty(penalty.l1, penalty.l2)  # groups of one make a lasso
+    if regression.family.is_least_squares and regression.design.is_sparse:
+        return _Fitted(*fit_sparse(regression, plain, effort * _WORK))
     if regression.family.is_least_squares:
         return _fit_linear(whitened(regression), plain, effort * _WORK, start)
     if regression.family.is_partial:

@@ -21,7 +21,7 @@ from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
 from bayesreg.estimates.referees.linear import fit_penalized, unwarned
 from bayesreg.estimates.referees.packages import referee_obstacle
-from bayesreg.estimates.tuning.fold_path import FoldPath, patience, steps_per_decade
+from bayesreg.estimates.tuning.fold_path import FoldPath, SparsePath, patience, steps_per_decade
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
@@ -56,7 +56,7 @@ class Fold:
         if not self._family.is_least_squares:  # which may let the training rows go
             self._part, self._likelihood = part, part.row_likelihood.of_held_out(new)
         self.weight = float(self._weights.sum())
-        self.path = FoldPath(part, kind)
+        self.path = (SparsePath if whole.is_sparse else FoldPath)(part, kind)
 
     def loss(self, penalty: Penalty) -> float:
         """The mean held-out squared error or half deviance, at this fold's share of the whole penalty."""
@@ -120,7 +120,7 @@ def cross_validate(
 def _fit_at(regression: Regression, penalty: Penalty) -> PenalizedEstimate:
     label = f"cross-validated {penalty.kind.replace('-', ' ')}"
     needs_skglm = regression.family.is_partial or not regression.groups.are_single  # which is slow to start
-    if needs_skglm or referee_obstacle(regression, penalty.kind):
+    if needs_skglm or regression.design.is_sparse or referee_obstacle(regression, penalty.kind):
         return _exact_fit(regression, penalty, label)
     start = None
     if regression.family.is_least_squares and penalty.l1:

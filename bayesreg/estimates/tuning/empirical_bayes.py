@@ -36,7 +36,8 @@ def likeliest_strength(regression: Regression, settings: Settings) -> float:
             f"The predictors {regression.family.response.separation}, so the marginal likelihood grows "
             f"without bound as the prior widens. Leave {regression.only_block.strength_name} at its default."
         )
-    if regression.only_block.prior.is_normal and regression.is_least_squares and not regression.signs.any():
+    has_spectrum = regression.is_least_squares and not regression.design.is_sparse
+    if regression.only_block.prior.is_normal and has_spectrum and not regression.signs.any():
         with single_blas_thread():
             return _by_quadrature(regression)
     return _by_sampling(learning, settings)

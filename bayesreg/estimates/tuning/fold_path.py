@@ -18,8 +18,9 @@ from bayesreg.estimates.coefficients import Coefficients
 from bayesreg.estimates.mode.columns import column_products, training_predictor, unweighted_rows
 from bayesreg.estimates.mode.irls import descend, intercept_only, newton_rows
 from bayesreg.estimates.mode.kkt import score
+from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.tuning.subproblem import Subproblem
-from bayesreg.estimates.whitening import unwhitened, whitened
+from bayesreg.estimates.whitening import completed, unwhitened, whitened
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, Kind, Penalty, allowed_part
 
@@ -28,12 +29,13 @@ _LARGE = 300  # rows, and as many penalised columns
 _VERY_TALL = 10  # rows for each column
 _PATIENCE = 10  # steps, which are a factor of about 3 in l1
 _LAST_STEP = 1e-3  # of Newton's, in the linear predictor. It leaves an error of about its square.
+_LAST_SPARSE_STEP = 1e-2
 _SATURATED = 2e-3  # of the log-likelihood that the intercept alone leaves to gain, or for each row if less
 
 
 def steps_per_decade(regression: Regression) -> int:
     """How finely a search can afford to go."""
-    return 20 if regression.family.is_least_squares else 10
+    return 20 if regression.family.is_least_squares and not regression.design.is_sparse else 10
 
 
 def patience(regression: Regression, kind: Kind) -> float:
@@ -41,6 +43,8 @@ def patience(regression: Regression, kind: Kind) -> float:
 
     The weakest penalties on a large and wide table only interpolate its rows, and take most of the time.
     """
+    if regression.design.is_sparse:  # whose steps are twice as long
+        return _PATIENCE / 2
     is_large_and_wide = len(regression.factors) >= regression.design.dof >= _LARGE
     return (
         _PATIENCE
@@ -161,3 +165,26 @@ class FoldPath:
             np.all(gradient < 0.01 * np.sqrt(curvatures))
             and np.all(penalty.l2 * regression.factors < 0.01 * curvatures)
         )
+
+
+class SparsePath:
+    """As `FoldPath`. A product with sparse columns is so cheap that all of them are solved for."""
+
+    def __init__(self, regression: Regression, kind: Kind) -> None:
+        self._regression, self._found = regression, intercept_only(regression)
+
+    def fit(self, penalty: Penalty) -> Coefficients:
+        regression = self._regression
+        if regression.family.is_least_squares:
+            return completed(regression, self._solver.reduced, self._solver.solve(penalty))
+        self._found = descend(
+            regression, regression.uniform_penalty(penalty), 1.0, self._found, _LAST_SPARSE_STEP
+        ).coefficients
+        return self._found
+
+    def is_saturated(self, loss_per_row: float) -> bool:
+        return False  # its search ends by `patience`
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver.of(self._regression, tolerance=_LAST_SPARSE_STEP / 100)

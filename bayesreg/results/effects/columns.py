@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from bayesreg._util.matrices import Matrix, extremes
 from bayesreg._util.types import Floats
 from bayesreg.results.chunks import chunks
 from bayesreg.results.posterior import Posterior
@@ -19,7 +20,8 @@ def increments(posterior: Posterior) -> Floats:
     rounded = np.array([float(f"{sd:.0e}") or 1.0 for sd in design.x_sd])
     counts, design = design.are_indicators, posterior.regression.completed.design
     if design.data is not None:
-        counts |= ~np.any(design.data.X[:: 1 + design.n // _ROWS_LOOKED_AT] % 1, axis=0)
+        some = design.data.X if design.is_sparse else design.data.X[:: 1 + design.n // _ROWS_LOOKED_AT]
+        counts |= (some != (some.rint() if design.is_sparse else np.rint(some))).sum(axis=0) == 0
     return np.where(counts, np.maximum(rounded, 1.0), rounded)
 
 
@@ -46,9 +48,28 @@ def tally_rows(posterior: Posterior) -> tuple[Floats, Floats]:
         is_known = indicators & (design.total_weight == design.n)
         marked = np.where(is_known, np.round(design.statistics.mean[:-1] * design.n), np.nan)
         return marked, np.minimum(marked, design.n - marked)
-    marked, apart = np.empty((2, len(design.names)))
-    for columns in chunks(len(design.names), design.n):
-        X = data.X[:, columns]
-        differing = [regression.observations @ (usual != X) for usual in (0, X.min(axis=0), X.max(axis=0))]
-        marked[columns], apart[columns] = differing[0], np.min(differing, axis=0)
+    tally = _tally_nonzeros if design.is_sparse else _tally
+    differing = tally(data.X, regression.observations)
+    marked, apart = differing[0], differing.min(axis=0)
     return np.where(indicators, marked, np.nan), np.where(design.constant, np.nan, apart)
+
+
+def _tally(X: Floats, observations: Floats) -> Floats:
+    """For each column, the observations that differ from zero, from its least value and from its greatest."""
+    differing = np.empty((3, X.shape[1]))
+    for columns in chunks(X.shape[1], len(X)):
+        part = X[:, columns]
+        differing[:, columns] = [
+            observations @ (usual != part) for usual in (0, part.min(axis=0), part.max(axis=0))
+        ]
+    return differing
+
+
+def _tally_nonzeros(X: Matrix, observations: Floats) -> Floats:
+    entries, width = X.tocoo(), X.shape[1]
+    rows = observations[entries.row]
+    nonzero = np.bincount(entries.col, rows, width)
+    at_ends = [
+        np.bincount(entries.col, rows * (entries.data == end[entries.col]), width) for end in extremes(X.T)
+    ]
+    return np.array([nonzero, *(observations.sum() - each for each in at_ends)])

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -70,22 +71,22 @@ class Contribution:
     """X·beta over one term's columns. `root`'root is their covariance, so that its sd needs no rows."""
 
     columns: slice
-    root: Floats
+    root: Any
+    means: Floats | None  # if it is measured about zero
 
     @classmethod
     def of(cls, design: Design, terms: Terms, term: int) -> Contribution:
         columns = slice(int(terms.edges[term]), int(terms.edges[term + 1]))
-        root = design.term_root(columns)
-        return cls(
-            columns, root if design.intercept else np.vstack([root, design.stacked.statistics.mean[columns]])
-        )
+        means = None if design.intercept else design.stacked.statistics.mean[columns]
+        return cls(columns, design.term_root(columns), means)
 
     def sds(self, beta: Floats, about: Floats | None = None) -> Floats:
         """For each row of `beta`, the sd of its contribution, or of the difference from that of `about`."""
         own, origin = beta[:, self.columns], 0.0 if about is None else about[self.columns]
         with single_blas_thread():
             parts = chunks(len(own), own.shape[1])
-            return np.concatenate([column_norms(self.root @ (own[rows] - origin).T) for rows in parts])
+            sds = np.concatenate([column_norms(self.root @ (own[rows] - origin).T) for rows in parts])
+        return sds if self.means is None else np.hypot(sds, (own - origin) @ self.means)
 
 
 def contribution_sds(design: Design, terms: Terms, beta: Floats) -> Floats:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from bayesreg._util.matrices import row_keys
 from bayesreg._util.names import counted, find_column
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats, Indices, Mask
@@ -84,16 +85,13 @@ class PredictionRows:
             encoder = self.posterior.design.encoder
             yield from encoder.predictors_in_pieces(self.predictors, unseen=self.unseen, offset=self.offset)
 
-    def encoded(self) -> Iterator[tuple[int, Floats]]:
-        """As `pieces`, of X alone."""
-        return ((start, piece.X) for start, piece in self.pieces())
-
     def checksum(self) -> int:
         """Of the rows' labels and values."""
         checksum = zlib.crc32(ascii(self.index.tolist()).encode())
         for _, piece in self.pieces():
-            parts = [each for each in (piece.X, piece.offset, piece.clusters) if each is not None]
-            for rows in chunks(*piece.X.shape):
+            X = row_keys(piece.X)
+            parts = [each for each in (X, piece.offset, piece.clusters) if each is not None]
+            for rows in chunks(*X.shape):
                 values = np.column_stack([each[rows] for each in parts])
                 checksum = zlib.crc32(np.asarray(values, float).tobytes(), checksum)
         return checksum

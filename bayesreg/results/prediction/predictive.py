@@ -207,7 +207,7 @@ def _uncertainties(
     posterior: Posterior, rows: Predictors, new: Indices, gaps: Indices
 ) -> Iterator[tuple[Indices, Floats]]:
     """Sets of these rows, and in each draw the sd of what their `new` clusterings and their `gaps` add."""
-    every = [(np.arange(len(rows.X)), np.zeros(posterior.count))]
+    every = [(np.arange(rows.height), np.zeros(posterior.count))]
     for some, of_gaps in posterior.gap_sds(rows, gaps) if len(gaps) else every:
         if not len(new):
             yield some, of_gaps

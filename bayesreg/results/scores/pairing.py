@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesreg._util.matrices import is_sparse, row_keys
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import Dataset, or_one
 from bayesreg.errors import refuse
@@ -77,7 +78,8 @@ class _Rows(NamedTuple):
     @classmethod
     def of(cls, posterior: Posterior) -> _Rows:
         y, data = posterior.likelihood.observed("compare_models"), posterior.design.dataset
-        columns = {("predictor", name): data.X[:, j] for j, name in enumerate(data.encoder.names)}
+        names = ("\0".join(data.encoder.names),) if is_sparse(data.X) else data.encoder.names
+        columns = {("predictor", name): each for name, each in zip(names, row_keys(data.X).T, strict=True)}
         if data.clusters is not None:
             clusterings = enumerate(data.encoder.clusterings)
             columns |= {("cluster", each.name): data.clusters[:, k] for k, each in clusterings}

@@ -45,7 +45,7 @@ def project(posterior: Posterior, terms: Terms, size: int | None) -> Projection:
             "A projection would pass the effects of the controls that it drops to the treatment. Use "
             'select("interval") or select(threshold=...), which keep the treatment\'s posterior mean.'
         )
-    design = posterior.design.arranged()  # a submodel may take part of a group
+    design = posterior.design.arranged().densified("Projection")  # a submodel may take part of a group
     reference = reference_of(posterior, design)
     varying = ~design.constant
     kept = terms.having(varying & (design.factors == 0))

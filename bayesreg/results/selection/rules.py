@@ -181,8 +181,8 @@ def excludes_zero(posterior: Posterior, terms: Terms, prob: float, *, centered: 
             excludes[term] = each[terms.columns(term)].any()
             continue
         contribution = Contribution.of(posterior.design, terms, term)
-        if centered and not posterior.design.intercept:
-            contribution = replace(contribution, root=contribution.root[:-1])  # the last row holds the means
+        if centered:
+            contribution = replace(contribution, means=None)
         radius = np.quantile(contribution.sds(posterior["beta"], about=posterior.mean), float(prob))
         # Under a point mass, draws of zero can lie on the ball's edge. Rounding must not put zero outside.
         (excludes[term],) = contribution.sds(posterior.mean[None]) > radius * (1 + 1e-9)

@@ -95,7 +95,7 @@ def _packed(rows: np.ndarray) -> np.ndarray:
 def _directions(posterior: Posterior, groups: Indices) -> Floats:
     """Each group's mean contribution as a row of unit length, so that products are correlations."""
     design = posterior.design
-    Z, b = design.reduced.Z, design.scaling.to_scaled(posterior.mean, design.penalized)
+    Z, b = design.reduced.sketch, design.scaling.to_scaled(posterior.mean, design.penalized)
     members, places = design.groups.members, posterior.regression.selectable.groups[groups]
     rows = np.array([Z[:, members[group]] @ b[members[group]] for group in places])
     lengths = column_norms(rows.T)

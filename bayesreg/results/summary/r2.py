@@ -36,8 +36,7 @@ def bayesian_r2(posterior: Posterior) -> pd.Series:
 def _from_sigma(posterior: Posterior) -> _Variation:
     """The noise variance is σ². Cross-products stand for the rows, where they can and are smaller."""
     design = posterior.design
-    is_wide = design.data is not None and design.n <= len(design.names)
-    if is_wide or design.encoder.has_offset or posterior.regression.has_clusters:
+    if not design.has_short_root or design.encoder.has_offset or posterior.regression.has_clusters:
         explained = _from_residuals(posterior).explained
     else:
         root = design.moments.root[:, :-1]

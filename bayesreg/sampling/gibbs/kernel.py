@@ -62,6 +62,11 @@ class Kernel(ABC):
             raise TypeError(f"The kernel {cls.__name__} lacks {' and '.join(missing)}.")
 
     @classmethod
+    def reads(cls, regression: Regression) -> bool:
+        """Whether it can read the columns as they are stored."""
+        return not regression.design.is_sparse
+
+    @classmethod
     def unmet_need(cls, regression: Regression) -> str | None:
         if cls.draws_indicators != regression.has_point_mass:
             return "a prior with a point mass" if cls.draws_indicators else "a prior with no point mass"

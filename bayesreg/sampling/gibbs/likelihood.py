@@ -14,7 +14,8 @@ from bayesreg.model import Regression
 from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.priors.log_density import evaluate, from_row
 from bayesreg.sampling.gibbs.effects.draws import ClusterSums, add_effects, draw_effects
-from bayesreg.sampling.gibbs.linalg.blas import add_multiple, combine_rows, copy, dot, scale
+from bayesreg.sampling.gibbs.linalg.blas import add_multiple, copy, dot, scale
+from bayesreg.sampling.gibbs.linalg.columns import Stored, add_column, add_columns, stored
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.scales.slice import log_hyperprior, slice_step, take_step
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
@@ -23,7 +24,7 @@ NONE = -1
 
 
 class Likelihood(NamedTuple):
-    columns: Floats  # the flat ones that are in the state, then the penalised
+    columns: Stored  # the flat ones that are in the state, then the penalised
     y: Floats
     weights: Floats
     rows: int  # the addresses of the family's functions, or 0
@@ -45,7 +46,7 @@ class Likelihood(NamedTuple):
         family, n = regression.family, len(rows.y)
         known = np.zeros(n) if rows.offset is None else np.array(rows.offset)
         return cls(
-            columns=rows.columns,
+            columns=stored(rows.columns),
             y=np.array(rows.y),
             weights=np.array(rows.weights),
             rows=address_of(family.rows, ROWS),
@@ -115,20 +116,11 @@ def augment(
 @compiled
 def predict(state: State, data: Likelihood) -> None:
     """`linear` afresh, since the moves gather rounding error as they keep it up."""
-    flats = len(state.flat)
     add_effects(state, data.clusters, data.known, data.offset)
     copy(data.linear, data.offset)
-    combine_rows(state.b, data.columns[flats:], data.linear, keep=1.0)
-    for j in range(flats):
-        add_multiple(data.linear, state.flat[j], data.columns[j])
-
-
-@compiled
-def add_column(data: Likelihood, j: int, pivot: float, step: float) -> None:
-    """trial += step·(column j − pivot). The intercept must take up the pivot."""
-    column, trial = data.columns[j], data.trial
-    for i in range(len(trial)):
-        trial[i] += step * (column[i] - pivot)
+    add_columns(data.columns, len(state.flat), state.b, data.linear)
+    for j in range(len(state.flat)):
+        add_column(data.columns, j, 0.0, state.flat[j], data.linear)
 
 
 @compiled
@@ -207,7 +199,7 @@ def point_at_signal(state: State, data: Likelihood) -> None:
     """direction ← b's part of the linear predictor."""
     _point_at_coefficients(state, data)
     for j in range(len(state.flat)):
-        add_multiple(data.direction, -state.flat[j], data.columns[j])
+        add_column(data.columns, j, 0.0, -state.flat[j], data.direction)
 
 
 @compiled

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import column_norms
+from bayesreg.model import Regression
 
 _LEAST_CORRELATION = 0.4
 _PANEL = 512  # columns whose correlations are held at a time
@@ -28,3 +29,12 @@ def correlated_pairs(columns: Floats, each: int) -> Indices:
         rows, places = np.nonzero(np.take_along_axis(sizes, nearest, axis=1) >= _LEAST_CORRELATION)
         pairs.append(np.column_stack([own[rows], first + nearest[rows, places]]))
     return np.unique(np.sort(np.vstack(pairs), axis=1), axis=0)
+
+
+def exchangeable_pairs(regression: Regression, columns: Floats, each: int) -> tuple[Indices, Floats]:
+    """Of those, the pairs of single columns whose coefficients could trade places, and their correlations' signs."""
+    groups, pairs = regression.groups, correlated_pairs(columns, each)
+    pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
+    likeness = np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float)
+    keeps_signs = regression.signs[pairs[:, 0]] * likeness == regression.signs[pairs[:, 1]]
+    return pairs[keeps_signs], likeness[keeps_signs]

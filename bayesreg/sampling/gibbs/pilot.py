@@ -105,13 +105,14 @@ def _suitable(regression: Regression, name: str, approximation: NormalApproximat
 
 
 def _applicable(regression: Regression, name: str) -> list[type[Kernel]]:
-    refusals = {kind: kind.unmet_need(regression) for kind in KERNELS}
+    refusals = {kind: kind.unmet_need(regression) for kind in KERNELS if kind.reads(regression)}
     applicable = [kind for kind, refusal in refusals.items() if refusal is None]
     family = type(regression.family).__name__
     if chosen := [kind for kind in applicable if name in ("auto", kind.name)]:
         return chosen
     priors = " and ".join(type(block.prior).__name__ for block in regression.blocks)
     needs = " or ".join(dict.fromkeys(str(need) for kind, need in refusals.items() if kind.name == name))
+    needs = needs or "a dense X"
     raise BayesregError(
         f"The {name} kernel does not apply to {priors} with {family} on these data: it needs {needs}. "
         f"Use {', '.join(repr(kind.name) for kind in applicable)} or 'auto'."

@@ -15,9 +15,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from bayesreg._numba.compiled import compiled
 from bayesreg._util.types import Floats, Indices
+from bayesreg.design.sparse_columns import SparseColumns
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.likelihood import Likelihood, log_likelihood, row_log_likelihood
 from bayesreg.sampling.gibbs.linalg.blas import copy
@@ -40,24 +42,29 @@ class RareColumns(NamedTuple):
     @classmethod
     def of(cls, regression: Regression) -> RareColumns | None:
         """None if there is nothing to move, which spares Numba from compiling the moves."""
-        design, usual = regression.design, np.zeros(len(regression.factors))
         if regression.family.is_log_concave:  # there is then only one reading
             return None
-        columns = regression.columns[regression.flats :]
-        if design.intercept:
-            usual = np.median(columns[:, : 2 * _MOST_ROWS + 1], axis=1)
-        differs = columns != usual[:, None]
-        differs[differs.sum(axis=1) > min(_MOST_ROWS, _LARGEST_SHARE * design.n)] = False
-        owners, rows = np.nonzero(differs)
-        starts = np.searchsorted(owners, np.arange(len(columns) + 1))
+        design, columns = regression.design, regression.penalized_columns
+        if isinstance(columns, SparseColumns):
+            usual, excess = -columns.shifts, columns.values
+        else:
+            usual = np.median(columns[:, : 2 * _MOST_ROWS + 1], axis=1) * design.intercept
+            differs = columns != usual[:, None]
+            differs[differs.sum(axis=1) > _MOST_ROWS] = False
+            owners, rows = np.nonzero(differs)
+            excess = sparse.csr_array((columns[owners, rows] - usual[owners], (owners, rows)), columns.shape)
+        is_rare = np.diff(excess.indptr) <= min(_MOST_ROWS, _LARGEST_SHARE * design.n)
+        excess = sparse.diags_array(is_rare * 1.0, format="csr") @ excess
+        excess.eliminate_zeros()
+        starts, rows = excess.indptr.astype(np.intp), excess.indices.astype(np.intp)
         is_alone = bool(design.intercept) and len(columns) == 0
         if not (is_alone or len(rows)):
             return None
         return cls(
             usual,
             starts,
-            rows.copy(),
-            columns[owners, rows] - usual[owners],
+            rows,
+            excess.data,
             is_alone,
             regression.signs,
             regression.bounds,

@@ -138,9 +138,9 @@ class _Scan:
         Z = factor[flats:-1, flats:-1]
         left, singular, _ = np.linalg.svd(Z * unit_sd)
         singular = np.maximum(singular, 1e-16 * singular.max(initial=0.0))
-        spectrum = Spectrum(singular, left.T @ Z, unit_sd, factor[flats:-1, -1] @ left)
+        spectrum = Spectrum(singular, left.T @ Z, unit_sd, factor[flats:-1, -1] @ left, factor[-1, -1] ** 2)
         volume = float(np.sum(np.log(np.abs(np.diag(factor)[:flats]))))
-        return NormalEvidence(spectrum, factor[-1, -1] ** 2, self.regression.design.dof), volume
+        return NormalEvidence(spectrum, self.regression.design.dof), volume
 
 
 def _by_importance(regression: Regression, stacked: Floats, y: Floats, weights: Floats) -> Indices:

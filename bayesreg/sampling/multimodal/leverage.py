@@ -37,7 +37,7 @@ class RobustFit(NamedTuple):
 def robust_fits(regression: Regression, normal: NormalApproximation) -> list[RobustFit]:
     """The highest optima, under a prior at least as wide as `normal`. None if the rows are too few."""
     count, n = regression.columns.shape
-    if n < 2 * count:
+    if n < 2 * count or regression.design.is_sparse:
         return []
     search, rng = _Search(regression, normal), np.random.default_rng(0)
     deviations = _deviations(regression)

@@ -24,6 +24,8 @@ _WEAK = 0.3  # a singular value below this share of their root mean square marks
 def find_starts(regression: Regression) -> list[NormalApproximation]:
     """Normal approximations to start chains from. The first is the ridge fit to all the rows."""
     first = NormalApproximation.of(regression)
+    if regression.design.is_sparse:
+        return [first]
     return [first, *_other_coefficients(regression, first), *_other_scales(regression, first)]
 
 

@@ -16,12 +16,14 @@ import numpy as np
 from bayesreg._numba.compiled import compiled
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Indices
+from bayesreg.design.sparse_columns import SparseColumns
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.effects.draws import add_effects, squared_scale
 from bayesreg.sampling.gibbs.likelihood import Likelihood
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, dot
 from bayesreg.sampling.gibbs.state import State, sigma_of
 
+_LEAST_FILLED = 0.02  # the share of the rows, for a sparse column
 _ROUNDING = 1e-13  # of a column's largest value, which a cell's mean may have lost
 
 
@@ -39,6 +41,8 @@ class ClusterColumns(NamedTuple):
         is_free = np.append(
             np.ones(regression.flats, bool), (regression.signs == 0) & (not regression.has_point_mass)
         )
+        if isinstance(rows.columns, SparseColumns):  # each pair costs as much as a full column
+            is_free &= np.diff(rows.columns.values.indptr) >= _LEAST_FILLED * design.n
         pairs, values, shifts = [], [], []
         for k, (index, x) in enumerate(zip(rows.clusters.places, rows.clusters.multipliers, strict=True)):
             squares, slope = (
@@ -48,7 +52,7 @@ class ClusterColumns(NamedTuple):
             is_tried = used == slope if slope >= 0 else (used >= 0) & (not slopes_only)
             for j in np.flatnonzero(is_tried & is_free):
                 shift = design.center[slope] / design.scaling.scale[slope] if slope >= 0 else 0.0
-                column = rows.columns[j] + shift * rows.columns[0]
+                column = np.array([1.0, shift]) @ rows.columns[np.array([j, 0])]
                 of_clusters = np.bincount(index, x * column[: len(index)], count) / squares
                 rest = np.append(column[: len(index)] - x * of_clusters[index], column[len(index) :])
                 if np.abs(rest).max() < _ROUNDING * np.abs(column).max():

@@ -14,6 +14,7 @@ import numpy as np
 
 from bayesreg._numba.compiled import compiled
 from bayesreg._util.types import Floats
+from bayesreg.design.sparse_columns import SparseColumns, weighted_squares
 from bayesreg.model import Regression
 from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.sampling.gibbs.effects.newton import EffectSteps, step_effects
@@ -34,6 +35,7 @@ from bayesreg.sampling.gibbs.likelihood import (
     stretch_predictor,
     stretch_signal,
 )
+from bayesreg.sampling.gibbs.linalg.columns import ENTRY_COST
 from bayesreg.sampling.gibbs.reflection import RareColumns, reflect_rare_columns
 from bayesreg.sampling.gibbs.scales.directions import Move, first_widths
 from bayesreg.sampling.gibbs.selection.pareto_moves import ParetoMoves
@@ -110,18 +112,21 @@ class Newton(Kernel):
             Gaps.of(regression.family, self._gap_curvature),
             math.log(self.approximation.spread),
         )
+        penalized = self._rows.columns[len(self._rows.columns) - self.count :]
         return Dynamics(
             likelihood=data,
             importance=importance,
-            trajectory=Trajectory.of(self._curvature, *self._length_and_angle, is_rough=self._is_rough),
+            trajectory=Trajectory.of(
+                self._curvature, len(data.y), *self._length_and_angle, is_rough=self._is_rough
+            ),
             walls=Walls.of(regression, len(self._rows.columns)),
-            jumps=Jumps.of(regression, data, importance) if regression.has_point_mass else None,
+            jumps=Jumps.of(regression, penalized, importance) if regression.has_point_mass else None,
             one_sided=OneSided.of(regression),
             effect_steps=EffectSteps.of(regression, data),
             parameters=Parameters.of(regression, data),
             gaps=gaps,
             stretching=Stretching.of(gaps.address, log_spread, self._stretched_squares, len(data.y)),
-            rates=rate_moves(regression, data, self._weights),
+            rates=rate_moves(regression, weighted_squares(penalized, self._weights)),
             rare=RareColumns.of(regression),
             age=np.zeros(1),
         )
@@ -143,7 +148,7 @@ class Newton(Kernel):
     def cost(self) -> float:
         regression, (length, angle) = self.regression, self._length_and_angle
         (size, n), clusters = self._rows.columns.shape, regression.clusters.count
-        each_step = 300 + 5 * n + self._entry_cost * (n + clusters) * size + 0.5 * size**2 * self.is_dense
+        each_step = 300 + 5 * n + self._passes_cost * (1 + clusters / n) + 0.5 * size**2 * self.is_dense
         factoring = (0.01 * size + 0.03 * clusters + 1) * size**2 * self.is_dense
         family = regression.family
         slices = len(regression.effect_blocks) + len(family.parameters) + family.has_sigma + bool(family.gaps)
@@ -172,8 +177,12 @@ class Newton(Kernel):
         return self.condition < _ROUGH_CONDITION
 
     @property
-    def _entry_cost(self) -> float:
-        return 0.22 if self._is_rough else 0.4
+    def _passes_cost(self) -> float:
+        """Of a step's two passes over the columns."""
+        columns = self._rows.columns
+        if isinstance(columns, SparseColumns):
+            return 2 * ENTRY_COST * columns.values.nnz
+        return (0.22 if self._is_rough else 0.4) * columns.size
 
     @cached_property
     def _rows(self) -> KernelRows:
@@ -226,6 +235,10 @@ class Hamiltonian(Newton):
     is_local = True
     is_stretched: ClassVar[bool] = False
 
+    @classmethod
+    def reads(cls, regression: Regression) -> bool:
+        return not (regression.design.is_sparse and regression.family.is_least_squares)
+
     @property
     def is_promising(self) -> bool:
         """Where many columns can put ranks in order, a short pilot would miss how slowly the spread moves."""
@@ -235,6 +248,8 @@ class Hamiltonian(Newton):
             and 2 * self.count > regression.design.n
             and not (regression.favors_sparsity or Stretched.unmet_need(regression))
         )
+        if regression.design.is_sparse:
+            return needs_latent_weights(regression) is not None and is_ridge_long == self.is_stretched
         return super().is_promising and self.count > 20 and is_ridge_long == self.is_stretched
 
     @cached_property
@@ -271,11 +286,9 @@ class Stretched(Hamiltonian):
 
     @property
     def cost(self) -> float:
-        size, n = self._rows.columns.shape
-        return super().cost + stretching.LENGTH / stretching.FIRST_ANGLE * (
-            300 + 10 * n + self._entry_cost * n * size
-        )
+        n = len(self._rows.y)
+        return super().cost + stretching.LENGTH / stretching.FIRST_ANGLE * (300 + 10 * n + self._passes_cost)
 
     @cached_property
     def _stretched_squares(self) -> Floats:
-        return self._rows.columns**2 @ self._weights
+        return weighted_squares(self._rows.columns, self._weights)

@@ -15,12 +15,20 @@ import numpy as np
 
 from bayesreg._numba.compiled import compiled, outlined
 from bayesreg._util.types import Floats, Indices, Mask
+from bayesreg.design.sparse_columns import Columns, SparseColumns, sketched
 from bayesreg.families.base import CURVATURES, SLOPES
 from bayesreg.model import Regression
-from bayesreg.sampling.gibbs.likelihood import Likelihood, add_column, evaluate_rows, log_likelihood
+from bayesreg.sampling.gibbs.likelihood import Likelihood, evaluate_rows, log_likelihood
 from bayesreg.sampling.gibbs.linalg.blas import copy
-from bayesreg.sampling.gibbs.neighbors import correlated_pairs
-from bayesreg.sampling.gibbs.selection.odds import PriorOdds, count_in, draw_probabilities, selects, swappable
+from bayesreg.sampling.gibbs.linalg.columns import add_column, along_column
+from bayesreg.sampling.gibbs.neighbors import exchangeable_pairs
+from bayesreg.sampling.gibbs.selection.odds import (
+    PriorOdds,
+    count_in,
+    draw_probabilities,
+    is_swappable,
+    selects,
+)
 from bayesreg.sampling.gibbs.state import State, Target, prior_precision
 from bayesreg.sampling.gibbs.truncated_normal import draw_beyond, log_share_above
 
@@ -36,28 +44,25 @@ class Jumps(NamedTuple):
     pairs: Indices  # of correlated columns that are each a group
     likeness: Floats  # the signs of their correlations
     signs: Floats  # of the coefficients
-    pivots: Floats  # each column's centre
+    pivots: Floats  # each column's centre, which for a sparse one is its usual value
     included: Mask
     means: Floats  # of each coefficient's proposal
     precisions: Floats
     proposed: Floats
 
     @classmethod
-    def of(cls, regression: Regression, data: Likelihood, importance: Floats) -> Jumps:
+    def of(cls, regression: Regression, columns: Columns, importance: Floats) -> Jumps:
         groups = regression.groups
-        columns = data.columns[len(data.columns) - len(groups.index) :]
-        pairs = swappable(regression, correlated_pairs(columns, _NEIGHBORS))
-        pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
-        likeness = np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float)
-        keeps_signs = regression.signs[pairs[:, 0]] * likeness == regression.signs[pairs[:, 1]]
+        pairs, likeness = exchangeable_pairs(regression, sketched(columns), _NEIGHBORS)
+        is_swapped = is_swappable(regression, pairs)
         return cls(
             members=np.argsort(groups.index, kind="stable"),
             starts=np.append(0, np.cumsum(groups.sizes)),
             odds=PriorOdds.of(regression),
-            pairs=np.ascontiguousarray(pairs[keeps_signs]),
-            likeness=likeness[keeps_signs],
+            pairs=np.ascontiguousarray(pairs[is_swapped]),
+            likeness=likeness[is_swapped],
             signs=regression.signs,
-            pivots=columns @ importance,
+            pivots=-columns.shifts if isinstance(columns, SparseColumns) else columns @ importance,
             included=np.zeros(len(groups.sizes), dtype=bool),
             means=np.zeros(len(columns)),
             precisions=np.zeros(len(columns)),
@@ -70,7 +75,9 @@ def _try(state: State, data: Likelihood, work: Jumps, columns: Indices) -> float
     """The log-likelihood with these columns' coefficients at their `proposed` values."""
     copy(data.trial, data.linear)
     for j in columns:
-        add_column(data, len(state.flat) + j, work.pivots[j], work.proposed[j] - state.b[j])
+        add_column(
+            data.columns, len(state.flat) + j, work.pivots[j], work.proposed[j] - state.b[j], data.trial
+        )
     return log_likelihood(state, data, data.trial)
 
 
@@ -92,11 +99,7 @@ def _approximate(
     """Set the proposal from the terms where the group is out. Returns the approximate log Bayes factor."""
     slopes, curvatures, log_factor = terms[SLOPES], terms[CURVATURES], 0.0
     for j in columns:
-        column, pivot, slope, curvature = data.columns[len(state.flat) + j], work.pivots[j], 0.0, 0.0
-        for i in range(len(column)):
-            centered = column[i] - pivot
-            slope += centered * slopes[i]
-            curvature += centered * centered * curvatures[i]
+        slope, curvature = along_column(data.columns, len(state.flat) + j, work.pivots[j], slopes, curvatures)
         work.precisions[j] = precision = curvature + prior_precision(state, j)
         work.means[j] = reach * slope / precision
         log_factor += 0.5 * (math.log(prior_precision(state, j) / precision) + slope * slope / precision)

@@ -11,8 +11,9 @@ from bayesreg._numba.compiled import compiled
 from bayesreg._util.types import Floats, Indices
 from bayesreg.model import Regression
 from bayesreg.model.separation import one_sided_columns
-from bayesreg.sampling.gibbs.likelihood import Likelihood, add_column, log_likelihood
+from bayesreg.sampling.gibbs.likelihood import Likelihood, log_likelihood
 from bayesreg.sampling.gibbs.linalg.blas import copy
+from bayesreg.sampling.gibbs.linalg.columns import add_column
 from bayesreg.sampling.gibbs.state import State, prior_precision
 from bayesreg.sampling.gibbs.truncated_normal import draw_beyond
 
@@ -41,7 +42,7 @@ def redraw_one_sided(rng: np.random.Generator, state: State, data: Likelihood, o
         sd = 1 / math.sqrt(prior_precision(state, j))
         step = draw_beyond(rng, 0.0, sd, one_sided.signs[j], one_sided.bounds[j]) - state.b[j]
         copy(data.trial, data.linear)
-        add_column(data, len(state.flat) + j, pivot, step)
+        add_column(data.columns, len(state.flat) + j, pivot, step, data.trial)
         proposed = log_likelihood(state, data, data.trial)
         if proposed >= current - rng.standard_exponential():
             copy(data.linear, data.trial)

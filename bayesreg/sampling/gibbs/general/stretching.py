@@ -22,6 +22,7 @@ from bayesreg.families.base import SLOPES, call_rows
 from bayesreg.sampling.gibbs.general.trajectory import Trajectory, adapt_angle, add_step, draw_steps
 from bayesreg.sampling.gibbs.likelihood import Likelihood, load_parameters, point_at_signal
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, copy, dot
+from bayesreg.sampling.gibbs.linalg.columns import add_column
 from bayesreg.sampling.gibbs.linalg.single import multiply_roughly
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.scales.slice import hyperprior_tangent, take_step
@@ -112,7 +113,7 @@ def _drift(state: State, data: Likelihood, work: Stretching, shared: Trajectory,
         work.point[j] += step[j]
     work.point[last] += time * work.sds[last] * work.momentum[last]
     for j in range(flats):
-        add_multiple(work.rest, step[j], data.columns[j])
+        add_column(data.columns, j, 0.0, step[j], work.rest)
         step[j] = 0.0
     add_step(data, shared, step, data.direction)
 

@@ -21,6 +21,7 @@ import numpy as np
 from bayesreg._numba.compiled import compiled, outlined
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Mask
+from bayesreg.design.sparse_columns import SparseColumns, weighted_squares
 from bayesreg.families.base import SLOPES
 from bayesreg.model.kernel_rows import KernelRows
 from bayesreg.sampling.gibbs.effects.draws import (
@@ -43,6 +44,7 @@ from bayesreg.sampling.gibbs.linalg.blas import (
     multiply,
     solve_lower,
 )
+from bayesreg.sampling.gibbs.linalg.columns import Nonzeros, add_columns, stored
 from bayesreg.sampling.gibbs.linalg.single import Singles, UnitColumns, add_roughly, multiply_roughly
 from bayesreg.sampling.gibbs.state import State, sigma_of
 
@@ -58,7 +60,9 @@ class Curvature(NamedTuple):
     within: Floats  # for each clustering, about its clusters' means: a matrix, or one row for the diagonal
     means: Floats  # of the columns, in each cluster
     totals: Floats  # each cluster's weight
-    columns: UnitColumns  # for gradients. Any that depends on the point alone leaves the posterior exact.
+    columns: (
+        UnitColumns | Nonzeros
+    )  # for gradients. Any that depends on the point alone leaves the posterior exact.
 
     @classmethod
     def of(
@@ -77,6 +81,11 @@ class Curvature(NamedTuple):
 
         columns, clusters = rows.columns, rows.clusters
         totals = clusters.totals(weights)
+        if isinstance(
+            columns, SparseColumns
+        ):  # their means in the clusters would be dense, so none is carried
+            diagonal = weighted_squares(columns, weights) + added
+            return cls(diagonal[None, None], np.zeros((0, len(columns))), totals, stored(columns))
         means = clusters.sums(weights[:, None] * columns.T) / np.where(totals > 0, totals, 1.0)[:, None]
         within = []
         for k in range(max(1, len(clusters.places))):
@@ -106,7 +115,9 @@ class Trajectory(NamedTuple):
     scaled_means: Floats
 
     @classmethod
-    def of(cls, curvature: Curvature, length: float, angle: float, *, is_rough: bool) -> Trajectory:
+    def of(
+        cls, curvature: Curvature, rows: int, length: float, angle: float, *, is_rough: bool
+    ) -> Trajectory:
         (clusters, size), is_dense = curvature.means.shape, curvature.within.shape[1] > 1
         return cls(
             curvature=curvature,
@@ -120,7 +131,7 @@ class Trajectory(NamedTuple):
             point=np.zeros(size),
             momentum=np.zeros(size),
             vector=np.zeros(size),
-            slopes=aligned_zeros(1, curvature.columns.units.shape[1], np.float32)[0],
+            slopes=aligned_zeros(1, rows, np.float32)[0],
             carried=np.zeros(clusters),
             effects=np.zeros(clusters),
             by_cluster=np.zeros(clusters),
@@ -200,7 +211,7 @@ def add_step(data: Likelihood, work: Trajectory, step: Floats, linear: Floats) -
     if work.is_rough:
         add_roughly(work.curvature.columns, step, work.slopes, linear)
     else:
-        combine_rows(step, data.columns, linear, keep=1.0)
+        add_columns(data.columns, 0, step, linear)
 
 
 @compiled
@@ -278,6 +289,6 @@ def follow_trajectory(
     if math.isfinite(gain) and gain >= -rng.standard_exponential():
         copy(state.flat, work.point[:flats])
         copy(state.b, work.point[flats:])
-        copy(state.effects, work.effects)
+        copy(state.effects[: len(work.effects)], work.effects)
         copy(data.linear, data.trial)
     return True

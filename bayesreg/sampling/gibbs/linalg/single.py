@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._numba.compiled import compiled
+from bayesreg._numba.compiled import compiled, dispatched
 from bayesreg._util.types import Floats
 from bayesreg.design.least_squares import column_norms, panels
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
+from bayesreg.sampling.gibbs.linalg.columns import Nonzeros, add_columns, product_with
 
 GROUP = 4  # columns, or vectors, that share one pass
 
@@ -66,7 +67,7 @@ def combine_exactly(columns: UnitColumns, weights: Floats, out: Floats) -> None:
             out[k] += multiple * unit[k]
 
 
-@compiled
+@dispatched
 def add_roughly(columns: UnitColumns, weights: Floats, sums: Singles, out: Floats) -> None:
     """out += the matrix times `weights`, which is formed in `sums` in single precision."""
     units, largest = columns.units, 0.0
@@ -89,7 +90,7 @@ def _share(columns: UnitColumns, weights: Floats, j: int, whole: float) -> Any:
     return np.float32(weights[j] * columns.lengths[j] / whole if j < len(weights) else 0.0)
 
 
-@compiled
+@dispatched
 def multiply_roughly(columns: UnitColumns, vector: Singles, out: Floats) -> None:
     """out ← the product of each column with the vector, in single precision."""
     units = columns.units
@@ -104,3 +105,17 @@ def multiply_roughly(columns: UnitColumns, vector: Singles, out: Floats) -> None
         products = (product0, product1, product2, product3)
         for place in range(min(GROUP, len(out) - j)):
             out[j + place] = products[place] * columns.lengths[j + place]
+
+
+@add_roughly.register(Nonzeros)
+def _add_nonzeros(columns: Nonzeros, weights: Floats, sums: Singles, out: Floats) -> None:
+    add_columns(columns, 0, weights, out)
+
+
+@multiply_roughly.register(Nonzeros)
+def _multiply_nonzeros(columns: Nonzeros, vector: Singles, out: Floats) -> None:
+    total = 0.0
+    for i in range(len(vector)):
+        total += vector[i]
+    for j in range(len(out)):
+        out[j] = product_with(columns, j, vector) - columns.shifts[j] * total

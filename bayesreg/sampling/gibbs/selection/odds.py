@@ -39,12 +39,12 @@ def _log_odds(block: Block) -> Floats:
     return np.log((prior.slope + others) / (prior.tail - prior.slope + others[::-1]))
 
 
-def swappable(regression: Regression, pairs: Indices) -> Indices:
-    """Those pairs of places in b that are in one block with a point mass: a swap then keeps the odds."""
+def is_swappable(regression: Regression, pairs: Indices) -> Mask:
+    """Whether each pair of places in b is in one block with a point mass: a swap then keeps the odds."""
     blocks = regression.blocks
     owners = np.searchsorted([block.span.stop for block in blocks], pairs, side="right")
     has_point_mass = np.array([block.prior.has_point_mass for block in blocks])
-    return pairs[(owners[:, 0] == owners[:, 1]) & has_point_mass[owners[:, 0]]]
+    return (owners[:, 0] == owners[:, 1]) & has_point_mass[owners[:, 0]]
 
 
 @compiled

@@ -52,26 +52,36 @@ def begin(state: State, work: ParetoMoves) -> None:
 @compiled
 def redraw_coefficients(rng: np.random.Generator, target: Target, state: State, work: ParetoMoves) -> None:
     """Propose each from its prior or from its likelihood, so that an effect enters or leaves in one step."""
-    b, shape, precision = state.b, state.shapes[0], 1 / sigma_of(state) ** 2
+    b, precision = state.b, 1 / sigma_of(state) ** 2
     spread = math.exp(log_spread(target, state, 0))
     for j in range(len(b)):
-        width, information = spread / target.factors[j], work.squares[j] * precision
+        information = work.squares[j] * precision
         score = dot(work.columns[j], work.residual) * precision + information * b[j]
-        # Rough masses of the posterior near zero and near the estimate. The likelihood is 1 at zero.
-        error = 1 / math.sqrt(information + 1e-100 / width**2)
-        estimate, near = score * error * error, error / (error + width)
-        far = 1.25 * error * width / (width + abs(estimate) + error) ** 2
-        peak = 0.5 * score * estimate
-        if rng.random() * (near * elementary.exp(-peak) + far) > far:
-            trial = width * shape * math.expm1(rng.standard_exponential() / shape)
-            trial = trial if rng.random() < 0.5 else -trial
-        else:
-            trial = estimate + error * standard_normal(rng)
-        weights = (near, far * 2 * width / (error * math.sqrt(2 * math.pi)))
-        before = _proposal_over_posterior(b[j], weights, score, information, shape, width)
-        if rng.random() * _proposal_over_posterior(trial, weights, score, information, shape, width) < before:
-            add_multiple(work.residual, b[j] - trial, work.columns[j])
-            b[j] = trial
+        drawn = redraw(rng, b[j], score, information, state.shapes[0], spread / target.factors[j])
+        if drawn != b[j]:
+            add_multiple(work.residual, b[j] - drawn, work.columns[j])
+            b[j] = drawn
+
+
+@compiled
+def redraw(
+    rng: np.random.Generator, b: float, score: float, information: float, shape: float, width: float
+) -> float:
+    """One coefficient, whose log-likelihood is score·b − information·b²/2."""
+    # Rough masses of the posterior near zero and near the estimate. The likelihood is 1 at zero.
+    error = 1 / math.sqrt(information + 1e-100 / width**2)
+    estimate, near = score * error * error, error / (error + width)
+    far = 1.25 * error * width / (width + abs(estimate) + error) ** 2
+    peak = 0.5 * score * estimate
+    if rng.random() * (near * elementary.exp(-peak) + far) > far:
+        trial = width * shape * math.expm1(rng.standard_exponential() / shape)
+        trial = trial if rng.random() < 0.5 else -trial
+    else:
+        trial = estimate + error * standard_normal(rng)
+    weights = (near, far * 2 * width / (error * math.sqrt(2 * math.pi)))
+    before = _proposal_over_posterior(b, weights, score, information, shape, width)
+    after = _proposal_over_posterior(trial, weights, score, information, shape, width)
+    return trial if rng.random() * after < before else b
 
 
 @compiled

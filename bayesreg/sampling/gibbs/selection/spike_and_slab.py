@@ -21,7 +21,7 @@ from bayesreg.sampling.gibbs.neighbors import correlated_pairs
 from bayesreg.sampling.gibbs.scales.conditional import move_noise, stretch_signal
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.selection.indicators import Indicators, adapt_attention, draw_indicators
-from bayesreg.sampling.gibbs.selection.odds import PriorOdds, draw_probabilities, swappable
+from bayesreg.sampling.gibbs.selection.odds import PriorOdds, draw_probabilities, is_swappable
 from bayesreg.sampling.gibbs.state import State, Target
 
 _MOST_WORK = 2e8  # the room for included columns, times the cells of Z
@@ -133,7 +133,7 @@ class CoordinateSpikes(PairedKernel):
     @cached_property
     def _pairs(self) -> Indices:
         columns = correlated_pairs(self.approximation.reduced.Z.T, self.neighbors)
-        pairs = self.regression.groups.index[swappable(self.regression, columns)]
+        pairs = self.regression.groups.index[columns[is_swappable(self.regression, columns)]]
         return np.ascontiguousarray(np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0))
 
 
