@@ -69,14 +69,31 @@ def outlined[F: Callable[..., Any]](function: F) -> F:
     return register_jitable(forceinline=False, pipeline_class=_ForLinking, **_OPTIONS)(function)
 
 
+@intrinsic
+def widen_vectors(context: Any, array: Any) -> Any:
+    """In an `outlined` function: if the array is int8, use 512-bit vectors where the processor has them.
+
+    LLVM prefers 256 bits, which suit short loops. Widening bytes is bound by the processor, and not by memory.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if array.dtype == numba.int8:  # llvmlite's own `add` takes only the attributes that it knows
+            set.update(builder.function.attributes, ["noinline", '"prefer-vector-width"="512"'])
+        return context.get_dummy_value()
+
+    return numba.void(array), generate
+
+
 def dispatched(function: Callable[..., Any]) -> Any:
-    """As `compiled`, with a `register(kind)` for variants whose first argument is that named tuple."""
+    """As `outlined`, with a `register(kind)` for variants whose first argument is that named tuple."""
     variants: dict[type | None, Callable[..., Any]] = {}
 
     def choose(first: Any, *others: Any) -> Callable[..., Any]:
         return variants.get(getattr(first, "instance_class", None), function)
 
-    overload(function, {"forceinline": True, "pipeline_class": _ForLinking, **_OPTIONS}, strict=False)(choose)
+    overload(function, {"forceinline": False, "pipeline_class": _ForLinking, **_OPTIONS}, strict=False)(
+        choose
+    )
     function.register = lambda kind: lambda variant: variants.setdefault(kind, variant)  # type: ignore[attr-defined]
     return function
 

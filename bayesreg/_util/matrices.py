@@ -29,7 +29,9 @@ def centered_product(X: Matrix, center: Floats, coefficients: Floats) -> Floats:
 
 
 def product(X: Matrix, coefficients: Floats) -> Floats:
-    """X·coefficients', for a sparse X. SciPy copies what it multiplies by, so it gets only what it needs."""
+    """X·coefficients', for a sparse X. SciPy would copy all of them into its own order."""
+    if coefficients.T.flags.c_contiguous:
+        return X @ coefficients.T
     used, places = np.unique(X.indices, return_inverse=True)
     narrow = sparse.csr_array((X.data, places, X.indptr), (X.shape[0], len(used)))
     return narrow @ coefficients.T[used]

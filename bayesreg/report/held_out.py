@@ -26,12 +26,13 @@ from bayesreg.results.scores.elpd import (
     single_observations,
 )
 from bayesreg.results.scores.refits import map_refits
-from bayesreg.sampling import Sampling
+from bayesreg.sampling import Sampling, Settings
 from bayesreg.validation.folds import Folds, Units, holds_out_once, own_folds
 
 MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds for each fold
 
 _FOLDS, _REFIT_DRAWS = 5, 250  # a chain's; an error over many rows needs far fewer than an interval does
+_SPARSE_WORK = 10  # of a non-zero, in entries of a dense matrix
 _LEAST_GAIN = 0.005  # of the squared error; a smaller one can be Monte Carlo error
 _FEWEST_ROWS = 20
 _VERY_FEW = 0.01  # of the rows
@@ -133,7 +134,10 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         ]
         return refit.likelihood.predict_held_out(new, 0.95, None), rival._label if rival else "", by_row
 
-    short = replace(sampling, engine="auto", draws=min(sampling.draws, _REFIT_DRAWS))
+    draws, seeks_modes = min(sampling.draws, _REFIT_DRAWS), not posterior.has_one_basin
+    short = replace(Settings.like(sampling), engine="auto", draws=draws, seeks_modes=seeks_modes)
+    if not posterior.choice.has_replaced_default(posterior.regression):  # the page is of that very prior
+        posterior = replace(posterior, choice=replace(posterior.choice, is_default=False))
     parts, _ = map_refits(of_fold, posterior, short, folds, check=False, progress=progress)
     predictions, (rival_name, *_), by_row = zip(*parts, strict=True)
     predicted = Predictions.joined(predictions)
@@ -214,7 +218,8 @@ def _are_slow_to_refit(views: list[ReportView]) -> bool:
 
     def work(view: ReportView) -> float:
         sampling, n, p = view.fit.sampling, view.design.n, len(view.design.names)
-        return sampling.chains * sampling.draws * sampling.thin * p * min(n, p)
+        size = _SPARSE_WORK * view.design.dataset.X.nnz if view.design.is_sparse else p * min(n, p)
+        return sampling.chains * sampling.draws * sampling.thin * size
 
     def can_weigh(view: ReportView) -> bool:
         if not view.family.is_least_squares or loo_flattery(view.posterior):

@@ -27,7 +27,7 @@ from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.likelihood import Likelihood
 from bayesreg.results.summary.quantiles import sorted_quantiles
 from bayesreg.results.summary.table import Summary, mean_mixing
-from bayesreg.sampling.datatree import IMPUTATION, unweighed_modes
+from bayesreg.sampling.datatree import IMPUTATION, ONE_BASIN, unweighed_modes
 from bayesreg.sampling.mixing import is_rare, within_tables, worst_columns
 from bayesreg.storage.kept import Kept
 
@@ -41,6 +41,7 @@ _SUSPECTS = 8  # coefficients for R-hat, and as many for ESS
 _MOST_EFFECTS = 2000  # whose mixing is looked at
 _CHUNKS_AHEAD = 16  # whose results are held at once
 _PRODUCT_ROWS = 256  # enough that multiplying them by the draws costs more than reading the draws
+_MOST_BYTES_COPIED = 2e8
 _ALL = slice(None)
 
 
@@ -58,6 +59,8 @@ class Posterior:
         Whether each draw diverged, by chain and draw. None if the sampler cannot diverge.
     failed_factorizations, unweighed_modes
         The faults of a run that R-hat and ESS cannot show: a count of sweeps, and a sentence.
+    has_one_basin
+        Whether the search for modes is known to have found nothing that a plain start would miss.
     tables
         Under multiple imputation, the completed table of each of a chain's draws.
     kept
@@ -72,6 +75,7 @@ class Posterior:
     diverging: Mask | None = None
     failed_factorizations: int = 0
     unweighed_modes: str | None = None
+    has_one_basin: bool = False
     tables: Indices | None = None
     kept: Kept | None = None
     make_likelihood: MakeLikelihood | None = None
@@ -100,6 +104,7 @@ class Posterior:
             diverging=diverging,
             failed_factorizations=int(np.sum(statistics.get("failed_factorizations", 0))),
             unweighed_modes=unweighed_modes(idata),
+            has_one_basin=bool(getattr(statistics, "attrs", {}).get(ONE_BASIN)),
             tables=statistics[IMPUTATION].to_numpy()[0] if IMPUTATION in statistics else None,
             kept=kept,
             make_likelihood=make_likelihood,
@@ -331,7 +336,7 @@ class Posterior:
     def linear(self, predictors: Predictors, draws: Indices | slice = _ALL) -> Floats:
         """The linear predictor, as rows by draws. The caller adds any new cluster's or gap's part."""
         if is_sparse(predictors.X):
-            linear = product(predictors.X, self["beta"][draws]) + self._linear_at_zero[draws]
+            linear = product(predictors.X, self._beta_for_sparse[draws]) + self._linear_at_zero[draws]
         else:
             linear = linear_predictor(
                 self.design, predictors.X, self["beta"][draws], self.centered_intercept[draws]
@@ -347,6 +352,11 @@ class Posterior:
                 effects = self.effects[which, edges[k] + levels[known].astype(np.intp)]
                 linear[known] += (effects * multipliers[known, k]).T
         return linear
+
+    @cached_property
+    def _beta_for_sparse(self) -> Floats:
+        """Laid out by coefficient, unless a copy would be large."""
+        return self["beta"] if self["beta"].nbytes > _MOST_BYTES_COPIED else np.asfortranarray(self["beta"])
 
     @cached_property
     def _linear_at_zero(self) -> Floats:

@@ -9,7 +9,7 @@ from bayesreg.errors import BayesregError
 from bayesreg.model import Regression
 from bayesreg.model.location import about_zero, relocated
 from bayesreg.priors.normal import Normal
-from bayesreg.sampling.datatree import build_tree, note_modes
+from bayesreg.sampling.datatree import ONE_BASIN, build_tree, note_modes
 from bayesreg.sampling.imputed import sample_tables
 from bayesreg.sampling.multimodal import survey
 from bayesreg.sampling.settings import Sampling, Settings
@@ -41,6 +41,7 @@ def sample(regression: Regression, settings: Settings) -> tuple[DataTree, Sampli
     found = (sample_tables if regression.design.tables else sample_table)(regression, settings)
     tree = build_tree(whole, found.posterior, found.statistics)
     note_modes(tree, found.unweighed_modes)
+    tree["sample_stats"].attrs[ONE_BASIN] = int(found.survey.was_needless)
     return tree, found.sampling
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 IMPUTATION = "imputation"  # the statistic that says which completed table a draw is of
 
-_MODES = "unweighed_modes"
+_MODES, ONE_BASIN = "unweighed_modes", "one_basin"  # attributes of the statistics
 
 
 def note_modes(tree: DataTree, unweighed: str | None) -> None:

@@ -32,6 +32,7 @@ class Settings:
     cores: int | None = None
     seed: Any = None
     progress: bool = True
+    seeks_modes: bool = True
 
     def __post_init__(self) -> None:
         for name, choices in (("engine", ENGINES), ("kernel", ("auto", *kernel_names()))):
@@ -50,11 +51,11 @@ class Settings:
             object.__setattr__(self, name, whole(name, value, least))
 
     @classmethod
-    def like(cls, sampling: Sampling, seed: int) -> Settings:
+    def like(cls, sampling: Sampling) -> Settings:
         """For fitting a similar model as well as this run did."""
         engine = sampling.engine if sampling.engine in ENGINES else "auto"
         thin = sampling.thin if sampling.thin > 1 else None
-        return cls(engine, draws=sampling.draws, chains=sampling.chains, thin=thin, seed=seed)
+        return cls(engine, draws=sampling.draws, chains=sampling.chains, thin=thin, seed=sampling.seed)
 
     def record(self, engine: str, *, kernel: str | None, tune: int, thin: int) -> Sampling:
         """Of a run with these settings, and with what the sampler chose."""

@@ -13,6 +13,7 @@ import bayesreg as br
 from bayesreg.cli import main
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.scores.refits import map_refits
+from bayesreg.sampling import Settings
 from bayesreg.validation.folds import Folds
 from benchmarks import workloads
 from studies import default_prior as study
@@ -96,7 +97,11 @@ def test_folds_decide_for_themselves():
     posterior = posterior_of(fit)
     folds = Folds.of([posterior.regression], np.arange(80) // 40)
     priors, _ = map_refits(
-        lambda refit, _: refit.regression.only_block.prior.label, posterior, fit.sampling, folds, check=False
+        lambda refit, _: refit.regression.only_block.prior.label,
+        posterior,
+        Settings.like(fit.sampling),
+        folds,
+        check=False,
     )
     assert (fit.prior.label, *priors) == ("adaptive-lasso", "park-casella", "adaptive-lasso")
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
+import bayesreg as br
 from bayesreg.results.fit import posterior_of
 from tests.correctness.verdict import SEED, require_same_distribution
 from tests.sparse.cases import CASES, dense_table, sparse_table
@@ -10,6 +12,9 @@ from tests.sparse.cases import CASES, dense_table, sparse_table
 JOINT = ("lasso", "weights and flat columns", "signs", "spike and slab", "clusters", "logistic", "student-t")
 RUNS = [(name, "auto" if name not in JOINT else "coordinate") for name in CASES]
 RUNS += [(name, "block") for name in JOINT] + [("poisson", "stretching"), ("logistic", "hamiltonian")]
+RUNS += [
+    (name, "collapsed") for name in ("lasso", "ridge", "weights and flat columns", "clusters", "student-t")
+]
 QUICK = ("lasso", "logistic", "poisson")
 
 
@@ -36,3 +41,18 @@ def test_the_posterior_is_that_of_the_dense_table(name, kernel):
 def test_nuts_reads_the_nonzeros_too():
     case = CASES["weights and flat columns"]
     require_same_distribution(draws(case.fit(dense_table())), draws(case.fit(sparse_table(), engine="nuts")))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("prior", [br.ParkCasella(br.R2(2, 2)), br.Normal()], ids=repr)
+def test_a_wide_matrix_has_its_dense_posterior(prior):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((40, 120), density=0.1, rng=rng, format="csr")
+    X = X[:, X.count_nonzero(axis=0) > 0]
+    y = X @ rng.normal(size=X.shape[1]) + rng.normal(size=40)
+    options = {"prior": prior, "draws": 4000, "check": False, "progress": False}
+    found, expected = (
+        br.fit(X, y, kernel="collapsed", seed=SEED, **options),
+        br.fit(X.toarray(), y, seed=SEED + 1, **options),
+    )
+    require_same_distribution(draws(expected), draws(found))

@@ -44,7 +44,7 @@ def under_hyperpriors(fit: Fit, hyperpriors: Any) -> dict[str, Fit]:
             "such as [br.Gamma(1, 1), 2.0]."
         )
     priors = [regression.only_block.prior.with_values(**{name: each}) for each in hyperpriors]
-    settings = replace(Settings.like(fit.sampling, fit.sampling.seed), thin=None)
+    settings = replace(Settings.like(fit.sampling), thin=None)
     fits = {f"{_described(fit, name)} (this fit)": fit}
     for other in map(regression.with_prior, priors):
         refit = Fit(other, *sample(other, settings))

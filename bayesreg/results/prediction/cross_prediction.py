@@ -12,7 +12,7 @@ from bayesreg.results.posterior import Posterior, checked_prob
 from bayesreg.results.prediction import response_scale
 from bayesreg.results.prediction.new_rows import Predictions
 from bayesreg.results.scores.refits import map_refits
-from bayesreg.sampling import Sampling
+from bayesreg.sampling import Sampling, Settings
 from bayesreg.validation.folds import Folds, purpose
 
 
@@ -28,7 +28,7 @@ def cross_predict(
             np.ones(len(held_out.y)) if held_out.weights is None else held_out.weights,
         )
 
-    parts, unconverged = map_refits(of_fold, posterior, sampling, folds, progress=progress)
+    parts, unconverged = map_refits(of_fold, posterior, Settings.like(sampling), folds, progress=progress)
     predictions, *observed = zip(*parts, strict=True)
     joined, (y, weights) = Predictions.joined(predictions), map(np.concatenate, observed)
     found, data = joined.table(), posterior.design.dataset

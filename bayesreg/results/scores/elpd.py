@@ -17,7 +17,7 @@ from bayesreg.results.prediction.predictive import alike
 from bayesreg.results.scores.psis import leave_one_out
 from bayesreg.results.scores.refits import map_refits
 from bayesreg.results.summary.table import mean_effective_size
-from bayesreg.sampling import Sampling
+from bayesreg.sampling import Sampling, Settings
 from bayesreg.sampling.mixing import within_tables
 from bayesreg.validation.folds import Folds, Units, purpose
 
@@ -88,7 +88,7 @@ def kfold(posterior: Posterior, sampling: Sampling, folds: Folds) -> KFoldScore:
     def density(fitted: Posterior, rows: Any) -> Floats:
         return fitted.likelihood.log_predictive_density(rows, data.repeats is not None)
 
-    parts, unconverged = map_refits(density, posterior, sampling, folds)
+    parts, unconverged = map_refits(density, posterior, Settings.like(sampling), folds)
     elpd = folds.by_row(np.concatenate(parts))
     effective = np.where(folds.units.counts > 0, posterior.likelihood.in_sample_density(folds) - elpd, 0.0)
     totals = _totals(posterior, elpd, effective, folds.units)

@@ -15,7 +15,7 @@ from bayesreg.errors import BayesregError, ConvergenceWarning, warn
 from bayesreg.results.diagnostics.verdict import diagnose
 from bayesreg.results.fitting import run, undecided
 from bayesreg.results.posterior import Posterior
-from bayesreg.sampling import Sampling, Settings
+from bayesreg.sampling import Settings
 from bayesreg.validation.folds import Folds
 from bayesreg.validation.splits import Split, in_folds
 
@@ -23,7 +23,7 @@ from bayesreg.validation.splits import Split, in_folds
 def map_refits[T](
     task: Callable[[Posterior, Any], T],
     posterior: Posterior,
-    sampling: Sampling,
+    settings: Settings,
     folds: Folds,
     *,
     check: bool = True,
@@ -34,13 +34,13 @@ def map_refits[T](
     Each fold learns its own scaling, imputed values, default prior and any rule's strength.
     """
     count = len(folds.splits)
-    seeds = generator(sampling.seed).integers(2**31, size=count).tolist()
+    seeds = generator(settings.seed).integers(2**31, size=count).tolist()
     results, unconverged = [], []
     with progress_bar(progress, total=count, desc="Refitting", unit="fold") as bar:
         for fold, (split, seed) in enumerate(zip(folds.splits, seeds, strict=True)):
             with in_folds(f"Without fold {fold + 1} of {count}, the model cannot be fitted: "):
                 found, held_out, fault = posterior.likelihood.refit(
-                    split, Settings.like(sampling, seed), check
+                    split, replace(settings, seed=seed), check
                 )
             results.append(task(found, held_out))
             unconverged += [fault] * bool(fault)

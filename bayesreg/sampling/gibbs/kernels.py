@@ -9,7 +9,7 @@ from bayesreg.sampling.gibbs.gaussian.truncated import Truncated
 from bayesreg.sampling.gibbs.gaussian.weighted_coordinate import WeightedCoordinate
 from bayesreg.sampling.gibbs.general.hamiltonian import Hamiltonian, Newton, Stretched
 from bayesreg.sampling.gibbs.kernel import Kernel
-from bayesreg.sampling.gibbs.nonzeros.kernels import ConjugateGradients, NonzeroCoordinate
+from bayesreg.sampling.gibbs.nonzeros.kernels import ConjugateGradients, NonzeroCollapsed, NonzeroCoordinate
 from bayesreg.sampling.gibbs.selection.sparse import Sparse
 from bayesreg.sampling.gibbs.selection.sparse_rates import SparseRates
 from bayesreg.sampling.gibbs.selection.spike_and_slab import CollapsedSpikes, CoordinateSpikes
@@ -37,4 +37,5 @@ KERNELS: list[type[Kernel]] = [
     Stretched,
     NonzeroCoordinate,
     ConjugateGradients,
+    NonzeroCollapsed,
 ]

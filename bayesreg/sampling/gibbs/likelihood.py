@@ -16,6 +16,7 @@ from bayesreg.priors.log_density import evaluate, from_row
 from bayesreg.sampling.gibbs.effects.draws import ClusterSums, add_effects, draw_effects
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, copy, dot, scale
 from bayesreg.sampling.gibbs.linalg.columns import Stored, add_column, add_columns, stored
+from bayesreg.sampling.gibbs.linalg.markers import Markers
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.scales.slice import log_hyperprior, slice_step, take_step
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
@@ -42,11 +43,11 @@ class Likelihood(NamedTuple):
     widths: Floats  # of the slice for each of `State.nuisances`
 
     @classmethod
-    def of(cls, regression: Regression, rows: KernelRows) -> Likelihood:
+    def of(cls, regression: Regression, rows: KernelRows, markers: Markers | None = None) -> Likelihood:
         family, n = regression.family, len(rows.y)
         known = np.zeros(n) if rows.offset is None else np.array(rows.offset)
         return cls(
-            columns=stored(rows.columns),
+            columns=markers or stored(rows.columns),
             y=np.array(rows.y),
             weights=np.array(rows.weights),
             rows=address_of(family.rows, ROWS),

@@ -38,6 +38,11 @@ class Survey:
         """That is not negligible."""
         return self.mixture is None or len(self.mixture.kept) == 1
 
+    @property
+    def was_needless(self) -> bool:
+        """Whether every start led to where the first did."""
+        return self.mixture is None and self.unexplored is None
+
     def start(self, rng: np.random.Generator, chain: int = 0) -> Position | None:
         """Chains that cannot jump start in different basins, where R-hat can see whether they meet."""
         draws, mixture = self.draws, self.mixture
@@ -58,7 +63,7 @@ class Survey:
 
 
 def survey(regression: Regression, settings: Settings) -> Survey:
-    starts = find_starts(regression)
+    starts = find_starts(regression) if settings.seeks_modes else [NormalApproximation.of(regression)]
     if len(starts) == 1:
         return Survey(starts[0])
     with ChainPool(1, progress=settings.progress, title="Exploring modes") as pool:

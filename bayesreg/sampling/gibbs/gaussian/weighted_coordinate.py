@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._numba.compiled import compiled
+from bayesreg._numba.compiled import compiled, outlined, widen_vectors
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats
 from bayesreg.model import Regression
@@ -33,6 +33,8 @@ from bayesreg.sampling.gibbs.likelihood import (
     stretch_predictor,
 )
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, copy
+from bayesreg.sampling.gibbs.linalg.columns import add_column, column_of
+from bayesreg.sampling.gibbs.linalg.markers import Markers, markers_of
 from bayesreg.sampling.gibbs.reflection import RareColumns, reflect_rare_columns
 from bayesreg.sampling.gibbs.scales.conditional import move_noise, stretch_signal
 from bayesreg.sampling.gibbs.scales.directions import Move
@@ -74,29 +76,40 @@ def _draw_one(
     return step
 
 
-@compiled
+@outlined
 def _draw_coefficients(rng: np.random.Generator, state: State, work: WeightedResiduals) -> None:
     """In pairs. One loop takes the last pair's steps from the residual, and forms the next pair's sums."""
     columns, weights, residual, sigma = work.likelihood.columns, work.weights, work.residual, sigma_of(state)
-    last0 = last1 = columns[0]
-    step0 = step1 = 0.0
-    for j in range(0, len(columns), 2):
-        next0, next1 = columns[j], columns[min(j + 1, len(columns) - 1)]
+    count, last0 = len(state.flat) + len(state.b), column_of(columns, 0)[0]
+    widen_vectors(last0)
+    last1, by0, by1, constant = last0, 0.0, 0.0, 0.0
+    for j in range(0, count, 2):
+        (next0, scale0, shift0), (next1, scale1, shift1) = (
+            column_of(columns, j),
+            column_of(columns, min(j + 1, count - 1)),
+        )
         gradient0 = gradient1 = curvature0 = curvature1 = overlap = 0.0
         for i in range(len(residual)):
-            residual[i] = left = residual[i] - step0 * last0[i] - step1 * last1[i]
-            weighted0, weighted1 = weights[i] * next0[i], weights[i] * next1[i]
+            residual[i] = left = residual[i] + constant - by0 * last0[i] - by1 * last1[i]
+            entry0, entry1 = scale0 * next0[i] - shift0, scale1 * next1[i] - shift1
+            weighted0, weighted1 = weights[i] * entry0, weights[i] * entry1
             gradient0 += weighted0 * left
             gradient1 += weighted1 * left
-            curvature0 += weighted0 * next0[i]
-            curvature1 += weighted1 * next1[i]
-            overlap += weighted0 * next1[i]
+            curvature0 += weighted0 * entry0
+            curvature1 += weighted1 * entry1
+            overlap += weighted0 * entry1
         step0, step1 = _draw_one(rng, state, j, gradient0, curvature0, sigma), 0.0
-        if j + 1 < len(columns):
+        if j + 1 < count:
             step1 = _draw_one(rng, state, j + 1, gradient1 - overlap * step0, curvature1, sigma)
-        last0, last1 = next0, next1
-    add_multiple(residual, -step0, last0)
-    add_multiple(residual, -step1, last1)
+        last0, last1, by0, by1, constant = (
+            next0,
+            next1,
+            step0 * scale0,
+            step1 * scale1,
+            step0 * shift0 + step1 * shift1,
+        )
+    for i in range(len(residual)):
+        residual[i] += constant - by0 * last0[i] - by1 * last1[i]
 
 
 @compiled
@@ -107,7 +120,7 @@ def _move_given_weights(
     copy(signal, linear)
     add_multiple(signal, -1.0, work.likelihood.offset)
     for k in range(len(state.flat)):
-        add_multiple(signal, -state.flat[k], work.likelihood.columns[k])
+        add_column(work.likelihood.columns, k, 0.0, -state.flat[k], signal)
     rss = cross = square = 0.0
     for i in range(len(signal)):
         rss += work.weights[i] * residual[i] * residual[i]
@@ -164,7 +177,7 @@ class WeightedCoordinate(Kernel):
     def workspace(self) -> WeightedResiduals:
         n = len(self.regression.kernel_rows.y)
         return WeightedResiduals(
-            likelihood=Likelihood.of(self.regression, self.regression.kernel_rows),
+            likelihood=Likelihood.of(self.regression, self.regression.kernel_rows, self._markers),
             rare=RareColumns.of(self.regression),
             null_directions=self._null_directions,
             cluster_columns=self._cluster_columns,
@@ -177,6 +190,11 @@ class WeightedCoordinate(Kernel):
 
     def resume(self, workspace: WeightedResiduals, state: State) -> None:
         workspace.age[:] = _SWEEPS_PER_REFRESH
+
+    @cached_property
+    def _markers(self) -> Markers | None:
+        is_whole = self.regression.kernel_rows.columns is self.regression.columns
+        return markers_of(self.regression) if is_whole else None
 
     @cached_property
     def _null_directions(self) -> Floats:

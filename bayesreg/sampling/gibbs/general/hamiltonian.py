@@ -36,6 +36,7 @@ from bayesreg.sampling.gibbs.likelihood import (
     stretch_signal,
 )
 from bayesreg.sampling.gibbs.linalg.columns import ENTRY_COST
+from bayesreg.sampling.gibbs.linalg.markers import Markers, markers_of
 from bayesreg.sampling.gibbs.reflection import RareColumns, reflect_rare_columns
 from bayesreg.sampling.gibbs.scales.directions import Move, first_widths
 from bayesreg.sampling.gibbs.selection.pareto_moves import ParetoMoves
@@ -105,7 +106,7 @@ class Newton(Kernel):
         return None
 
     def workspace(self) -> Dynamics:
-        regression, data = self.regression, Likelihood.of(self.regression, self._rows)
+        regression, data = self.regression, Likelihood.of(self.regression, self._rows, self._markers)
         moves_intercept = regression.design.intercept and not regression.is_least_squares
         importance = moves_intercept * self._weights / self._weights.sum()
         gaps, log_spread = (
@@ -188,6 +189,10 @@ class Newton(Kernel):
     def _rows(self) -> KernelRows:
         return self.regression.reduced_rows if self.regression.is_least_squares else self.regression.all_rows
 
+    @cached_property
+    def _markers(self) -> Markers | None:
+        return None if self.regression.is_least_squares else markers_of(self.regression)
+
     @property
     def _stretched_squares(self) -> Floats:
         return np.zeros(0)
@@ -220,7 +225,9 @@ class Newton(Kernel):
     def _curvature(self) -> Curvature:
         added = self.approximation.sigma**2 * self.approximation.wall_precisions(self.regression)
         added = np.pad(added, (len(self._rows.columns) - self.count, 0))
-        return Curvature.of(self._rows, self._weights, self._absorbed, added, is_dense=self.is_dense)
+        return Curvature.of(
+            self._rows, self._weights, self._absorbed, added, self._markers, is_dense=self.is_dense
+        )
 
     @cached_property
     def _length_and_angle(self) -> tuple[float, float]:

@@ -45,6 +45,7 @@ from bayesreg.sampling.gibbs.linalg.blas import (
     solve_lower,
 )
 from bayesreg.sampling.gibbs.linalg.columns import Nonzeros, add_columns, stored
+from bayesreg.sampling.gibbs.linalg.markers import Markers
 from bayesreg.sampling.gibbs.linalg.single import Singles, UnitColumns, add_roughly, multiply_roughly
 from bayesreg.sampling.gibbs.state import State, sigma_of
 
@@ -61,7 +62,7 @@ class Curvature(NamedTuple):
     means: Floats  # of the columns, in each cluster
     totals: Floats  # each cluster's weight
     columns: (
-        UnitColumns | Nonzeros
+        UnitColumns | Nonzeros | Markers
     )  # for gradients. Any that depends on the point alone leaves the posterior exact.
 
     @classmethod
@@ -71,6 +72,7 @@ class Curvature(NamedTuple):
         weights: Floats,
         absorbed: Callable[[Floats], Floats],
         added: Floats,
+        markers: Markers | None,
         *,
         is_dense: bool,
     ) -> Curvature:
@@ -93,7 +95,9 @@ class Curvature(NamedTuple):
             own = columns - carried
             matrix = products(np.sqrt(weights) * own) - products(absorbed(own))
             within.append(matrix + np.diag(added) if is_dense else matrix.clip(0) + added)
-        return cls(np.array(within), np.ascontiguousarray(means), totals, UnitColumns.of(columns.T))
+        return cls(
+            np.array(within), np.ascontiguousarray(means), totals, markers or UnitColumns.of(columns.T)
+        )
 
 
 class Trajectory(NamedTuple):

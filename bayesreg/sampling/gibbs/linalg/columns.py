@@ -13,7 +13,7 @@ from bayesreg.sampling.gibbs.linalg.blas import combine_rows
 
 ENTRY_COST = 1.0  # nanoseconds to read a non-zero
 
-type Stored = Any  # an array, or `Nonzeros`
+type Stored = Any  # an array, `Nonzeros` or `Markers`
 
 
 class Nonzeros(NamedTuple):
@@ -49,17 +49,23 @@ def add_nonzeros(columns: Nonzeros, j: int, multiple: float, out: Floats) -> Non
 
 
 @dispatched
+def column_of(columns: Floats, j: int) -> tuple[Floats, float, float]:
+    """Of columns that are not sparse. It is the values times the scale, less the shift."""
+    return columns[j], 1.0, 0.0
+
+
+@dispatched
 def add_column(columns: Floats, j: int, pivot: float, multiple: float, out: Floats) -> None:
     """out += multiple·(column j − pivot)."""
-    column = columns[j]
+    values, scale, shift = column_of(columns, j)
     for i in range(len(out)):
-        out[i] += multiple * (column[i] - pivot)
+        out[i] += multiple * (scale * values[i] - (shift + pivot))
 
 
 @add_column.register(Nonzeros)
 def _add_sparse_column(columns: Nonzeros, j: int, pivot: float, multiple: float, out: Floats) -> None:
     add_nonzeros(columns, j, multiple, out)
-    _add_constant(-multiple * (columns.shifts[j] + pivot), out)
+    add_constant(-multiple * (columns.shifts[j] + pivot), out)
 
 
 @dispatched
@@ -74,11 +80,11 @@ def _add_sparse_columns(columns: Nonzeros, first: int, multiples: Floats, out: F
     for j in range(len(multiples)):
         add_nonzeros(columns, first + j, multiples[j], out)
         shift += multiples[j] * columns.shifts[first + j]
-    _add_constant(-shift, out)
+    add_constant(-shift, out)
 
 
 @compiled
-def _add_constant(constant: float, out: Floats) -> None:
+def add_constant(constant: float, out: Floats) -> None:
     for i in range(len(out) if constant else 0):
         out[i] += constant
 
@@ -88,9 +94,9 @@ def along_column(
     columns: Floats, j: int, pivot: float, slopes: Floats, curvatures: Floats
 ) -> tuple[float, float]:
     """The slope and the curvature along column j − pivot, from the rows'."""
-    column, slope, curvature = columns[j], 0.0, 0.0
-    for i in range(len(column)):
-        centered = column[i] - pivot
+    (values, scale, shift), slope, curvature = column_of(columns, j), 0.0, 0.0
+    for i in range(len(slopes)):
+        centered = scale * values[i] - (shift + pivot)
         slope += centered * slopes[i]
         curvature += centered * centered * curvatures[i]
     return slope, curvature

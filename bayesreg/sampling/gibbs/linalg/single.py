@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesreg._numba.compiled import compiled, dispatched
+from bayesreg._numba.compiled import compiled, dispatched, widen_vectors
 from bayesreg._util.types import Floats
 from bayesreg.design.least_squares import column_norms, panels
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
@@ -36,9 +36,11 @@ class UnitColumns(NamedTuple):
         return cls(units, np.pad(lengths, (0, len(units) - count)), overlaps)
 
 
-@compiled
-def multiply_group(units: Singles, vectors: Singles, out: Floats) -> None:
+@dispatched
+def multiply_group(columns: UnitColumns, vectors: Singles, out: Floats) -> None:
     """out[i, j] ← units[j]·vectors[i], for a group of vectors. Two rows at a time share each load."""
+    units = columns.units
+    widen_vectors(units)
     first, second, third, fourth = vectors[0], vectors[1], vectors[2], vectors[3]
     for j in range(0, len(units), 2):
         even, odd = units[j], units[j + 1]
@@ -56,7 +58,7 @@ def multiply_group(units: Singles, vectors: Singles, out: Floats) -> None:
         out[0, j + 1], out[1, j + 1], out[2, j + 1], out[3, j + 1] = odd0, odd1, odd2, odd3
 
 
-@compiled
+@dispatched
 def combine_exactly(columns: UnitColumns, weights: Floats, out: Floats) -> None:
     """out ← the matrix times `weights`, summed in double precision."""
     for k in range(len(out)):
@@ -71,6 +73,7 @@ def combine_exactly(columns: UnitColumns, weights: Floats, out: Floats) -> None:
 def add_roughly(columns: UnitColumns, weights: Floats, sums: Singles, out: Floats) -> None:
     """out += the matrix times `weights`, which is formed in `sums` in single precision."""
     units, largest = columns.units, 0.0
+    widen_vectors(units)
     for j in range(len(weights)):
         largest = max(largest, abs(weights[j]) * columns.lengths[j])
     for k in range(len(sums)):
@@ -94,6 +97,7 @@ def _share(columns: UnitColumns, weights: Floats, j: int, whole: float) -> Any:
 def multiply_roughly(columns: UnitColumns, vector: Singles, out: Floats) -> None:
     """out ← the product of each column with the vector, in single precision."""
     units = columns.units
+    widen_vectors(units)
     for j in range(0, len(out), GROUP):
         unit0, unit1, unit2, unit3 = units[j], units[j + 1], units[j + 2], units[j + 3]
         product0 = product1 = product2 = product3 = np.float32(0.0)

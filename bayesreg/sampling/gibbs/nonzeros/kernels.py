@@ -32,17 +32,17 @@ from bayesreg.sampling.gibbs.nonzeros.coefficients import (
     swapped_pairs,
 )
 from bayesreg.sampling.gibbs.nonzeros.joint import Joint, draw_jointly
+from bayesreg.sampling.gibbs.nonzeros.marginal import Marginal, draw_marginally
 from bayesreg.sampling.gibbs.nonzeros.problem import Problem, clear, draw_flat, project, weigh
 from bayesreg.sampling.gibbs.nonzeros.spreads import Spreads, move_rates, stretch_weak
 from bayesreg.sampling.gibbs.reflection import RareColumns, reflect_rare_columns
 from bayesreg.sampling.gibbs.scales.conditional import move_noise
-from bayesreg.sampling.gibbs.scales.directions import Move
+from bayesreg.sampling.gibbs.scales.directions import Move, is_learned
 from bayesreg.sampling.gibbs.selection.pareto_moves import ParetoMoves
 from bayesreg.sampling.gibbs.state import State, Target
 from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
 
 _SWEEPS_PER_REFRESH = 16  # of the linear predictor
-_USUAL_STEPS = 15  # of conjugate gradients
 
 
 class Sweep(NamedTuple):
@@ -53,6 +53,7 @@ class Sweep(NamedTuple):
     problem: Problem
     coordinates: Coordinates
     joint: Joint
+    marginal: Marginal
     spreads: Spreads
     rates: ParetoMoves
     cluster_columns: ClusterColumns
@@ -84,6 +85,8 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Sweep, a
     _begin(rng, state, work)
     shift = dot(problem.given.shifts, state.b)
     move_rates(rng, target, state, problem, work.rates, work.coordinates.signs, adapt)
+    held, squares = held_effects(state, data.clusters, len(data.clusters.places))
+    is_drawn = draw_marginally(rng, target, state, problem, work.marginal, (held, squares), adapt)
     draw_jointly(rng, state, problem, work.joint, adapt)
     flip_groups(rng, target, state, problem, work.coordinates)
     swap_pairs(rng, state, problem, work.coordinates)
@@ -92,7 +95,6 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Sweep, a
     for k in range(len(target.blocks)):
         if state.widths[Move.SPREAD.value + k]:
             stretch_weak(rng, target, state, problem, work.spreads, k, adapt)
-    held, squares = held_effects(state, data.clusters, len(data.clusters.places))
     move_noise(rng, target, state, dot(residual.values, residual.values) + squares, target.dof + held, adapt)
     draw_flat(rng, state, problem)
     if len(state.flat):  # the steps left the shifts out, which are 0 if the first is no intercept
@@ -102,7 +104,7 @@ def _step(rng: np.random.Generator, target: Target, state: State, work: Sweep, a
     move_effects(rng, target, state, data, work.weights, work.working_y, 0, adapt)
     stretch_predictor(rng, target, state, data, adapt)
     reflect_rare_columns(rng, target, state, data, work.rare)
-    return True
+    return is_drawn
 
 
 @compiled
@@ -112,9 +114,10 @@ def _sweeps(run: Run) -> None:
 
 class NonzeroCoordinate(Kernel):
     name = "coordinate"
-    moves = (Move.NOISE, Move.PREDICTOR, Move.SPREAD)
+    moves: ClassVar[tuple[Move, ...]] = (Move.NOISE, Move.PREDICTOR, Move.SPREAD)
     sweeps = staticmethod(_sweeps)
     is_joint: ClassVar[bool] = False
+    solver_passes: ClassVar[int] = 0  # over the non-zeros, in a typical sweep
 
     @classmethod
     def reads(cls, regression: Regression) -> bool:
@@ -140,6 +143,7 @@ class NonzeroCoordinate(Kernel):
             problem=Problem.of(regression),
             coordinates=Coordinates.of(regression, *self._pairs),
             joint=Joint.of(self.approximation.mean[moved], regression.signs[moved]),
+            marginal=Marginal.of(len(rows.y), self.count * (Move.MARGINAL_SPREAD in self.moves)),
             spreads=Spreads.of(regression, self.approximation),
             rates=rate_moves(regression, np.zeros(self.count)),
             cluster_columns=self._cluster_columns,
@@ -163,7 +167,7 @@ class NonzeroCoordinate(Kernel):
     @property
     def cost(self) -> float:
         regression = self.regression
-        passes = 3 + 3 * (regression.favors_sparsity) + 2 * _USUAL_STEPS * self.is_joint
+        passes = 3 + 3 * (regression.favors_sparsity) + self.solver_passes
         each_row = 4 + regression.flats * passes / 2 + 10 * len(regression.effect_blocks)
         if not regression.family.is_least_squares:
             passes, each_row = passes + 1 + regression.flats, each_row + 60
@@ -189,3 +193,20 @@ class NonzeroCoordinate(Kernel):
 class ConjugateGradients(NonzeroCoordinate):
     name = "block"
     is_joint = True
+    solver_passes = 30
+
+
+class NonzeroCollapsed(NonzeroCoordinate):
+    name = "collapsed"
+    moves = (Move.MARGINAL_SPREAD, Move.MARGINAL_BOTH, *NonzeroCoordinate.moves)
+    solver_passes = 60
+
+    @classmethod
+    def refusal(cls, regression: Regression) -> str | None:
+        if regression.has_point_mass or regression.signs.any() or not is_learned(regression).all():
+            return "a learned σ and learned strengths, with no signs and no point mass"
+        return super().refusal(regression)
+
+    @property
+    def is_promising(self) -> bool:
+        return 2 * self.count > self.regression.design.n

@@ -13,19 +13,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._numba.compiled import compiled
+from bayesreg._numba.compiled import compiled, outlined, widen_vectors
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.kernel import Kernel, needs_least_squares
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
 from bayesreg.sampling.gibbs.linalg.blas import scale
+from bayesreg.sampling.gibbs.linalg.markers import has_markers
 from bayesreg.sampling.gibbs.linalg.single import GROUP, Singles, UnitColumns, combine_exactly
 from bayesreg.sampling.gibbs.scales.conditional import move_noise, stretch_signal
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.scales.marginal import MARGINAL_MOVES
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
 from bayesreg.sampling.gibbs.sweep import Run, run_sweeps
+from bayesreg.sampling.gibbs.transport.rotated import (
+    RotatedMarkers,
+    from_rows,
+    row_multiple,
+    to_rows,
+    unit_product,
+)
 from bayesreg.sampling.gibbs.transport.surrogate import Surrogate, transport
 
 _RELAXATION = -0.5  # each draw leans to the far side of its conditional mean (Adler 1981)
@@ -78,17 +86,25 @@ def _finish_step(work: Residuals, j: int, product: float, inverse_sigma: float) 
     return work.steps[j] * (work.surrogate.columns.lengths[j] * inverse_sigma)
 
 
-@compiled
+@outlined
 def _finish_steps(work: Residuals, inverse_sigma: float) -> None:
     """One loop adds a group's steps to the fitted values, and takes the next group's products."""
-    units, overlaps = work.surrogate.columns.units, work.surrogate.columns.overlaps
-    residual, gained = work.residual, work.gained
+    columns = work.surrogate.columns
+    units, overlaps, (residual, gained) = (
+        columns.units,
+        columns.overlaps,
+        to_rows(columns, work.residual, work.gained),
+    )
+    widen_vectors(units)
     shift0 = shift1 = shift2 = shift3 = 0.0
     for start in range(0, len(units) + GROUP, GROUP):
         last, j = max(start - GROUP, 0), min(start, len(units) - GROUP)
         last0, last1, last2, last3 = units[last], units[last + 1], units[last + 2], units[last + 3]
         next0, next1, next2, next3 = units[j], units[j + 1], units[j + 2], units[j + 3]
-        by0, by1, by2, by3 = np.float32(shift0), np.float32(shift1), np.float32(shift2), np.float32(shift3)
+        by0 = np.float32(row_multiple(columns, last, shift0))
+        by1 = np.float32(row_multiple(columns, last + 1, shift1))
+        by2 = np.float32(row_multiple(columns, last + 2, shift2))
+        by3 = np.float32(row_multiple(columns, last + 3, shift3))
         product0 = product1 = product2 = product3 = np.float32(0.0)
         for k in range(len(residual)):
             total = gained[k] + (by0 * last0[k] + by1 * last1[k] + by2 * last2[k] + by3 * last3[k])
@@ -98,13 +114,20 @@ def _finish_steps(work: Residuals, inverse_sigma: float) -> None:
             product2 += next2[k] * left
             product3 += next3[k] * left
         if start < len(units):
-            shift0 = _finish_step(work, j, float(product0), inverse_sigma)
+            shift0 = _finish_step(work, j, unit_product(columns, j, float(product0)), inverse_sigma)
             taken = overlaps[j + 1, 0] * shift0
-            shift1 = _finish_step(work, j + 1, float(product1) - taken, inverse_sigma)
+            shift1 = _finish_step(
+                work, j + 1, unit_product(columns, j + 1, float(product1)) - taken, inverse_sigma
+            )
             taken = overlaps[j + 2, 0] * shift0 + overlaps[j + 2, 1] * shift1
-            shift2 = _finish_step(work, j + 2, float(product2) - taken, inverse_sigma)
+            shift2 = _finish_step(
+                work, j + 2, unit_product(columns, j + 2, float(product2)) - taken, inverse_sigma
+            )
             taken = overlaps[j + 3, 0] * shift0 + overlaps[j + 3, 1] * shift1 + overlaps[j + 3, 2] * shift2
-            shift3 = _finish_step(work, j + 3, float(product3) - taken, inverse_sigma)
+            shift3 = _finish_step(
+                work, j + 3, unit_product(columns, j + 3, float(product3)) - taken, inverse_sigma
+            )
+    from_rows(columns, work.gained)
 
 
 @compiled
@@ -164,8 +187,9 @@ class Transport(Kernel):
 
     def workspace(self) -> Residuals:
         residual, gained = aligned_zeros(2, self.approximation.reduced.rank, np.float32)
+        columns = self._columns.for_a_chain() if isinstance(self._columns, RotatedMarkers) else self._columns
         return Residuals(
-            surrogate=Surrogate.of(self.approximation, self._columns),
+            surrogate=Surrogate.of(self.approximation, columns),
             residual=residual,
             gained=gained,
             steps=np.zeros_like(self._columns.lengths),
@@ -177,8 +201,17 @@ class Transport(Kernel):
         workspace.age[:] = _SWEEPS_PER_REFRESH
 
     @cached_property
-    def _columns(self) -> UnitColumns:
-        return UnitColumns.of(self.approximation.spectrum.rotated)
+    def _columns(self) -> UnitColumns | RotatedMarkers:
+        design, spectrum = self.regression.design, self.approximation.spectrum
+        return (
+            RotatedMarkers.of(design, spectrum) if self._reads_markers else UnitColumns.of(spectrum.rotated)
+        )
+
+    @property
+    def _reads_markers(self) -> bool:
+        """U' is read three times in a sweep, so it must be much the smaller."""
+        design = self.regression.design
+        return has_markers(design) and design.dataset.weights is None and self.count > 2 * design.n
 
     @property
     def workspace_size(self) -> float:
@@ -187,7 +220,7 @@ class Transport(Kernel):
     @property
     def cost(self) -> float:
         rank = self.approximation.reduced.rank
-        return 8000 + 60 * rank + self.count * (45 + 0.25 * rank)
+        return 8000 + 60 * rank + self.count * (45 + (0.12 if self._reads_markers else 0.25) * rank)
 
     @property
     def condition(self) -> float:

@@ -29,14 +29,18 @@ from bayesreg.sampling.gibbs.linalg.blas import copy
 from bayesreg.sampling.gibbs.linalg.single import GROUP, Singles, UnitColumns, multiply_group
 from bayesreg.sampling.gibbs.scales.marginal import Marginal, move_marginally
 from bayesreg.sampling.gibbs.state import SIGMA, STRENGTH, State, Target, log_spread, span_of
+from bayesreg.sampling.gibbs.transport.rotated import RotatedMarkers
 
-_ROUNDS = 2  # of the marginal moves, from one point to the next
+_ROUNDS = (
+    2  # of the marginal moves, from one point to the next. It doubles if they cost little beside a pass.
+)
+_MANY_COLUMNS = 5000
 
 
 class Surrogate(NamedTuple):
     """The Normal model in its singular basis. The arrays from `logs` on have a row for each point."""
 
-    columns: UnitColumns  # of U'Z
+    columns: UnitColumns | RotatedMarkers  # of U'Z
     singular: Floats  # d
     marginal: Marginal  # d² and U'y
     unit_sd: Floats
@@ -50,7 +54,7 @@ class Surrogate(NamedTuple):
     moved: Floats  # b, over the factor by which the spreads grow
 
     @classmethod
-    def of(cls, approximation: NormalApproximation, columns: UnitColumns) -> Surrogate:
+    def of(cls, approximation: NormalApproximation, columns: UnitColumns | RotatedMarkers) -> Surrogate:
         singular, response = np.array(approximation.spectrum.singular), approximation.spectrum.response
         rank, points = len(singular), GROUP + 1
         return cls(
@@ -83,7 +87,7 @@ def _lay_points(
         source = point + 1 if backwards else point - 1
         copy(state.logs, logs[source])
         log_ratio = log_ratios[source]
-        for _ in range(_ROUNDS):
+        for _ in range(_ROUNDS * (1 + (len(state.b) > _MANY_COLUMNS))):
             log_ratio = move_marginally(rng, target, state, surrogate.marginal, log_ratio, adapt, backwards)
         log_ratios[point] = log_ratio
         copy(logs[point], state.logs)
@@ -160,7 +164,7 @@ def transport(
     _lay_points(rng, target, state, surrogate, here, adapt)
     for row in range(GROUP):
         _find_changes(surrogate, here, row + (row >= here), row)
-    multiply_group(surrogate.columns.units, surrogate.scaled_changes, surrogate.products)
+    multiply_group(surrogate.columns, surrogate.scaled_changes, surrogate.products)
     highest = weights[here] = 0.0
     for row in range(GROUP):
         log_weight = weights[row + (row >= here)] = _log_weight(target, state, surrogate, row)
