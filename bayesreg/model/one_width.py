@@ -20,7 +20,9 @@ from scipy.special import betaln, log_ndtr
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem
+from bayesreg.model.evidence import NormalEvidence
 
+DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 LARGEST_SHIFT = 1.0  # in posterior sds
 ALLOWANCE = 1.4  # in log odds for each wide column, for the sets that are about as good
 
@@ -75,25 +77,43 @@ def few_wide(
     )
 
 
-def few_wide_alone(estimates: Floats, errors: Floats, dof: int) -> FewWide:
-    """For sparse columns, from each coefficient's estimate and error. It takes those to be independent.
-
-    That is too rough to go by a hint. The `shifts` are from zero.
-    """
-    z, most = np.abs(estimates) / errors, min(_MOST_WIDE, len(errors) // 2)
-    order, widths = np.argsort(-z), _widths(estimates, errors)
-    normal = -np.log(errors**2 + widths**2) / 2 - estimates**2 / (errors**2 + widths**2) / 2
-    counts = np.unique(np.geomspace(1, max(most, len(errors) // 10), _MOST_WIDE).astype(int))
-    odds = np.array(
-        [
-            [_two_widths(logs, order[:k]) for k in counts]
-            for logs in (normal, _laplace_logs(estimates, errors))
-        ]
-    )
+def few_wide_alone(
+    reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None, span: slice
+) -> FewWide:
+    """As `few_wide`, among some sparse columns. It takes their estimates to be independent, so it gives no hints."""
+    estimates, errors, means, sds = (each[span] for each in _debiased_ridge(reduced, unit_sd, dof, sigma))
+    order, variances = np.argsort(-np.abs(estimates) / errors), errors**2 + _widths(estimates, errors) ** 2
+    kinds = (-(np.log(variances) + estimates**2 / variances) / 2, _laplace_logs(estimates, errors))
+    most = max(min(_MOST_WIDE, len(order) // 2), len(order) // 10)
+    counts = np.unique(np.geomspace(1, most, _MOST_WIDE).astype(int))
+    odds = np.array([[_two_widths(logs, order[:count]) for count in counts] for logs in kinds])
     best = int(np.argmax(odds.min(axis=0)))
     log_factor, places = float(odds[:, best].min()), order[: counts[best]]
-    is_slight = len(errors) > dof and odds[0, best] < _LEAST_GAIN * dof - _DOUBT
-    return FewWide(log_factor, log_factor > 0, is_slight, places, estimates[places], z[places])
+    return FewWide(
+        log_bayes_factor=log_factor,
+        is_hinted=log_factor > DECISIVE,
+        is_slight=len(unit_sd) > dof and odds[0, best] < _LEAST_GAIN * dof - _DOUBT,
+        places=places,
+        estimates=(estimates * unit_sd[span])[places],
+        shifts=(np.abs(estimates - means) / sds)[places],
+    )
+
+
+def _debiased_ridge(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None) -> Floats:
+    """Over `unit_sd`: each estimate and its error, and its mean and sd under the likeliest Normal prior.
+
+    The estimate is that mean plus a Newton step, whose curvature is what the others leave of a column's own.
+    """
+    spectrum, squares = reduced.spectrum(unit_sd), (reduced.lengths * unit_sd) ** 2
+    evidence, log_ratios = NormalEvidence(spectrum, dof), np.log(_ODDS * dof / squares.sum()) / 2
+    log_sigmas = np.full(len(_ODDS), math.log(sigma)) if sigma else evidence.best_log_sigma(log_ratios)
+    best = np.argmax(evidence.log_density(log_sigmas, log_ratios) + np.log(_ODDS / (1 + _ODDS) ** 2))
+    ratio, noise = math.exp(log_ratios[best]), math.exp(log_sigmas[best])
+    means = spectrum.combine(spectrum.response / (spectrum.singular + ratio**-2 / spectrum.singular))
+    determined = spectrum.determined(ratio)
+    curvatures = squares * max(1 - determined.sum() / dof, 0.01)
+    sds = noise * ratio * np.sqrt(np.maximum(1 - determined, 1e-12))
+    return np.array([means * (1 + ratio**-2 / curvatures), noise / np.sqrt(curvatures), means, sds])
 
 
 class _Fit(NamedTuple):

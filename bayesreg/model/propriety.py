@@ -70,9 +70,11 @@ def exact_fit_obstacle(regression: Regression) -> str | None:
                 "(--prior park-casella) or ConjugateNormal() (--prior conjugate-normal)."
             )
     elif nothing_left or not (light_tailed and fixed and not unscaled):
+        is_wide = len(design.penalized) >= design.dof
+        repeats = " With this many columns, one repeated row is enough: keep only the first." * is_wide
         return (
             f"The predictors fit {design.encoder.response!r} exactly, so the posterior of sigma is "
-            "improper. If the response has leaked into a predictor, leave that out. "
+            f"improper.{repeats} If the response has leaked into a predictor, leave that out. "
             f"If there is no noise, {_PROPER_NOISE}."
         )
     return None

@@ -11,15 +11,11 @@ from scipy import linalg
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
 from bayesreg.design.least_squares import ReducedProblem
-from bayesreg.design.sparse_columns import weighted_squares
-from bayesreg.model.one_width import ALLOWANCE, LARGEST_SHIFT, FewWide, few_wide, few_wide_alone
+from bayesreg.model.one_width import ALLOWANCE, DECISIVE, LARGEST_SHIFT, FewWide, few_wide, few_wide_alone
 from bayesreg.results.checks.check import Check, Fitted
-
-DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 
 _NAME = "prior against the data"
 _FEWEST_COLUMNS = 4
-_DRAWS = 20  # whose fitted values show how many coefficients the data determine
 _ALLOWANCE_OF_CLASSES = 1.7  # since a least squares makes less of them than their likelihood does
 
 
@@ -49,35 +45,20 @@ def prior_width(fitted: Fitted) -> Check | None:
 
 
 def wide_effects(fitted: Fitted) -> FewWide | None:
-    """Among the last block."""
-    regression, design = fitted.regression, fitted.regression.design
-    block = regression.blocks[-1]
-    prior, others = block.prior, block.span.start
-    is_sparse = prior.has_point_mass or prior.has_local_scales or math.isfinite(prior.tail_index)
-    if is_sparse or not (prior.is_scaled and block.groups.are_single):
-        return None
-    if len(block.columns) < _FEWEST_COLUMNS or others > design.dof / 2:
-        return None
-    found = _among_nonzeros(fitted) if design.is_sparse else _by_least_squares(fitted)
-    found = found and found._replace(places=found.places + others)
-    if (
-        found is None
-        or not found.is_hinted
-        or (regression.family.response.is_bounded and not design.is_sparse)
-    ):
-        return found
-    draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])
-    return found._replace(shifts=np.abs(found.estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1)))
-
-
-def _by_least_squares(fitted: Fitted) -> FewWide | None:
-    """On one that stands for the likelihood.
+    """Among the last block, on a least squares that stands for the likelihood.
 
     Classes that the fit all but separates have next to no weight there. So theirs is taken at the overall
     rate, with a learned σ, and is not on the scale of the draws.
     """
     regression, design = fitted.regression, fitted.regression.design
-    span, is_bounded = regression.blocks[-1].span, regression.family.response.is_bounded
+    block = regression.blocks[-1]
+    prior, others = block.prior, block.span.start
+    has_many_widths = prior.has_point_mass or prior.has_local_scales or math.isfinite(prior.tail_index)
+    if has_many_widths or not (prior.is_scaled and block.groups.are_single):
+        return None
+    if len(block.columns) < _FEWEST_COLUMNS or others > design.dof / 2:
+        return None
+    is_bounded = regression.family.response.is_bounded
     is_plain = is_bounded and regression.offset is None and not regression.has_clusters
     if is_plain or regression.is_least_squares or regression.is_wide_with_clusters:
         reduced = design.reduced
@@ -85,39 +66,21 @@ def _by_least_squares(fitted: Fitted) -> FewWide | None:
         reduced = regression.linearized(
             regression.null_linear() if is_bounded else fitted.linear, fitted.sigma
         )
-    reduced, taken = _beside(reduced, span.start)
+    reduced, taken = (reduced, 0) if design.is_sparse else _beside(reduced, others)
     if not reduced.y.any():
         return None
     sigma = None if is_bounded or regression.family.has_sigma else 1.0
     allowance = _ALLOWANCE_OF_CLASSES if is_bounded else ALLOWANCE
-    return few_wide(reduced, regression.unit_sd[span], design.dof - taken, sigma, allowance)
-
-
-def _among_nonzeros(fitted: Fitted) -> FewWide | None:
-    """Each estimate is the posterior mean plus a Newton step, as in the debiased lasso.
-
-    The step's curvature is the share of the column's own that the other coefficients leave, on average.
-    """
-    regression, posterior, span = fitted.regression, fitted.posterior, fitted.regression.blocks[-1].span
-    design, (weights, residuals) = regression.design, fitted.working
-    squares = weighted_squares(regression.penalized_columns, weights)
-    draws = np.linspace(0, posterior.count - 1, min(posterior.count, _DRAWS)).astype(int)
-    linear = posterior.linear(design.dataset.predictors, draws)
-    determined = weights @ linear.var(axis=1, ddof=1) / fitted.sigma**2
-    curvatures = (squares * max(1 - determined / design.n, 0.05))[span]
-    scores = (regression.penalized_columns @ (weights * residuals))[span]
-    means = {
-        name: posterior[name].mean(axis=0) for name in ("beta", "beta_scaled") if name in posterior.chains
-    }
-    b = design.penalized_draws(means, design.penalized[span])
-    unit, (estimates, errors) = (
-        regression.unit_sd[span],
-        (b + scores / curvatures, fitted.sigma / np.sqrt(curvatures)),
-    )
-    if not (np.isfinite(estimates).all() and estimates.any()):
-        return None
-    found = few_wide_alone(estimates / unit, errors / unit, design.dof)
-    return found._replace(estimates=estimates[found.places], is_hinted=found.log_bayes_factor > DECISIVE)
+    found: FewWide | None
+    if design.is_sparse:
+        found = few_wide_alone(reduced, regression.unit_sd, design.dof, sigma, block.span)
+    else:
+        found = few_wide(reduced, regression.unit_sd[block.span], design.dof - taken, sigma, allowance)
+    found = found and found._replace(places=found.places + others)
+    if found is None or is_bounded or not found.is_hinted:
+        return found
+    draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])
+    return found._replace(shifts=np.abs(found.estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1)))
 
 
 def _beside(reduced: ReducedProblem, count: int) -> tuple[ReducedProblem, int]:
