@@ -5,6 +5,7 @@ from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import bayesreg as br
 from tests.correctness.grid import COUNTS, FAMILIES, PRIORS, accelerators
@@ -46,6 +47,12 @@ def latent_weights():
     fit_clusters("block")
 
 
+def nonzeros():
+    X = sparse.csr_array(TALL * (TALL > 1))
+    for family in (br.Gaussian(), br.StudentT(), br.Poisson()):
+        fit(X, family, "auto")
+
+
 def general():
     for family in (*COUNTS.values(), *FAMILIES.values()):
         fit(TALL, family, "newton")
@@ -59,6 +66,6 @@ def general():
 if __name__ == "__main__":
     # The parts share no kernel. The shortest goes to whichever process is free first.
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        parts = (latent_weights, least_squares_and_priors, general)
+        parts = (latent_weights, least_squares_and_priors, general, nonzeros)
         for future in [pool.submit(part) for part in parts]:
             future.result()

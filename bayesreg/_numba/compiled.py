@@ -73,7 +73,7 @@ def outlined[F: Callable[..., Any]](function: F) -> F:
 def widen_vectors(context: Any, array: Any) -> Any:
     """In an `outlined` function: if the array is int8, use 512-bit vectors where the processor has them.
 
-    LLVM prefers 256 bits, which suit short loops. Widening bytes is bound by the processor, and not by memory.
+    LLVM prefers 256 bits, which suit short loops. Widening bytes is bound by the processor.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

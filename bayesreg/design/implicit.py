@@ -20,7 +20,7 @@ _ROUNDING = 1e-12
 
 
 class _Projected:
-    """(I − QQ')·whiten(columns'). In `r @ self`, r must be as the products are: free of Q and of any effects."""
+    """(I − QQ')·whiten(columns'). In `r @ self`, r must be free of Q and of any effects, as products are."""
 
     __array_ufunc__ = None
 
@@ -42,7 +42,7 @@ class _Projected:
 
 @dataclass(frozen=True, eq=False)
 class ImplicitProblem(ReducedProblem):
-    """It keeps all its rows, so `floor` is 0. Nothing is known of `singular`, and `rank` is an upper bound."""
+    """It keeps all its rows, so `floor` is 0. `singular` is unknown, and `rank` is an upper bound."""
 
     Z: Any
     is_centered: bool = False  # in place of an intercept among the flat columns
@@ -105,7 +105,7 @@ class ImplicitProblem(ReducedProblem):
 def unexplained(
     fit: Callable[[Floats], Floats], products: Callable[[Floats], Floats], y: Floats, count: int
 ) -> float:
-    """The least residual sum of squares, from rough solutions so that noise shows soon. Rounding error is 0."""
+    """The least residual sum of squares, roughly, so that noise shows soon. Rounding error counts as 0."""
     system, residual = LinearOperator((len(y), count), fit, products, dtype=float), y
     while count and (before := np.linalg.norm(residual)) > _ROUNDING * np.linalg.norm(y):
         residual = residual - fit(lsmr(system, residual, atol=1e-4, btol=1e-5, maxiter=_MOST_STEPS)[0])

@@ -15,6 +15,7 @@ from bayesreg._util.types import Floats, Indices, Mask
 
 type Columns = Any  # a row for each column: a NumPy array, or `SparseColumns`
 
+_WELL_FILLED = 0.05  # of the rows
 _SKETCH_ROWS = 256  # which give a correlation to about 0.06
 
 
@@ -87,6 +88,12 @@ class _Rows:
         return (coefficients.T @ self.T).T
 
 
+def filled_columns(columns: SparseColumns) -> Indices:
+    """Those that are worth treating as dense ones are, the fullest first."""
+    counts = np.diff(columns.values.indptr)
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= _WELL_FILLED * columns.shape[1])]
+
+
 def weighted_squares(columns: Columns, weights: Floats) -> Floats:
     """Each column's weighted sum of squares."""
     if not isinstance(columns, SparseColumns):
@@ -107,8 +114,15 @@ def column_extremes(columns: Columns, rows: Mask) -> tuple[Floats, Floats]:
     return lowest - columns.shifts, highest - columns.shifts
 
 
+def in_rows(columns: Columns, rows: Indices) -> Floats:
+    """Each column's values in a few rows."""
+    if not isinstance(columns, SparseColumns):
+        return columns[:, rows]
+    return SparseColumns(columns.values[:, rows], columns.shifts).toarray()
+
+
 def without_shifts(columns: Columns) -> Matrix:
-    """For differences between rows."""
+    """Where a constant in each column matters little, as in differences between rows."""
     return columns.values if isinstance(columns, SparseColumns) else columns
 
 

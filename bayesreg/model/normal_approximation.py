@@ -152,8 +152,10 @@ class NormalApproximation:
     def stacked(self, regression: Regression, b: Floats | None = None) -> Floats:
         """b, or the mean, after the flat coefficients that suit it: the order of `regression.columns`."""
         b, design = self.mean if b is None else b, regression.design
-        # For a wide model with clusters, `reduced` is of centred columns and has no intercept.
-        intercept = [design.y_center] if regression.is_wide_with_clusters and design.intercept else []
+        is_centered = (
+            regression.is_least_squares or regression.is_wide_with_clusters
+        )  # so it has no intercept
+        intercept = [design.y_center] if is_centered and design.intercept else []
         return np.concatenate([intercept, self.reduced.flat(b), b])
 
     @property

@@ -80,7 +80,7 @@ def few_wide(
 def few_wide_alone(
     reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None, span: slice
 ) -> FewWide:
-    """As `few_wide`, among some sparse columns. It takes their estimates to be independent, so it gives no hints."""
+    """As `few_wide`, for sparse columns. Their estimates count as independent, so there are no hints."""
     estimates, errors, means, sds = (each[span] for each in _debiased_ridge(reduced, unit_sd, dof, sigma))
     order, variances = np.argsort(-np.abs(estimates) / errors), errors**2 + _widths(estimates, errors) ** 2
     kinds = (-(np.log(variances) + estimates**2 / variances) / 2, _laplace_logs(estimates, errors))

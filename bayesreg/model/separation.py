@@ -97,7 +97,7 @@ def is_separable(regression: Regression) -> bool:
 
 
 def _sparse_separate(regression: Regression) -> bool:
-    """By descent on the squares of what the pairs lack of a margin, as a linear program would be too large."""
+    """By descent on the squares of what the pairs lack of a margin, since no linear program would end."""
     from scipy.optimize import minimize
 
     columns, likelihood, n = regression.columns, regression.row_likelihood, regression.design.n

@@ -33,6 +33,7 @@ MOST_REFIT_WORK = 2e10  # sweeps times the size of the problem: several seconds 
 
 _FOLDS, _REFIT_DRAWS = 5, 250  # a chain's; an error over many rows needs far fewer than an interval does
 _SPARSE_WORK = 10  # of a non-zero, in entries of a dense matrix
+_MANY_COLUMNS = 500
 _LEAST_GAIN = 0.005  # of the squared error; a smaller one can be Monte Carlo error
 _FEWEST_ROWS = 20
 _VERY_FEW = 0.01  # of the rows
@@ -134,8 +135,13 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         ]
         return refit.likelihood.predict_held_out(new, 0.95, None), rival._label if rival else "", by_row
 
-    draws, seeks_modes = min(sampling.draws, _REFIT_DRAWS), not posterior.has_one_basin
-    short = replace(Settings.like(sampling), engine="auto", draws=draws, seeks_modes=seeks_modes)
+    short = replace(
+        Settings.like(sampling),
+        engine="auto",
+        draws=min(sampling.draws, _REFIT_DRAWS),
+        chains=min(sampling.chains, 2 if _is_large(posterior) else 4),
+        seeks_modes=not posterior.has_one_basin,
+    )
     if not posterior.choice.has_replaced_default(posterior.regression):  # the page is of that very prior
         posterior = replace(posterior, choice=replace(posterior.choice, is_default=False))
     parts, _ = map_refits(of_fold, posterior, short, folds, check=False, progress=progress)
@@ -163,6 +169,11 @@ def _by_refits(posterior: Posterior, sampling: Sampling, folds: Folds, progress:
         outliers=_outliers(y, center, weights, family),
         notes=tuple(filter(None, notes)),
     )
+
+
+def _is_large(posterior: Posterior) -> bool:
+    """Then the folds get half the draws, and their rivals half the penalties to choose from."""
+    return len(posterior.design.names) > _MANY_COLUMNS
 
 
 def _beats(
@@ -195,7 +206,7 @@ def _rival(refit: Posterior) -> PenalizedEstimate | None:
     regression = as_lasso(refit.regression) if refit.regression.mode_obstacle else refit.regression
     if regression.family.has_sigma:
         regression = replace(regression, family=Gaussian())
-    rival = partial(cross_validate, regression, held=points.held(refit))
+    rival = partial(cross_validate, regression, held=points.held(refit), is_coarse=_is_large(refit))
     return optional(rival, cross_validation_obstacle(regression))[0]
 
 

@@ -1,4 +1,4 @@
-"""Small sparse tables, with every kind of model. Their dense twins take the routes that are held to references."""
+"""Small sparse tables, with every kind of model. Their dense twins are held to references elsewhere."""
 
 import functools
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ ROWS, WORDS = 150, 14
 
 @functools.cache
 def dense_table():
-    """Counts of words, of which the last is a copy of the first; a dense column far from 0; and a category."""
+    """Counts of words, the last a copy of the first; a dense column far from 0; and a category."""
     rng = np.random.default_rng(0)
     counts = rng.poisson(1.0, (ROWS, WORDS)) * (rng.random((ROWS, WORDS)) < 0.2)
     counts[:, -1] = counts[:, 0]

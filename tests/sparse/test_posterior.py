@@ -56,3 +56,27 @@ def test_a_wide_matrix_has_its_dense_posterior(prior):
         br.fit(X.toarray(), y, seed=SEED + 1, **options),
     )
     require_same_distribution(draws(expected), draws(found))
+
+
+@pytest.mark.slow
+def test_a_hidden_mode_is_never_missed_in_silence():
+    """y follows the small difference of two columns, which a chain from the ridge fit takes for noise."""
+    rng = np.random.default_rng(0)
+    common, difference, noise = rng.standard_normal((3, 100))
+    rare = sparse.random_array((100, 12), density=0.03, rng=rng, data_sampler=lambda size: np.ones(size))
+    X = sparse.hstack([np.column_stack([common, common + 0.01 * difference]), rare], format="csr")
+    X, y = X[:, X.count_nonzero(axis=0) > 0], 5 * difference + noise
+    found, expected = (
+        br.fit(each, y, prior=br.ParkCasella(), seed=SEED, check=False) for each in (X, X.toarray())
+    )
+    assert expected.mean().coef["x1"] > 400
+    assert found.idata["posterior"]["beta"].sel(coef="x1").max() > 400
+    assert found.mean().coef["x1"] > 400 or not found.diagnostics().converged
+
+
+@pytest.mark.parametrize(("large", "expected"), [(0.0, br.ParkCasella), (3.0, br.AdaptiveLasso)])
+def test_the_default_prior_gives_way_to_a_few_large_effects(large, expected):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((1000, 200), density=0.05, rng=rng, format="csr")
+    y = X @ (rng.normal(0, 0.2, 200) + large * (np.arange(200) < 4)) + rng.normal(size=1000)
+    assert isinstance(br.fit(X, y, draws=200, seed=SEED, check=False).prior, expected)

@@ -54,7 +54,7 @@ class Descent:
         return self.b
 
     def is_unique(self) -> bool:
-        """Whether the columns at the threshold are independent. A random combination can then be recovered."""
+        """Whether the columns at the threshold are independent. If so, a random mix of them can be undone."""
         penalty, Z = self._penalty, self.problem.Z
         pulls = penalty.groups.magnitudes(allowed_part(self._gradient, penalty.signs))
         is_tied = ((self.b != 0) | (pulls >= penalty.l1 * (1 - 1e-9))) & (penalty.l2 == 0)

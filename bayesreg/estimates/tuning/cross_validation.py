@@ -21,7 +21,7 @@ from bayesreg.estimates.mode.solver import Solver
 from bayesreg.estimates.penalty_curve import PenaltyCurve
 from bayesreg.estimates.referees.linear import fit_penalized, unwarned
 from bayesreg.estimates.referees.packages import referee_obstacle
-from bayesreg.estimates.tuning.fold_path import FoldPath, SparsePath, patience, steps_per_decade
+from bayesreg.estimates.tuning.fold_path import COARSE, FoldPath, SparsePath, patience, steps_per_decade
 from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.model.evidence import rough_sigma
@@ -95,6 +95,7 @@ def cross_validate(
     rule: str = "cv",
     held: Mapping[str, float] | None = None,
     folds: int | Roles | None = None,
+    is_coarse: bool = False,
 ) -> PenalizedEstimate:
     """The fit to all the rows, by scikit-learn if it can, at the cross-validated penalty of the prior's kind.
 
@@ -113,7 +114,7 @@ def cross_validate(
     curve = PenaltyCurve(unit)  # for a lasso or a ridge, σ would only relabel the points of the curve
     if unit.kind == "elastic-net":
         curve = PenaltyCurve(unit, values.get("sigma") or rough_sigma(regression))
-    penalty, loss = choose_penalty(regression, curve, splits_of(regression, folds), rule)
+    penalty, loss = choose_penalty(regression, curve, splits_of(regression, folds), rule, is_coarse)
     return replace(_fit_at(regression.stacked, penalty), _held_out_loss=loss)
 
 
@@ -177,7 +178,7 @@ def _penalty_obstacle(prior: Prior) -> str | None:
 
 
 def choose_penalty(
-    regression: Regression, curve: PenaltyCurve, splits: list[Split], rule: str
+    regression: Regression, curve: PenaltyCurve, splits: list[Split], rule: str, is_coarse: bool = False
 ) -> tuple[Penalty, float]:
     """The penalty of least loss ("cv"), or the strongest within a standard error ("cv-1se"), and its loss.
 
@@ -192,14 +193,15 @@ def choose_penalty(
         solver = null_solver(regression)
         folds = [Fold(regression, curve.unit.kind, split) for split in splits]
         shares = np.array([fold.weight for fold in folds]) / sum(fold.weight for fold in folds)
-        decades = np.arange(0, curve.decades(solver), 1 / steps_per_decade(regression))
+        steps = COARSE if is_coarse else steps_per_decade(regression)
+        decades = np.arange(0, curve.decades(solver), 1 / steps)
         # A hair above the largest, so that rounding cannot leave a coefficient there.
         ratios = curve.largest_ratio(solver) * (1 + 1e-9) * 10**-decades
         losses, least = [], math.inf
         for ratio in ratios:
             losses.append([fold.loss(curve.at(ratio)) for fold in folds])
             least = min(least, shares @ losses[-1])
-            if len(losses) - np.argmin(losses @ shares) > patience(regression, curve.unit.kind):
+            if len(losses) - np.argmin(losses @ shares) > steps * patience(regression, curve.unit.kind):
                 break
             if all(fold.path.is_saturated(least * design.mean_weight) for fold in folds):
                 break

@@ -27,24 +27,25 @@ from bayesreg.penalty import ColumnPenalty, Kind, Penalty, allowed_part
 _NEAR = 0.9  # a column whose gradient is this share of its l1 joins early, which saves passes over the rows
 _LARGE = 300  # rows, and as many penalised columns
 _VERY_TALL = 10  # rows for each column
-_PATIENCE = 10  # steps, which are a factor of about 3 in l1
+COARSE = 10  # steps for each decade
+_PATIENCE = 0.5  # decades, which is a factor of about 3 in l1
 _LAST_STEP = 1e-3  # of Newton's, in the linear predictor. It leaves an error of about its square.
-_LAST_SPARSE_STEP = 1e-2
+_LAST_SPARSE_STEP, _SPARSE_TOLERANCE = 1e-2, 1e-3  # the second is of the gradient at zero
 _SATURATED = 2e-3  # of the log-likelihood that the intercept alone leaves to gain, or for each row if less
 
 
 def steps_per_decade(regression: Regression) -> int:
     """How finely a search can afford to go."""
-    return 20 if regression.family.is_least_squares and not regression.design.is_sparse else 10
+    return 2 * COARSE if regression.family.is_least_squares and not regression.design.is_sparse else COARSE
 
 
 def patience(regression: Regression, kind: Kind) -> float:
-    """How many steps past the least held-out loss a search must go.
+    """How many decades past the least held-out loss a search must go.
 
     The weakest penalties on a large and wide table only interpolate its rows, and take most of the time.
     """
-    if regression.design.is_sparse:  # whose steps are twice as long
-        return _PATIENCE / 2
+    if regression.design.is_sparse:
+        return _PATIENCE
     is_large_and_wide = len(regression.factors) >= regression.design.dof >= _LARGE
     return (
         _PATIENCE
@@ -187,4 +188,4 @@ class SparsePath:
 
     @cached_property
     def _solver(self) -> Solver:
-        return Solver.of(self._regression, tolerance=_LAST_SPARSE_STEP / 100)
+        return Solver.of(self._regression, tolerance=_SPARSE_TOLERANCE)

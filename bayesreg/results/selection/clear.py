@@ -12,7 +12,11 @@ def clear_of_zero(posterior: Posterior, prob: float = 0.95) -> Mask:
     With a sign it always does. Its mean must then be as many sds from zero as that of a truncated Normal
     whose interval, before the truncation, would just reach zero. That is 2.15 at 95%.
     """
-    lower, upper = posterior.quantiles(tails(prob))
+    lower, upper = (
+        posterior.interval
+        if prob == 0.95 and posterior.summary.is_whole
+        else posterior.quantiles(tails(prob))
+    )
     is_clear = (lower > 0) | (upper < 0)
     if len(signed := np.flatnonzero(posterior.design.column_signs)):
         is_clear[signed] = is_far_from_zero(posterior["beta"][:, signed], prob)

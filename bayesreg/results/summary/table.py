@@ -46,6 +46,11 @@ class Summary:
         labels = [*(f"beta[{self._names[j]}]" for j in columns), *scalars]
         return pd.DataFrame(self._rows[rows], labels, _DESCRIPTION + _MIXING)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every coefficient's row has been worked out."""
+        return bool(self._known[: len(self._names)].all())
+
     def _compute(self, rows: Indices) -> None:
         """`rows` ascend, so the coefficients come first."""
         width, scalars = len(self._names), list(self._scalars.values())

@@ -32,7 +32,7 @@ def correlated_pairs(columns: Floats, each: int) -> Indices:
 
 
 def exchangeable_pairs(regression: Regression, columns: Floats, each: int) -> tuple[Indices, Floats]:
-    """Of those, the pairs of single columns whose coefficients could trade places, and their correlations' signs."""
+    """Those of single columns whose coefficients could trade places, and their correlations' signs."""
     groups, pairs = regression.groups, correlated_pairs(columns, each)
     pairs = pairs[(groups.sizes[groups.index[pairs]] == 1).all(axis=1)]
     likeness = np.array([np.sign(columns[j] @ columns[k]) for j, k in pairs], dtype=float)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg._util.types import Floats, Indices
+from bayesreg.design.sparse_columns import in_rows, without_shifts
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.chain import Chain, Tick
 from bayesreg.sampling.gibbs.kernel import Kernel
@@ -30,7 +31,8 @@ class Features:
         self._nuisances = len(regression.nuisances) - len(regression.family.gaps)
         if not regression.is_least_squares:
             columns = regression.columns[self._first :]
-            self._probes = columns[:, np.argsort(-np.sum(columns**2, axis=0))[:_PROBED_ROWS]]
+            farthest = np.argsort(-(without_shifts(columns) ** 2).sum(axis=0))[:_PROBED_ROWS]
+            self._probes = in_rows(columns, farthest)
 
     def __call__(self, points: Draws | Position) -> Floats:
         coefficients = np.concatenate([points.flat[..., self._first :], points.b], axis=-1)

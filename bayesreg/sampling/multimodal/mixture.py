@@ -38,7 +38,10 @@ class Mixture:
         self.regression, self.partition = regression, partition
         self.draws = {k: partition.draws_in(k) for k in range(len(partition.basins))}
         self.draws = {k: draws for k, draws in self.draws.items() if len(draws.b) >= 10}
-        if regression.clusters.count_beside_largest > _MOST_FACTORED:  # only the chains can weigh these
+        is_too_large = (
+            regression.clusters.count_beside_largest > _MOST_FACTORED or regression.design.is_sparse
+        )
+        if is_too_large:  # only the chains can weigh these
             self.masses = dict.fromkeys(self.draws, Mass(-math.inf, math.inf))
         else:
             self._proposals = {k: Proposal(regression, draws) for k, draws in self.draws.items()}

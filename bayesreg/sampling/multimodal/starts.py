@@ -12,12 +12,14 @@ from bayesreg.model import Regression
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.priors.hyperpriors import Hyperprior
 from bayesreg.sampling.multimodal.cluster_scales import rival_peaks
+from bayesreg.sampling.multimodal.filled import filled_part
 from bayesreg.sampling.multimodal.forward import forward_selection
 from bayesreg.sampling.multimodal.leverage import central_rows, differs_from, robust_fits, robust_units
 
 _LEAST_SURPRISE = 3.0  # so noise alone calls for a closer look in well under one data set in twenty
 _INFLATED = 3.0  # a column's sd over the unit of its central rows
 _NEWTON_STEPS = 60
+_FAR = 5.0  # in sds, beyond chance. From a start that is nearer, a chain only walks back.
 _WEAK = 0.3  # a singular value below this share of their root mean square marks near collinearity
 
 
@@ -25,8 +27,25 @@ def find_starts(regression: Regression) -> list[NormalApproximation]:
     """Normal approximations to start chains from. The first is the ridge fit to all the rows."""
     first = NormalApproximation.of(regression)
     if regression.design.is_sparse:
-        return [first]
+        return [first, *_among_filled_columns(regression, first)]
     return [first, *_other_coefficients(regression, first), *_other_scales(regression, first)]
+
+
+def _among_filled_columns(regression: Regression, first: NormalApproximation) -> list[NormalApproximation]:
+    """The starts of a sparse X's well-filled columns, with the other coefficients as in `first`."""
+    if not (found := filled_part(regression, first)):
+        return []
+    (part, places), starts = found, []
+    for own in find_starts(part):
+        stacked, nuisances = first.stacked(regression), first.nuisances | own.nuisances
+        stacked[places], effects = own.stacked(part), own.effects if part.has_clusters else first.effects
+        if _distance(first, b := stacked[regression.flats :]) > _FAR + math.sqrt(len(places)):
+            held, reduced = regression.holding(nuisances), first.reduced
+            if not regression.is_least_squares:
+                reduced = held.linearized(held.linear(stacked, effects), own.sigma)
+            start = replace(first, reduced=reduced).around(held, b)
+            starts.append(replace(start, effects=effects, nuisances=nuisances))
+    return starts
 
 
 def _other_scales(regression: Regression, first: NormalApproximation) -> list[NormalApproximation]:

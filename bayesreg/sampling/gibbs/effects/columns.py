@@ -16,14 +16,13 @@ import numpy as np
 from bayesreg._numba.compiled import compiled
 from bayesreg._numba.ziggurat import standard_normal
 from bayesreg._util.types import Floats, Indices
-from bayesreg.design.sparse_columns import SparseColumns
+from bayesreg.design.sparse_columns import SparseColumns, filled_columns
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.effects.draws import add_effects, squared_scale
 from bayesreg.sampling.gibbs.likelihood import Likelihood
 from bayesreg.sampling.gibbs.linalg.blas import add_multiple, dot
 from bayesreg.sampling.gibbs.state import State, sigma_of
 
-_LEAST_FILLED = 0.02  # the share of the rows, for a sparse column
 _ROUNDING = 1e-13  # of a column's largest value, which a cell's mean may have lost
 
 
@@ -42,7 +41,7 @@ class ClusterColumns(NamedTuple):
             np.ones(regression.flats, bool), (regression.signs == 0) & (not regression.has_point_mass)
         )
         if isinstance(rows.columns, SparseColumns):  # each pair costs as much as a full column
-            is_free &= np.diff(rows.columns.values.indptr) >= _LEAST_FILLED * design.n
+            is_free &= np.isin(np.arange(len(is_free)), filled_columns(rows.columns))
         pairs, values, shifts = [], [], []
         for k, (index, x) in enumerate(zip(rows.clusters.places, rows.clusters.multipliers, strict=True)):
             squares, slope = (

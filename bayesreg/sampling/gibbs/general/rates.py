@@ -20,7 +20,7 @@ _FEWEST_COLUMNS = 10  # with fewer, the coefficients leave the two free enough
 
 
 def rate_moves(regression: Regression, squares: Floats) -> ParetoMoves:
-    """With no coefficients, unless the model has one adaptive lasso. `squares` are the columns' curvatures."""
+    """With no coefficients, unless the model has one adaptive lasso. `squares` are curvatures."""
     blocks = regression.blocks
     is_wanted = len(squares) >= _FEWEST_COLUMNS and len(blocks) == 1 and blocks[0].prior.has_local_rates
     moves = ParetoMoves.of(np.zeros((len(squares) * is_wanted, 0)), np.zeros(0), np.zeros(0))

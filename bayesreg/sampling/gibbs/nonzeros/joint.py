@@ -1,7 +1,7 @@
 """A joint draw of the coefficients by conjugate gradients, which collinear columns hardly slow.
 
-With A = Z'Z + penalties, b is Normal(A⁻¹Z'y, σ²A⁻¹). Let η ~ Normal(Z'y, σ²A), and let u solve A·u = A·b + η but
-for a residual r. The map b → u − b is its own reverse, as u depends on b only through that sum. So it is
+With A = Z'Z + penalties, b is Normal(A⁻¹Z'y, σ²A⁻¹). Let η ~ Normal(Z'y, σ²A), and let u solve A·u = A·b + η
+but for a residual r. The map b → u − b is its own reverse, as u depends on b only through that sum. It is
 accepted with the chance exp(r'(u − 2b)/σ²), and the draw is exact however early the solver stops (Gilavert,
 Moussaoui and Idier 2015). The solver starts from a fixed point, since a start at b would break the symmetry.
 """

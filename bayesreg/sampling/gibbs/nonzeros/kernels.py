@@ -116,6 +116,7 @@ class NonzeroCoordinate(Kernel):
     name = "coordinate"
     moves: ClassVar[tuple[Move, ...]] = (Move.NOISE, Move.PREDICTOR, Move.SPREAD)
     sweeps = staticmethod(_sweeps)
+    is_local = True
     is_joint: ClassVar[bool] = False
     solver_passes: ClassVar[int] = 0  # over the non-zeros, in a typical sweep
 
@@ -192,7 +193,7 @@ class NonzeroCoordinate(Kernel):
 
 class ConjugateGradients(NonzeroCoordinate):
     name = "block"
-    is_joint = True
+    is_local, is_joint = False, True
     solver_passes = 30
 
 

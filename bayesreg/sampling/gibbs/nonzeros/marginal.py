@@ -71,7 +71,7 @@ def _set_diagonal(state: State, problem: Problem, work: Marginal) -> None:
 def _solve_perturbed(
     rng: np.random.Generator, state: State, problem: Problem, work: Marginal, share: float
 ) -> bool:
-    """solution ← M⁻¹(share·y − Z·noise − e), for standard e and a new `noise`. False if it does not converge."""
+    """solution ← M⁻¹(share·y − Z·noise − e), for a new `noise` and a standard e. False if it stalls."""
     for j in range(len(work.noise)):
         work.noise[j] = standard_normal(rng) / math.sqrt(state.penalties[j])
     try_step(problem, work.noise)

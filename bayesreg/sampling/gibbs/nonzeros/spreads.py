@@ -64,7 +64,7 @@ def stretch_weak(
     k: int,
     adapt: bool,
 ) -> None:
-    """Block k's spread, given the latent precisions. Those settle who is carried, so the move cannot change it."""
+    """Block k's spread, given the latent precisions. Those alone settle which coefficients are carried."""
     move, block, log_width = Move.SPREAD.value + k, target.blocks[k], log_spread(target, state, k)
     if adapt:
         work.usual[k] += _ADAPTATION_RATE * (log_width - math.log(sigma_of(state)) - work.usual[k])

@@ -31,9 +31,7 @@ from bayesreg.sampling.gibbs.scales.marginal import Marginal, move_marginally
 from bayesreg.sampling.gibbs.state import SIGMA, STRENGTH, State, Target, log_spread, span_of
 from bayesreg.sampling.gibbs.transport.rotated import RotatedMarkers
 
-_ROUNDS = (
-    2  # of the marginal moves, from one point to the next. It doubles if they cost little beside a pass.
-)
+_ROUNDS = 2  # of the marginal moves, from one point to the next. Many columns double it.
 _MANY_COLUMNS = 5000
 
 
