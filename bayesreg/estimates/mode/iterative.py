@@ -41,7 +41,7 @@ class Descent:
             residual = self.problem.y - self.problem.Z @ self.b
             gradient = self._gradient = residual @ self.problem.Z
             error = np.max(penalty.violations(self.b, gradient) / np.sqrt(self._squares)) / self._size
-            value, before = residual @ residual / 2 + penalty.cost(self.b), value
+            value, before = self._objective(residual, self.b), value
             idle, least = 0 if error < least or value < before * (1 - 1e-13) else idle + 1, min(error, least)
             if error <= self.tolerance or idle == _PATIENCE:
                 break
@@ -86,6 +86,9 @@ class Descent:
             np.abs(problem.y @ problem.Z / problem.lengths).max(), 1e-3 * float(np.linalg.norm(problem.y))
         )
 
+    def _objective(self, residual: Floats, b: Floats) -> float:
+        return float(residual @ residual) / 2 + self._penalty.cost(b)
+
     def _shrunk(self, point: Floats, gradient: Floats) -> Floats:
         """The minimum of the penalty, plus a quadratic that bounds the loss."""
         penalty, curvature = self._penalty, self._overlap * self._squares
@@ -100,11 +103,11 @@ class Descent:
             while True:
                 step = self._shrunk(point, gradient) - point
                 change = Z @ step
-                if not (ratio := change @ change / (self._squares @ step**2 or 1.0)) > self._overlap:
+                if not (ratio := float(change @ change / (self._squares @ step**2 or 1.0))) > self._overlap:
                     break
                 self._overlap = max(1.5 * self._overlap, ratio)
             b, new_residual = point + step, left - change
-            if (new_value := new_residual @ new_residual / 2 + self._penalty.cost(b)) > value and turn:
+            if (new_value := self._objective(new_residual, b)) > value and turn:
                 return
             momentum = turn / (turn + 3)
             point, left = b + momentum * (b - self.b), new_residual + momentum * (new_residual - residual)
@@ -141,6 +144,6 @@ class Descent:
                 & (penalty.groups.sums(trial * b) <= 1e-15 * penalty.groups.sums(b * b))[penalty.groups.index]
             ] = 0.0
             left = residual - Z @ (trial - b)
-            if left @ left / 2 + penalty.cost(trial) <= value * (1 + 1e-15):
+            if self._objective(left, trial) <= value * (1 + 1e-15):
                 self.b = trial
                 return

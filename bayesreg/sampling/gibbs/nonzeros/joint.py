@@ -43,7 +43,9 @@ class Joint(NamedTuple):
 
     @classmethod
     def of(cls, point: Floats, signs: Floats) -> Joint:
-        return cls(np.array(point), signs == 0, *np.zeros((5, len(point))), np.array([_FIRST_TOLERANCE]))
+        return cls._make(
+            [np.array(point), signs == 0, *np.zeros((5, len(point))), np.array([_FIRST_TOLERANCE])]
+        )
 
 
 @compiled

@@ -41,7 +41,7 @@ class Marginal(NamedTuple):
 
     @classmethod
     def of(cls, rows: int, count: int) -> Marginal:
-        return cls(*np.zeros((4, rows)), np.zeros(count), *np.zeros((2, _MOST_STEPS)))
+        return cls._make([*np.zeros((4, rows)), np.zeros(count), *np.zeros((2, _MOST_STEPS))])
 
 
 @outlined
