@@ -83,7 +83,8 @@ def fit(
     ----------
     X, y
         Predictors and a response; or a table and the name of its response; or a formula and a table. The
-        table may be a Dask data frame. A formula can have random effects, such as `(x || site)`.
+        predictors may be a sparse matrix, and the table a Dask data frame. A formula can have random effects,
+        such as `(x || site)`.
     prior
         The prior on the scaled coefficients. By default `ParkCasella()`, unless the data show that a few
         effects are far larger than the rest, and that matters. The default is then `AdaptiveLasso()`.
@@ -132,7 +133,8 @@ def fit(
         "auto" is the compiled Gibbs sampler.
     kernel
         The Gibbs kernel: "block", "coordinate", "collapsed", "sparse", "spectral", "transport", "newton",
-        "hamiltonian" or "stretching". "auto" chooses from the data's shape and a short pilot run.
+        "hamiltonian" or "stretching". "auto" chooses from the data's shape and a short pilot run. A sparse X
+        takes the first three and the last two.
     draws, chains
         The draws that each chain stores, and the number of chains.
     tune, thin

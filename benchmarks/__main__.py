@@ -19,8 +19,10 @@ from benchmarks import (
     by_term,
     convergence,
     counts_and_clusters,
+    earlier,
     genomic,
     imputation,
+    nonzeros,
     out_of_core,
     scaling,
     sparse,
@@ -36,6 +38,10 @@ PARTS = {
     "others": throughput.other_models,
     "genomic": genomic.run,
     "genomic-ten-times": genomic.ten_times,
+    "genomic-families": genomic.other_families,
+    "reviews": nonzeros.reviews,
+    "large-sparse": nonzeros.large,
+    "earlier": earlier.run,
     "student-t": genomic.student_t,
     "sparse": sparse.riboflavin,
     "bayes-c": sparse.bayes_c,
@@ -54,7 +60,7 @@ PARTS = {
     "accuracy": accuracy.run,
     "experiment": waiting.experiment,
 }
-ONLY_PRINTED = ("long-runs", "cores")  # the page has no table for these
+ONLY_PRINTED = ("long-runs", "cores", "earlier")  # the page has no table for these
 
 
 def main() -> None:

@@ -18,7 +18,10 @@ _PREDICTED_ROWS = 1000
 
 
 def run() -> pd.DataFrame:
-    data = {name: (each.X, each.y) for name, each in workloads.at_hand("diabetes", "eye", "riboflavin")}
+    data = {
+        name: (each.X, each.y)
+        for name, each in workloads.at_hand("diabetes", "eye", "riboflavin", "we8there")
+    }
     data["990 levels"] = _levels(990, rows=5000)
     with warnings.catch_warnings(action="ignore"):
         _ratios(*data["diabetes"])  # imports and compiles
@@ -42,16 +45,18 @@ def _ratios(X: np.ndarray | pd.DataFrame, y: np.ndarray) -> dict[str, float]:
         return _seconds(step, copy.deepcopy(fit))
 
     names = ["beta", "intercept", "sigma", "lam"]
-    new = pd.DataFrame(X).sample(_PREDICTED_ROWS, replace=True, random_state=0)
-    new = new if isinstance(X, pd.DataFrame) else new.to_numpy()
+    rows = np.random.default_rng(0).integers(len(y), size=_PREDICTED_ROWS)
+    new = X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
     with tempfile.TemporaryDirectory() as folder:
+        report = timed(lambda each: each.report(Path(folder) / "report.html"))
         return {
             "fit, seconds": sampling,
             "ArviZ / `summary`": _seconds(arviz_stats.summary, fit.idata, names) / timed(br.Fit.summary),
             "ArviZ / `loo`": timed(_arviz_loo) / timed(br.Fit.loo),
             f"`predict` {_PREDICTED_ROWS:,} rows / fit": timed(lambda each: each.predict(new)) / sampling,
             "`compare` / fit": timed(br.Fit.compare) / sampling,
-            "`report` / fit": timed(lambda each: each.report(Path(folder) / "report.html")) / sampling,
+            "`report` / fit": report / sampling,
+            "`report`, seconds": report,
         }
 
 

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.io import mmread
+from scipy.sparse import csr_array
 from sklearn.datasets import load_diabetes
 
 import bayesreg as br
@@ -122,6 +124,12 @@ def public_file(name: str) -> Path:
     return Path(os.environ["BAYESREG_DATA"]) / name
 
 
+def _we8there() -> Workload:
+    folder = public_file("we8there")
+    ratings = pd.read_csv(folder / "ratings.csv")["Overall"].to_numpy(float)
+    return Workload(csr_array(mmread(folder / "counts.mtx")), ratings, 0.1)
+
+
 def _from_file(name: str, delta: float) -> Workload:
     table = pd.read_csv(public_file(name)).filter(regex="^(?!Unnamed)")
     return Workload(table.drop(columns="y").to_numpy(float), table["y"].to_numpy(float), delta)
@@ -144,6 +152,7 @@ _MAKERS: dict[str, Callable[[], Workload]] = {
     "eye": lambda: _from_file("eyedata.csv", 0.1),
     "riboflavin": lambda: _from_file("riboflavin.csv", 0.01),
     "tall": tall,
+    "we8there": _we8there,
     "wheat": _wheat,
     "mice": _mice,
 }

@@ -17,7 +17,7 @@ TALL, WIDE = RNG.standard_normal((60, 3)), RNG.standard_normal((10, 20))
 
 def fit(X, family, kernel, prior=None):
     prior = prior or br.ConjugateNormal(1.0)
-    br.fit(X, np.arange(len(X)) % 2, prior=prior, family=family, kernel=kernel, **SHORT_RUN)
+    br.fit(X, np.arange(X.shape[0]) % 2, prior=prior, family=family, kernel=kernel, **SHORT_RUN)
 
 
 def fit_clusters(kernel):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,7 @@ class ImplicitProblem(ReducedProblem):
         whiten: Callable[[Floats], Floats] | None = None,
     ) -> ImplicitProblem:
         """`roots` are of the rows' weights. `whiten` applies them, and may profile cluster effects out."""
-        whiten = whiten or (lambda table: (roots * table.T).T)
+        whiten = whiten or partial(_weighted, roots)
         whitened = whiten(np.column_stack([flat, y]))
         basis, factor = flat_basis(whitened[:, :-1], flat_names)
         Z, y = _Projected(penalized, whiten, roots, basis), whitened[:, -1]
@@ -94,12 +94,18 @@ class ImplicitProblem(ReducedProblem):
         return sketched(self.Z.columns).T
 
     def spectrum(self, column_scale: Floats, towards: Floats | None = None) -> Spectrum:
+        if not len(self.lengths):
+            return Spectrum(np.zeros(0), np.zeros((0, 0)), column_scale, np.zeros(0), self.least_rss)
         return KrylovSpectrum.of(self.Z, self.y, self.lengths, column_scale, towards)
 
     def _unexplained(self, y: Floats) -> float:
         return unexplained(
             lambda b: self.Z @ (b / self.lengths), lambda r: r @ self.Z / self.lengths, y, len(self.lengths)
         )
+
+
+def _weighted(roots: Floats, table: Floats) -> Floats:
+    return (roots * table.T).T
 
 
 def unexplained(

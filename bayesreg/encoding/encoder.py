@@ -274,12 +274,20 @@ class Encoder:
             table = table.assign(**dict.fromkeys(self.repeating_ids.difference(table.columns), np.nan))
             require_columns(self.cluster_columns, table, "For new clusters, give it new or missing labels.")
             clusters = np.column_stack([each.positions(table) for each in self.clusterings])
-        is_whole = self.long_terms or (self.fills is None and has_sparse_columns(table, self.numeric_columns))
-        height = max(1, len(table) if is_whole else BATCH_CELLS // max(1, len(self.names)))
-        for start in range(0, max(1, len(table)), height):
-            rows = slice(start, start + height)
-            piece = self._predictors(table.iloc[rows] if height < len(table) else table, unseen)
+        for start, stop in itertools.pairwise(self._piece_edges(table)):
+            rows = slice(start, stop)
+            piece = self._predictors(table.iloc[rows] if stop - start < len(table) else table, unseen)
             yield start, piece._replace(offset=_rows_of(offset, rows), clusters=_rows_of(clusters, rows))
+
+    def _piece_edges(self, table: pd.DataFrame) -> list[int]:
+        """Only full rows count towards a piece. In a sparse matrix those are the rows of an unseen level."""
+        is_full = np.ones(len(table), dtype=bool)
+        if self.long_terms or (self.fills is None and has_sparse_columns(table, self.numeric_columns)):
+            is_full[:] = False
+            for each in self.categories.values():
+                is_full |= ~each.match(table[each.column]).isin(each.levels)
+        height = max(1, BATCH_CELLS // max(1, len(self.names)))
+        return [0, *np.flatnonzero(is_full)[height::height].tolist(), len(table)]
 
     def new_offset(
         self, given: Any, table: pd.DataFrame | None, index: pd.Index, labeled: bool

@@ -22,7 +22,6 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.model.evidence import NormalEvidence
 
-DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 LARGEST_SHIFT = 1.0  # in posterior sds
 ALLOWANCE = 1.4  # in log odds for each wide column, for the sets that are about as good
 
@@ -80,7 +79,7 @@ def few_wide(
 def few_wide_alone(
     reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: float | None, span: slice
 ) -> FewWide:
-    """As `few_wide`, for sparse columns. Their estimates count as independent, so there are no hints."""
+    """As `few_wide`, for sparse columns. Their estimates count as independent, and there is no allowance."""
     estimates, errors, means, sds = (each[span] for each in _debiased_ridge(reduced, unit_sd, dof, sigma))
     order, variances = np.argsort(-np.abs(estimates) / errors), errors**2 + _widths(estimates, errors) ** 2
     kinds = (-(np.log(variances) + estimates**2 / variances) / 2, _laplace_logs(estimates, errors))
@@ -91,7 +90,7 @@ def few_wide_alone(
     log_factor, places = float(odds[:, best].min()), order[: counts[best]]
     return FewWide(
         log_bayes_factor=log_factor,
-        is_hinted=log_factor > DECISIVE,
+        is_hinted=log_factor > 0,
         is_slight=len(unit_sd) > dof and odds[0, best] < _LEAST_GAIN * dof - _DOUBT,
         places=places,
         estimates=(estimates * unit_sd[span])[places],
@@ -103,17 +102,20 @@ def _debiased_ridge(reduced: ReducedProblem, unit_sd: Floats, dof: int, sigma: f
     """Over `unit_sd`: each estimate and its error, and its mean and sd under the likeliest Normal prior.
 
     The estimate is that mean plus a Newton step, whose curvature is what the others leave of a column's own.
+    Its error comes from the residuals, so the prior is narrowed until those keep half the degrees of freedom.
     """
     spectrum, squares = reduced.spectrum(unit_sd), (reduced.lengths * unit_sd) ** 2
     evidence, log_ratios = NormalEvidence(spectrum, dof), np.log(_ODDS * dof / squares.sum()) / 2
     log_sigmas = np.full(len(_ODDS), math.log(sigma)) if sigma else evidence.best_log_sigma(log_ratios)
-    best = np.argmax(evidence.log_density(log_sigmas, log_ratios) + np.log(_ODDS / (1 + _ODDS) ** 2))
-    ratio, noise = math.exp(log_ratios[best]), math.exp(log_sigmas[best])
+    best = int(np.argmax(evidence.log_density(log_sigmas, log_ratios) + np.log(_ODDS / (1 + _ODDS) ** 2)))
+    while best and spectrum.determined(math.exp(log_ratios[best])).sum() > dof / 2:
+        best -= 1
+    ratio = math.exp(log_ratios[best])
     means = spectrum.combine(spectrum.response / (spectrum.singular + ratio**-2 / spectrum.singular))
-    determined = spectrum.determined(ratio)
-    curvatures = squares * max(1 - determined.sum() / dof, 0.01)
-    sds = noise * ratio * np.sqrt(np.maximum(1 - determined, 1e-12))
-    return np.array([means * (1 + ratio**-2 / curvatures), noise / np.sqrt(curvatures), means, sds])
+    determined, rms = spectrum.determined(ratio), math.sqrt(reduced.rss(means * unit_sd) / dof)
+    left = 1 - determined.sum() / dof
+    sds = math.exp(log_sigmas[best]) * ratio * np.sqrt(np.maximum(1 - determined, 1e-12))
+    return np.array([means * (1 + ratio**-2 / (left * squares)), rms / (left * np.sqrt(squares)), means, sds])
 
 
 class _Fit(NamedTuple):

@@ -41,7 +41,11 @@ def kernels(family, prior, *, wide=False, clustered=False, fixed=False):
     formula = f"{left} ~ . - n + (1 | site)" if clustered else f"{left} ~ . - n - site"
     options = ModelOptions(prior=prior().with_strength(1.0) if fixed else prior(), family=family)
     regression = options.regression(formula, table.assign(y=rows % 2, site=rows % 3, n=2))
-    return list(dict.fromkeys(kind.name for kind in KERNELS if kind.unmet_need(regression) is None))
+    return list(
+        dict.fromkeys(
+            kind.name for kind in KERNELS if kind.reads(regression) and not kind.unmet_need(regression)
+        )
+    )
 
 
 def is_fixed(prior):

@@ -129,7 +129,7 @@ def test_another_sampler_s_draws_are_held_against_the_modes(monkeypatch):
     assert br.from_idata(right.idata, model).diagnostics().converged
     with pytest.warns(br.ConvergenceWarning, match=r"x = 0\.9\d*.*\(100% of the draws\).*br\.fit can jump"):
         br.from_idata(wrong.idata, model)
-    assert wrong.idata["sample_stats"].attrs == {}
+    assert "unweighed_modes" not in wrong.idata["sample_stats"].attrs
 
 
 def test_a_fold_may_leave_a_site_with_no_rows():

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from scipy import sparse
 
 import bayesreg as br
 from bayesreg import BayesregError, BayesregWarning
@@ -88,7 +87,6 @@ def test_short_cut_agrees_with_the_general_route(arguments, intercept, monkeypat
         ((X, np.array([1, np.nan, 2, 3])), {}, "missing (NaN) in 1 of 4 rows. By column: 'y' (1)"),
         ((np.ma.masked_greater(X, 0), Y), {}, "missing (NaN) in 3 of 4 rows"),
         ((X + 1j, Y), {}, "complex"),
-        ((sparse.csr_array(X), Y), {}, "toarray()"),
         ((FRAME.assign(b=[[1]] * 4), Y), {}, "'b' holds lists"),
         ((FRAME.set_axis(["x", "x"], axis=1), Y), {}, "More than one column is called 'x'"),
         ((FRAME.set_axis([1, "1"], axis=1), Y), {}, "More than one column is called '1'"),
@@ -323,8 +321,8 @@ def test_limits(monkeypatch):
         return pd.Categorical(np.arange(2000) % count)
 
     assert make_dataset(noise(2000, g=levels(1000)), "y").X.shape == (2000, 1001)
-    with pytest.raises(BayesregError, match="1,001 levels, and the limit is 1,000"):
-        make_dataset(noise(2000, g=levels(1001)), "y")
+    with pytest.raises(BayesregError, match="100,001 levels, and the limit is 100,000"):
+        make_dataset(noise(100_001, g=pd.Categorical(range(100_001))), "y")
     with pytest.raises(BayesregError, match="widest term, g:h, has 999,000"):
         make_dataset("y ~ g:h", noise(2000, g=levels(1000), h=levels(999)))
     with pytest.raises(BayesregError, match="past the limit of 20,000"):

@@ -1,5 +1,6 @@
 """Every way to give a sparse X, and categories of many levels."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -84,6 +85,30 @@ def test_new_rows_may_be_sparse_or_dense_whatever_the_fit_had(fit):
         fit.predict(X[:, :3])
 
 
+def test_a_fit_pickles(fit):
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fit)).predict(), fit.predict())
+
+
+@pytest.mark.parametrize("family", [br.Gaussian(), br.Bernoulli(), br.Poisson()], ids=repr)
+def test_no_column_need_be_penalised(family):
+    X, y = matrix_and_y()
+    X, y = X[:, 3:9], y if family.has_sigma else (y > 0) * 1
+    found, expected = (br.fit(each, y, family=family, prior=br.Flat(), **QUICK) for each in (X, X.toarray()))
+    np.testing.assert_allclose(found.map().coef, expected.map().coef, atol=1e-8)
+    np.testing.assert_allclose(found.mean().coef, expected.mean().coef, atol=0.3)
+
+
+@pytest.mark.parametrize("prior", [br.ParkCasella(5.0), br.ConjugateNormal(5.0)], ids=repr)
+def test_one_dominant_column_does_not_end_cross_validation(prior):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=400), rng.random((400, 60)) < 0.08])
+    y = 1e4 * X[:, 0] + 2 * X[:, 1:11].sum(axis=1) + rng.normal(size=400)
+    found, expected = (
+        br.fit(each, y, prior=prior, **QUICK).cross_validated() for each in (sparse.csr_array(X), X)
+    )
+    assert found._held_out_loss == pytest.approx(expected._held_out_loss, rel=0.01)
+
+
 def test_paths_folds_and_selection(fit):
     X, y = matrix_and_y()
     options = {"values": [1.0, 10.0], "sigma": 1.0, "draws": 20, "seed": 0, "progress": False}
@@ -143,6 +168,16 @@ def test_a_category_of_many_levels_is_sparse_and_saves(tmp_path):
         (table.y - fit.mean().coef["x"] * table.x).mean(),
     ]
     np.testing.assert_allclose(loaded.predict(new, unseen="average")["mean"], expected, atol=0.02)
+
+
+def test_unseen_levels_are_written_out_a_piece_at_a_time():
+    encoder = make_dataset("y ~ code + x", postcodes()).encoder
+    sizes = [
+        [piece.X.nnz for _, piece in encoder.predictors_in_pieces(table, unseen="average")]
+        for table in (postcodes(), postcodes().assign(code="new"))
+    ]
+    assert sizes[0] == [8000]
+    assert (len(sizes[1]), sum(sizes[1])) == (2, 4000 * 1201)
 
 
 @pytest.mark.parametrize(

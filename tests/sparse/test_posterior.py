@@ -80,3 +80,12 @@ def test_the_default_prior_gives_way_to_a_few_large_effects(large, expected):
     X = sparse.random_array((1000, 200), density=0.05, rng=rng, format="csr")
     y = X @ (rng.normal(0, 0.2, 200) + large * (np.arange(200) < 4)) + rng.normal(size=1000)
     assert isinstance(br.fit(X, y, draws=200, seed=SEED, check=False).prior, expected)
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_a_ridge_fit_that_interpolates_does_not_hide_large_effects(seed):
+    rng = np.random.default_rng(seed)
+    X = sparse.csr_array(rng.random((300, 600)) < 0.02, dtype=float)
+    X = X[:, X.count_nonzero(axis=0) > 0]
+    y = X[:, :4] @ [4, -4, 3, -3] + rng.normal(size=300)
+    assert isinstance(br.fit(X, y, draws=100, thin=2, seed=SEED, check=False).prior, br.AdaptiveLasso)

@@ -107,7 +107,7 @@ def descend(
             reduced = regression.linearized(fitted, sigma)
         else:
             reduced = regression.reduced_from(newton_rows(regression, fitted, slice(None)))
-        solver = Solver.of(regression, reduced, tolerance / 100)
+        solver = Solver.of(regression, reduced, tolerance)
         b = solver.solve_by_column(penalty, start=start)
         return np.concatenate([solver.reduced.flat(b), b])
 

@@ -16,7 +16,7 @@ from bayesreg._util.types import Floats, Mask
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.penalty import ColumnPenalty, allowed_part
 
-EXACT = 1e-14  # of the largest gradient at zero
+_EXACT = 1e-14  # of the largest gradient at zero
 _MOST_ROUNDS, _PATIENCE = 300, 12
 _PROXIMAL_STEPS, _NEWTON_STEPS, _HALVINGS = 12, 200, 8
 _OUT_OF_STEPS = 7  # as `lsmr` says it
@@ -29,7 +29,7 @@ class Descent:
 
     problem: ReducedProblem
     b: Floats
-    tolerance: float = EXACT
+    tolerance: float = 0.0  # how far a coefficient may stay from its best value, in standard errors
     _overlap: float = 1.0  # a bound on the curvature, in units of the columns' own
 
     def solve(self, penalty: ColumnPenalty) -> Floats:
@@ -43,12 +43,11 @@ class Descent:
             error = np.max(penalty.violations(self.b, gradient) / np.sqrt(self._squares)) / self._size
             value, before = self._objective(residual, self.b), value
             idle, least = 0 if error < least or value < before * (1 - 1e-13) else idle + 1, min(error, least)
-            if error <= self.tolerance or idle == _PATIENCE:
+            enough = max(_EXACT, self.tolerance * np.sqrt(np.mean(residual**2)) / self._size)
+            if error <= enough or idle == _PATIENCE:
                 break
             if turn % 2 or not self._is_kinked.any():
-                self._newton_step(
-                    residual, gradient, value, max(min(0.1, error**0.5), self.tolerance / error / 10)
-                )
+                self._newton_step(residual, gradient, value, max(min(0.1, error**0.5), enough / error / 10))
             else:
                 self._proximal_steps(residual, gradient, value)
         return self.b

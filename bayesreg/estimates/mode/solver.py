@@ -14,7 +14,7 @@ from bayesreg.design.implicit import ImplicitProblem
 from bayesreg.design.least_squares import ReducedProblem, Spectrum
 from bayesreg.estimates.mode.active_set import ActiveSet
 from bayesreg.estimates.mode.group_newton import GroupNewton
-from bayesreg.estimates.mode.iterative import EXACT, Descent
+from bayesreg.estimates.mode.iterative import Descent
 from bayesreg.estimates.whitening import generalized_problem
 from bayesreg.model import Regression
 from bayesreg.penalty import ColumnPenalty, Penalty
@@ -37,14 +37,14 @@ class Solver:
     ) -> Solver:
         """For the regression's least squares, with any effects profiled out, or for another such problem.
 
-        One that iterates may stop at a gradient of `tolerance`, relative to that at zero.
+        One that iterates may stop within `tolerance` standard errors of the minimum.
         """
         reduced = reduced or generalized_problem(regression.stacked)
         arguments = (reduced, regression.factors, regression.groups, regression.signs)
         if not isinstance(reduced, ImplicitProblem):
             return Solver(*arguments)
         solver = IterativeSolver(*arguments)
-        solver.descent.tolerance = max(EXACT, tolerance)
+        solver.descent.tolerance = tolerance
         return solver
 
     def solve(self, penalty: Penalty, start: Floats | None = None) -> Floats:

@@ -30,7 +30,7 @@ _VERY_TALL = 10  # rows for each column
 COARSE = 10  # steps for each decade
 _PATIENCE = 0.5  # decades, which is a factor of about 3 in l1
 _LAST_STEP = 1e-3  # of Newton's, in the linear predictor. It leaves an error of about its square.
-_LAST_SPARSE_STEP, _SPARSE_TOLERANCE = 1e-2, 1e-3  # the second is of the gradient at zero
+_SPARSE_TOLERANCE = 0.02  # in standard errors, and of a last step in the linear predictor
 _SATURATED = 2e-3  # of the log-likelihood that the intercept alone leaves to gain, or for each row if less
 
 
@@ -179,7 +179,7 @@ class SparsePath:
         if regression.family.is_least_squares:
             return completed(regression, self._solver.reduced, self._solver.solve(penalty))
         self._found = descend(
-            regression, regression.uniform_penalty(penalty), 1.0, self._found, _LAST_SPARSE_STEP
+            regression, regression.uniform_penalty(penalty), 1.0, self._found, _SPARSE_TOLERANCE
         ).coefficients
         return self._found
 

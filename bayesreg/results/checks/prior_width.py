@@ -11,8 +11,10 @@ from scipy import linalg
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
 from bayesreg.design.least_squares import ReducedProblem
-from bayesreg.model.one_width import ALLOWANCE, DECISIVE, LARGEST_SHIFT, FewWide, few_wide, few_wide_alone
+from bayesreg.model.one_width import ALLOWANCE, LARGEST_SHIFT, FewWide, few_wide, few_wide_alone
 from bayesreg.results.checks.check import Check, Fitted
+
+DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 
 _NAME = "prior against the data"
 _FEWEST_COLUMNS = 4
