@@ -71,7 +71,10 @@ def test_a_fit_without_rows_gives_the_same_results(name, tmp_path):
     if "map" in ours:
         assert repr(bare.map()) == repr(whole.map())
         offset = 0.0 if name == "poisson" else None
-        new = (fit.map().predict(NEW_ROWS, offset=offset) for fit in (bare, whole))
+        rows = (
+            NEW_ROWS.assign(first=1, second=0, third=2, fourth=0, fifth=0) if name == "sparse" else NEW_ROWS
+        )
+        new = (fit.map().predict(rows, offset=offset) for fit in (bare, whole))
         np.testing.assert_allclose(*new, rtol=1e-9)
 
 
