@@ -109,12 +109,16 @@ def _weighted(roots: Floats, table: Floats) -> Floats:
 
 
 def unexplained(
-    fit: Callable[[Floats], Floats], products: Callable[[Floats], Floats], y: Floats, count: int
+    fit: Callable[[Floats], Floats],
+    products: Callable[[Floats], Floats],
+    y: Floats,
+    count: int,
+    atol: float = 1e-4,
 ) -> float:
     """The least residual sum of squares, roughly, so that noise shows soon. Rounding error counts as 0."""
     system, residual = LinearOperator((len(y), count), fit, products, dtype=float), y
     while count and (before := np.linalg.norm(residual)) > _ROUNDING * np.linalg.norm(y):
-        residual = residual - fit(lsmr(system, residual, atol=1e-4, btol=1e-5, maxiter=_MOST_STEPS)[0])
+        residual = residual - fit(lsmr(system, residual, atol=atol, btol=1e-5, maxiter=_MOST_STEPS)[0])
         if np.linalg.norm(residual) > 0.1 * before:
             return float(residual @ residual)
     return 0.0 if count else float(y @ y)

@@ -6,8 +6,9 @@ import numpy as np
 
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats
+from bayesreg.design.design import Design
 from bayesreg.design.implicit import unexplained
-from bayesreg.design.least_squares import ReducedProblem, column_norms
+from bayesreg.design.least_squares import column_norms
 from bayesreg.design.sparse_columns import weighted_squares
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.model.regression import Regression
@@ -62,7 +63,7 @@ def exact_fit_obstacle(regression: Regression) -> str | None:
     light_tailed = math.isinf(regression.tail_index)
     unscaled = [block.prior for block in regression.blocks if not block.prior.sigma_power]
     fixed = all(isinstance(block.prior.strength, float) for block in regression.blocks)
-    if reduced.rank == design.dof and not nothing_left and (light_tailed or not _is_one_column(reduced)):
+    if reduced.rank == design.dof and not nothing_left and (light_tailed or not _is_one_column(design)):
         if isinstance(sigma, Jeffreys) and unscaled:
             return (
                 f"The predictors can fit any y exactly, so {type(unscaled[0]).__name__} with Jeffreys() "
@@ -183,7 +184,7 @@ def _require_noise_beside_clusterings(regression: Regression) -> None:
     def products(rows: Floats) -> Floats:
         return units * np.append(clusters.sums(rows), columns @ rows)
 
-    if unexplained(fit, products, y - 0.999 * y.mean() * regression.design.intercept, len(units)):
+    if unexplained(fit, products, y - 0.999 * y.mean() * regression.design.intercept, len(units), 1e-5):
         return
     names = listing(repr(block.name) for block in regression.learned_effect_blocks)
     raise BayesregError(
@@ -208,9 +209,12 @@ def _require_untied_within_clusters(regression: Regression) -> None:
             )
 
 
-def _is_one_column(reduced: ReducedProblem) -> bool:
+def _is_one_column(design: Design) -> bool:
     """Whether y is a multiple of a single column."""
-    likeliest = np.argsort(-np.abs(reduced.y @ reduced.Z) / reduced.lengths)[:_MOST_TRIED]
+    reduced = design.reduced
+    # Sparse columns know only their lengths from before the flat ones were taken out, so several are tried.
+    known = reduced.lengths if design.is_sparse else column_norms(reduced.Z)
+    likeliest = np.argsort(-np.abs(reduced.y @ reduced.Z) / np.where(known > 0, known, 1.0))[:_MOST_TRIED]
     columns = reduced.columns(likeliest)
     lengths = column_norms(columns)
     lengths[lengths == 0] = 1.0

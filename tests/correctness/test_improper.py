@@ -66,6 +66,13 @@ def test_the_horseshoe_when_one_of_many_columns_is_the_response():
         br.fit(WIDE, 3 - 2 * WIDE[:, 7], prior=br.Horseshoe())
 
 
+def test_the_horseshoe_when_the_response_hides_in_a_near_copy_of_an_unpenalised_column():
+    X = np.random.default_rng(1).standard_normal((20, 300))
+    X[:, 7] = 100 * X[:, 0] + Y
+    with pytest.raises(br.BayesregError, match=r"exactly.*improper"):
+        br.fit(X, Y, prior=br.Horseshoe(), penalty_factor=np.append(0.0, np.ones(299)))
+
+
 def test_student_t_when_most_responses_are_equal():
     with pytest.raises(br.BayesregError, match=r"17 of the 20.*improper"):
         br.fit(TALL, np.append(np.zeros(17), Y[:3]), family=br.StudentT(4))
