@@ -21,6 +21,10 @@ def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def dense_column(matrix: Matrix, j: int | np.integer) -> Floats:
+    return dense(matrix[:, j : j + 1])[:, 0]
+
+
 def centered_product(X: Matrix, center: Floats, coefficients: Floats) -> Floats:
     """(X − center)·coefficients', by row. Centring first keeps the digits of a column that is far from 0."""
     if not is_sparse(X):

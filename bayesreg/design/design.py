@@ -470,6 +470,10 @@ class Design:
             return SparseColumns.of(X, T, self.center).T
         return self.scaling.apply(X - self.center) * self.varies
 
+    def centered_columns(self, columns: Indices) -> Floats:
+        """A few columns of X, in the data's units."""
+        return dense(self.dataset.X[:, columns]) - self.center[columns]
+
     def scaled_columns(self, columns: Indices) -> Floats:
         """These columns of Z, none of them left out, in the order that coordinate descent reads them."""
         if self.is_sparse:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from bayesreg._util.matrices import Matrix, dense, extremes, is_sparse
+from bayesreg._util.matrices import Matrix, dense, dense_column, extremes, is_sparse
 from bayesreg._util.types import Floats, Indices, Mask
 from bayesreg.design.least_squares import column_norms, in_range, panels
 
@@ -195,7 +195,7 @@ class _ShiftedTable:
 
     def length(self, column: int, offset: float) -> float:
         """Of one column of [X y], about origin + offset."""
-        values = dense(self._by_column[:, column : column + 1])[:, 0] if column < self.X.shape[1] else self.y
+        values = dense_column(self._by_column, column) if column < self.X.shape[1] else self.y
         centered = (values - self.origin[column]) - offset
         if not centered.any():
             return 0.0

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesreg._util.matrices import dense
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.mode.columns import training_predictor
 from bayesreg.model import Regression
@@ -132,13 +131,14 @@ def loss(view: FitView, two: Indices, grid: Floats) -> Floats:
     if regression.family.is_least_squares:
         columns, residual = _least_squares(regression, view.mode, two)
         return np.sum(change @ (columns.T @ columns) * change, axis=-1) - 2 * change @ (residual @ columns)
-    data, family = design.rows("This plot"), regression.family
+    refuse(design.rows_obstacle("This plot"))
+    family = regression.family
     if design.n > _MOST_ROWS:
         raise BayesregError(
             f"With {type(family).__name__}, this plot takes up to {_MOST_ROWS:,} rows. Fit a sample."
         )
     linear = training_predictor(regression, view.mode._coefficients)
-    columns = dense(data.X[:, two]) - design.center[two]
+    columns = design.centered_columns(two)
     sigma = view.mode.sigma
     return -np.array(
         [regression.log_likelihood(linear + row @ columns.T, sigma).sum(axis=1) for row in change]
@@ -151,7 +151,7 @@ def _least_squares(regression: Regression, mode: Mode, two: Indices) -> tuple[Fl
     if regression.has_clusters:
         root = np.sqrt(regression.row_weights)
         residual = regression.y - training_predictor(regression, mode._coefficients)
-        return root[:, None] * (dense(design.dataset.X[:, two]) - design.center[two]), root * residual
+        return root[:, None] * design.centered_columns(two), root * residual
     reduced = design.reduced
     columns = reduced.columns(design.places_in_b(two)) * design.scaling.scale[two]
     return columns, reduced.y - reduced.Z @ mode._scaled[design.penalized]

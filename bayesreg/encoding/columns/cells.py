@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from bayesreg._util.matrices import Matrix, dense, is_sparse
+from bayesreg._util.matrices import Matrix, dense_column, is_sparse
 from bayesreg._util.names import counted
 from bayesreg._util.types import Floats, Mask
 from bayesreg.encoding.columns.sparse import ColumnsByName, has_implicit_zeros, joined
@@ -54,7 +54,7 @@ class Cells:
         with np.errstate(over="ignore", invalid="ignore"):
             suspects = np.flatnonzero(~np.isfinite(self.numbers.sum(axis=0)))
         for j in suspects:
-            name, values = self.columns[j], dense(self.numbers[:, j : j + 1])[:, 0]
+            name, values = self.columns[j], dense_column(self.numbers, j)
             if (infinite := np.isinf(values)).any():
                 raise BayesregError(
                     f"Column {name!r} is infinite {where(self.index, infinite)}. Correct the value, or make "

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesreg._util.matrices import Matrix, dense, is_sparse
+from bayesreg._util.matrices import Matrix, dense_column, is_sparse
 from bayesreg._util.types import Floats
 
 MOST_FILLED = 0.3  # a fuller matrix takes about as much room written out, and is then quicker to read
@@ -66,7 +66,7 @@ class ColumnsByName(Mapping[str, Floats]):
 
     def __getitem__(self, name: str) -> Floats:
         place = self._places[name]
-        return dense(self._matrix[:, place : place + 1])[:, 0]
+        return dense_column(self._matrix, place)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesreg._util.matrices import dense
+from bayesreg._util.matrices import dense, dense_column
 from bayesreg._util.names import listing, quoted
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
@@ -48,7 +48,7 @@ class RowCounters:
             return cls(0, {})
         first, last = dense(numbers[[0, -1]])
         suspects = np.flatnonzero(last == first + (rows - 1.0))
-        running = [j for j in suspects if np.all(np.diff(dense(numbers[:, j : j + 1]), axis=0) == 1)]
+        running = [j for j in suspects if np.all(np.diff(dense_column(numbers, j)) == 1)]
         return cls(rows, {cells.columns[j]: float(first[j]) for j in running})
 
     def merge(self, other: RowCounters) -> RowCounters:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from bayesreg._util.matrices import dense
 from bayesreg._util.text import number
 from bayesreg._util.types import Floats
 from bayesreg.model.clusters import Clusters
@@ -33,7 +32,7 @@ def cluster_slopes(fitted: Fitted) -> Check | None:
         return None
     order = np.lexsort([-np.abs(fitted.posterior.mean) * design.x_sd, design.factors > 0])
     columns = order[~design.constant[order]][:_MOST_COLUMNS]
-    table = (dense(fitted.data.X[:, columns]) - design.center[columns]) / design.x_sd[columns]
+    table = design.centered_columns(columns) / design.x_sd[columns]
     found: list[_Scatter] = []
     clusterings, slopes = design.encoder.clusterings, design.encoder.slope_columns
     for block in (each for each in regression.effect_blocks if slopes[each.position] < 0):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from bayesreg._util.matrices import dense
 from bayesreg._util.names import counted, quoted
 from bayesreg._util.text import number
 from bayesreg._util.types import Floats
@@ -52,7 +51,7 @@ def proportional_hazards(fitted: Fitted) -> Check | None:
     sets = risk_sets(fitted.posterior)
     order = np.lexsort([-np.abs(fitted.posterior.mean) * design.x_sd, design.factors > 0])
     columns = order[~design.constant[order]][: min(_MOST_COLUMNS, len(sets.rows) // _EVENTS_FOR_EACH)]
-    table = ((dense(data.X[:, columns]) - design.center[columns]) / design.x_sd[columns]).T
+    table = (design.centered_columns(columns) / design.x_sd[columns]).T
     clock = failed_share(sets, data.outcomes)
     found = trends(sets, table, fitted.linear, clock)
     if not (varies := np.diag(found.covariance) > 1e-8 * sets.shares.sum()).any():

@@ -105,6 +105,8 @@ class Kernel(ABC):
 
     def first_coefficients(self, rng: np.random.Generator) -> Floats:
         """Where a chain starts."""
+        if self.regression.has_point_mass:
+            return sparse_start(self, rng, self.regression.design.n)
         return self.approximation.draw(rng)
 
     def resume(self, workspace: Any, state: State) -> None:  # noqa: B027

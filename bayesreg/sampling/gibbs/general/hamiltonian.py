@@ -27,7 +27,7 @@ from bayesreg.sampling.gibbs.general.rates import move_rates, rate_moves
 from bayesreg.sampling.gibbs.general.stretching import Stretching, follow_stretch
 from bayesreg.sampling.gibbs.general.trajectory import MOST_STEPS, Curvature, Trajectory, follow_trajectory
 from bayesreg.sampling.gibbs.general.walls import Walls
-from bayesreg.sampling.gibbs.kernel import Kernel, sparse_start
+from bayesreg.sampling.gibbs.kernel import Kernel
 from bayesreg.sampling.gibbs.likelihood import (
     Likelihood,
     needs_latent_weights,
@@ -134,11 +134,6 @@ class Newton(Kernel):
 
     def resume(self, workspace: Dynamics, state: State) -> None:
         workspace.age[:] = _SWEEPS_PER_REFRESH
-
-    def first_coefficients(self, rng: np.random.Generator) -> Floats:
-        if self.regression.has_point_mass:
-            return sparse_start(self, rng, self.regression.design.n)
-        return super().first_coefficients(rng)
 
     @property
     def workspace_size(self) -> float:

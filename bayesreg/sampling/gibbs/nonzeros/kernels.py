@@ -13,7 +13,7 @@ from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.effects.columns import ClusterColumns, trade_cluster_columns
 from bayesreg.sampling.gibbs.effects.draws import held_effects
 from bayesreg.sampling.gibbs.general.rates import rate_moves
-from bayesreg.sampling.gibbs.kernel import Kernel, sparse_start
+from bayesreg.sampling.gibbs.kernel import Kernel
 from bayesreg.sampling.gibbs.likelihood import (
     Likelihood,
     augment,
@@ -154,11 +154,6 @@ class NonzeroCoordinate(Kernel):
 
     def resume(self, workspace: Sweep, state: State) -> None:
         workspace.age[:] = _SWEEPS_PER_REFRESH
-
-    def first_coefficients(self, rng: np.random.Generator) -> Floats:
-        if self.regression.has_point_mass:
-            return sparse_start(self, rng, self.regression.design.n)
-        return super().first_coefficients(rng)
 
     @property
     def workspace_size(self) -> float:
