@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,11 +12,12 @@ from scipy.sparse.linalg import LinearOperator, lsmr
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.krylov import KrylovSpectrum
-from bayesreg.design.least_squares import ReducedProblem, Spectrum, flat_basis
+from bayesreg.design.least_squares import ReducedProblem, Spectrum, column_norms, flat_basis
 from bayesreg.design.sparse_columns import SparseColumns, sketched, weighted_squares
 
 _MOST_STEPS = 300
 _ROUNDING = 1e-12
+_NEARLY_ALL = 0.9999
 
 
 class _Projected:
@@ -42,7 +43,7 @@ class _Projected:
 
 @dataclass(frozen=True, eq=False)
 class ImplicitProblem(ReducedProblem):
-    """It keeps all its rows, so `floor` is 0. `singular` is unknown, and `rank` is an upper bound."""
+    """It keeps all its rows, so `floor` starts at 0. `singular` is unknown, and `rank` is an upper bound."""
 
     Z: Any
     is_centered: bool = False  # in place of an intercept among the flat columns
@@ -86,6 +87,14 @@ class ImplicitProblem(ReducedProblem):
         """Roughly, unless it is 0."""
         return self._unexplained(self.y)
 
+    def projected_lengths(self) -> Floats:
+        """Of the columns of Z. Without cluster effects, only the flat columns have shortened them."""
+        taken = column_norms(self._flat_cross[:, :-1]) / self.lengths
+        lengths = self.lengths * np.sqrt(np.maximum(1 - taken**2, 0.0))
+        for place in np.flatnonzero(taken > _NEARLY_ALL):  # where the difference has lost its digits
+            lengths[place] = np.linalg.norm(self.columns(np.array([place])))
+        return lengths
+
     def columns(self, places: Indices) -> Floats:
         return self.Z @ (np.arange(len(self.lengths))[:, None] == places).astype(float)
 
@@ -96,7 +105,8 @@ class ImplicitProblem(ReducedProblem):
     def spectrum(self, column_scale: Floats, towards: Floats | None = None) -> Spectrum:
         if not len(self.lengths):
             return Spectrum(np.zeros(0), np.zeros((0, 0)), column_scale, np.zeros(0), self.least_rss)
-        return KrylovSpectrum.of(self.Z, self.y, self.lengths, column_scale, towards)
+        spectrum = KrylovSpectrum.of(self.Z, self.y, self.lengths, column_scale, towards)
+        return replace(spectrum, floor=spectrum.floor + self.floor)
 
     def _unexplained(self, y: Floats) -> float:
         return unexplained(

@@ -98,6 +98,10 @@ class ReducedProblem:
     def least_rss(self) -> float:
         return self.floor
 
+    def projected_lengths(self) -> Floats:
+        """Of the columns of Z, where `lengths` are from before the flat ones were taken out."""
+        return column_norms(self.Z)
+
     def columns(self, places: Indices) -> Floats:
         """A few of Z's."""
         return self.Z[:, places]

@@ -6,16 +6,15 @@ import numpy as np
 
 from bayesreg._util.names import listing
 from bayesreg._util.types import Floats
-from bayesreg.design.design import Design
 from bayesreg.design.implicit import unexplained
-from bayesreg.design.least_squares import column_norms
+from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.design.sparse_columns import weighted_squares
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.model.regression import Regression
 from bayesreg.model.separation import require_enough_overlap
 from bayesreg.priors.hyperpriors import Hyperprior, InverseGammaOnSquare, Jeffreys
 
-_MOST_TRIED = 100
+_ROUNDING_SHARE = 1e-3  # of y's size, which counts beside its variation
 _PROPER_NOISE = "give sigma a number or an InverseGammaOnSquare prior"
 
 
@@ -63,7 +62,7 @@ def exact_fit_obstacle(regression: Regression) -> str | None:
     light_tailed = math.isinf(regression.tail_index)
     unscaled = [block.prior for block in regression.blocks if not block.prior.sigma_power]
     fixed = all(isinstance(block.prior.strength, float) for block in regression.blocks)
-    if reduced.rank == design.dof and not nothing_left and (light_tailed or not _is_one_column(design)):
+    if reduced.rank == design.dof and not nothing_left and (light_tailed or not _is_one_column(reduced)):
         if isinstance(sigma, Jeffreys) and unscaled:
             return (
                 f"The predictors can fit any y exactly, so {type(unscaled[0]).__name__} with Jeffreys() "
@@ -146,11 +145,10 @@ def _require_noise_within_clusters(regression: Regression) -> None:
     for name, k, _ in regression.learned_intercepts:
         _, firsts, places = np.unique(regression.clusters.places[k], return_index=True, return_inverse=True)
         within, n = regression.y - regression.y[firsts][places], regression.design.n
-        size = np.linalg.norm(within) + 1e-3 * np.linalg.norm(regression.y)
+        size = np.linalg.norm(within) + _ROUNDING_SHARE * np.linalg.norm(regression.y)
         if n - len(firsts) > len(regression.columns) and not regression.design.is_sparse:
-            rows = np.linspace(0, n - 1, min(n, 50 * len(regression.columns))).astype(
-                int
-            )  # enough to show noise
+            enough = min(n, 50 * len(regression.columns))  # to show noise
+            rows = np.linspace(0, n - 1, enough).astype(int)
             if (
                 np.count_nonzero(rows != firsts[places[rows]]) > len(regression.columns)
                 and within[rows].any()
@@ -184,7 +182,9 @@ def _require_noise_beside_clusterings(regression: Regression) -> None:
     def products(rows: Floats) -> Floats:
         return units * np.append(clusters.sums(rows), columns @ rows)
 
-    if unexplained(fit, products, y - 0.999 * y.mean() * regression.design.intercept, len(units), 1e-5):
+    # A little of the mean stays, so that y's own rounding error is not taken for noise.
+    centered = y - (1 - _ROUNDING_SHARE) * y.mean() * regression.design.intercept
+    if unexplained(fit, products, centered, len(units), 1e-5):
         return
     names = listing(repr(block.name) for block in regression.learned_effect_blocks)
     raise BayesregError(
@@ -209,20 +209,14 @@ def _require_untied_within_clusters(regression: Regression) -> None:
             )
 
 
-def _is_one_column(design: Design) -> bool:
+def _is_one_column(reduced: ReducedProblem) -> bool:
     """Whether y is a multiple of a single column."""
-    reduced = design.reduced
-    # Sparse columns know only their lengths from before the flat ones were taken out, so several are tried.
-    known = reduced.lengths if design.is_sparse else column_norms(reduced.Z)
-    likeliest = np.argsort(-np.abs(reduced.y @ reduced.Z) / np.where(known > 0, known, 1.0))[:_MOST_TRIED]
-    columns = reduced.columns(likeliest)
-    lengths = column_norms(columns)
-    lengths[lengths == 0] = 1.0
-    column = np.argmax(np.abs(reduced.y @ columns) / lengths)
-    nearest = columns[:, column] / lengths[column]
-    return bool(
-        np.linalg.norm(reduced.y - (reduced.y @ nearest) * nearest) <= 1e-12 * np.linalg.norm(reduced.y)
-    )
+    lengths = reduced.projected_lengths()
+    likeliest = np.argmax(np.abs(reduced.y @ reduced.Z) / np.where(lengths > 0, lengths, np.inf))
+    column = reduced.columns(np.array([likeliest]))[:, 0]
+    nearest = column / (np.linalg.norm(column) or 1.0)
+    left = reduced.y - (reduced.y @ nearest) * nearest
+    return bool(np.linalg.norm(left) <= 1e-12 * np.linalg.norm(reduced.y))
 
 
 def _require_untied(regression: Regression) -> None:

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 import bayesreg as br
 from studies.reference import correlated_columns
@@ -66,11 +66,13 @@ def test_the_horseshoe_when_one_of_many_columns_is_the_response():
         br.fit(WIDE, 3 - 2 * WIDE[:, 7], prior=br.Horseshoe())
 
 
-def test_the_horseshoe_when_the_response_hides_in_a_near_copy_of_an_unpenalised_column():
-    X = np.random.default_rng(1).standard_normal((20, 300))
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+def test_the_horseshoe_when_the_response_hides_in_a_near_copy_of_an_unpenalised_column(stored):
+    rng = np.random.default_rng(1)
+    X = rng.standard_normal((20, 300)) * (rng.random((20, 300)) < 0.25)
     X[:, 7] = 100 * X[:, 0] + Y
     with pytest.raises(br.BayesregError, match=r"exactly.*improper"):
-        br.fit(X, Y, prior=br.Horseshoe(), penalty_factor=np.append(0.0, np.ones(299)))
+        br.fit(stored(X), Y, prior=br.Horseshoe(), penalty_factor=np.append(0.0, np.ones(299)))
 
 
 def test_student_t_when_most_responses_are_equal():
