@@ -40,11 +40,15 @@ def compare(problem, starts, ends, responses, rng):
     differences = {}
     for name, values in _functions(problem, *problem.draw(rng, 500)).items():
         lower, middle, upper = np.quantile(values, [0.16, 0.5, 0.84])
-        if upper - lower < 1e-9:
+        if np.ptp(values) < 1e-9:
             np.testing.assert_allclose(after[name], middle, atol=1e-9, err_msg=f"{name} is fixed")
             continue
+        # Under a point mass, a product of coefficients is zero at both quantiles.
+        width = (
+            upper - lower if upper - lower > 1e-9 else np.median(np.abs(values - middle)[values != middle])
+        )
         # Bounded, because several priors have no moments.
-        old, new = (np.tanh((each[name] - middle) / (upper - lower)) for each in (before, after))
+        old, new = (np.tanh((each[name] - middle) / width) for each in (before, after))
         differences[name] = new.mean(axis=1) - old[:, 0]
         differences[f"the spread of {name}"] = (new**2).mean(axis=1) - old[:, 0] ** 2
     require_zero_mean(differences)
