@@ -287,6 +287,16 @@ class Design:
         """Degrees of freedom left when the flat coefficients are integrated out."""
         return self.n - int(self.intercept) - len(self.unpenalized)
 
+    @property
+    def counted_rows(self) -> int:
+        """n, if each row were written out once for each of its trials, and as often as its frequency says."""
+        counted = self.total_weight if self.encoder.companions else self.traits.total_frequency
+        return max(self.usage.rows_used, round(counted or 0))
+
+    @property
+    def counted_dof(self) -> int:
+        return self.dof - self.n + self.counted_rows
+
     @cached_property
     def constant(self) -> Mask:
         constant = self._sds[:-1] == 0
@@ -531,8 +541,7 @@ class Design:
         if not (len(places) and len(controls.penalized)):
             return np.zeros((0, len(self.names)))
         with single_blas_thread():
-            dof = controls.dof - controls.n + self.usage.rows_used  # stacked tables repeat the rows
-            b = TreatmentRidge(controls.reduced, dof, places).fitted_columns()
+            b = TreatmentRidge(controls.reduced, controls.counted_dof, places).fitted_columns()
         scaled = controls.assemble(b, np.zeros(len(controls.unpenalized)))
         return controls.scaling.to_data(scaled) * np.sqrt(self.total_weight)
 

@@ -171,7 +171,7 @@ class Block:
         design = self.design
         if not self.family.is_additive:
             flats = design.n - design.dof + self.family.further_flats
-            columns_per_row = len(self.columns) / design.n
+            columns_per_row = len(self.columns) / design.counted_rows
             return self.prior.default_strength_under_link(self._signal, flats, columns_per_row)
         return self.prior.default_strength(self._signal, design.y_sd, design.total_weight)
 

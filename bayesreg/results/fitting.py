@@ -111,9 +111,8 @@ def _adaptive_priors(regression: Regression, is_decisive: bool) -> list[Adaptive
     Many columns can separate any classes, so then only the prior's tails bound the largest effects. The
     heaviest tails would inflate those, and effects that are decisive are found without them.
     """
-    can_separate = (
-        regression.family.response.is_bounded and 2 * len(regression.factors) >= regression.design.n
-    )
+    is_wide = 2 * len(regression.factors) >= regression.design.counted_rows
+    can_separate = regression.family.response.is_bounded and is_wide
     first = AdaptiveLasso(shape=Pareto(1, 1.5)) if is_decisive and can_separate else AdaptiveLasso()
     return [first, AdaptiveLasso(shape=Pareto(1, 3))]
 

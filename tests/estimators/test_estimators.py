@@ -16,9 +16,7 @@ QUICK = {"draws": 100, "chains": 1, "check": False, "random_state": 1}
 
 def checks_of(*estimators):
     names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
-    repeats = dict.fromkeys(
-        names, "the draws differ, and the default prior counts rows and not their weights"
-    )
+    repeats = dict.fromkeys(names, "the posterior is the same, but its random draws are not")
     return parametrize_with_checks(
         list(estimators),
         expected_failed_checks=lambda each: repeats if isinstance(each, br.BayesianClassifier) else {},

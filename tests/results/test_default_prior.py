@@ -171,3 +171,36 @@ def test_a_sample_of_the_study():
 def test_refusals(make, said):
     with pytest.raises(br.BayesregError, match=said):
         make()
+
+
+def counted_classes(rows, columns, trials):
+    rng = np.random.default_rng(0)
+    X, counts = rng.standard_normal((rows, columns)), rng.integers(1, trials + 1, rows)
+    return X, counts, rng.binomial(counts, 1 / (1 + np.exp(-3 * X[:, 0])))
+
+
+@pytest.mark.parametrize("offset", [False, True])
+@pytest.mark.parametrize(("rows", "columns", "trials"), [(15, 30, 8), (60, 40, 4)])
+def test_weights_and_trials_decide_as_the_rows_written_out_do(rows, columns, trials, offset):
+    X, counts, events = counted_classes(rows, columns, trials)
+    table = pd.DataFrame(X).add_prefix("x")
+    right = " + ".join(table) + " + offset(shift)" * offset
+    table = table.assign(shift=np.linspace(-1, 1, rows), events=events, trials=counts)
+    weighted = pd.concat(
+        [table.assign(y=1, w=events), table.assign(y=0, w=counts - events)], ignore_index=True
+    )
+    written_out = weighted.loc[weighted.index.repeat(weighted["w"])].reset_index(drop=True)
+
+    def fits(**options):
+        options |= {"seed": 1, "check": False, "draws": 100}
+        yield br.fit(f"y ~ {right}", written_out, family=br.Bernoulli(), **options)
+        yield br.fit(f"y ~ {right}", weighted, weights="w", family=br.Bernoulli(), **options)
+        yield br.fit(f"events | trials(trials) ~ {right}", table, **options)
+
+    first, *others = (
+        each.checks().loc["prior against the data", "figure"] for each in fits(prior=br.ParkCasella())
+    )
+    assert others == pytest.approx([first, first], rel=1e-6)
+    first, *others = (each.prior for each in fits())
+    assert isinstance(first, br.AdaptiveLasso)
+    assert list(map(str, others)) == [str(first), str(first)]

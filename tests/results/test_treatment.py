@@ -158,3 +158,20 @@ def test_the_command_takes_it(table, tmp_path, capsys):
 def test_a_bad_name_is_refused(table, given, said):
     with pytest.raises(br.BayesregError, match=said):
         br.fit(table, "y", treatment=given)
+
+
+def test_weights_that_count_rows_give_the_fitted_treatment_of_the_rows_written_out():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.standard_normal((40, 20))).add_prefix("x")
+    table = table.assign(drug=table["x0"] + rng.standard_normal(40), y=rng.poisson(2.0, 40))
+    counts = rng.integers(1, 6, 40)
+    options = {
+        "treatment": "drug",
+        "family": br.Poisson(),
+        "prior": br.Normal(0.3),
+        "draws": 10,
+        "check": False,
+    }
+    weighted = br.fit(table, "y", weights=counts, **options)
+    written_out = br.fit(table.loc[table.index.repeat(counts)].reset_index(drop=True), "y", **options)
+    np.testing.assert_allclose(weighted.map().coef, written_out.map().coef, atol=1e-8)

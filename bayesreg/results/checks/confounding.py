@@ -27,7 +27,7 @@ def confounding(fitted: Fitted) -> Check | None:
     regression = (
         fitted.regression if design is fitted.regression.design else replace(fitted.regression, design=design)
     )
-    ridge = TreatmentRidge(design.reduced, design.dof, places)
+    ridge = TreatmentRidge(design.reduced, design.counted_dof, places)
     errors = np.nan_to_num(_errors(fitted, regression, ridge)) * (ridge.log_bayes_factors > _STRONG)
     worst = np.lexsort([ridge.explained, errors])[-1]
     column, share = design.unpenalized[places[worst]], float(ridge.explained[worst])

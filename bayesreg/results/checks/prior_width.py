@@ -58,16 +58,10 @@ def wide_effects(fitted: Fitted) -> FewWide | None:
     has_many_widths = prior.has_point_mass or prior.has_local_scales or math.isfinite(prior.tail_index)
     if has_many_widths or not (prior.is_scaled and block.groups.are_single):
         return None
-    if len(block.columns) < _FEWEST_COLUMNS or others > design.dof / 2:
+    if len(block.columns) < _FEWEST_COLUMNS or others > design.counted_dof / 2:
         return None
     is_bounded = regression.family.response.is_bounded
-    is_plain = is_bounded and regression.offset is None and not regression.has_clusters
-    if is_plain or regression.is_least_squares or regression.is_wide_with_clusters:
-        reduced = design.reduced
-    else:
-        reduced = regression.linearized(
-            regression.null_linear() if is_bounded else fitted.linear, fitted.sigma
-        )
+    reduced = _least_squares(fitted)
     reduced, taken = (reduced, 0) if design.is_sparse else _beside(reduced, others)
     if not reduced.y.any():
         return None
@@ -75,14 +69,33 @@ def wide_effects(fitted: Fitted) -> FewWide | None:
     allowance = _ALLOWANCE_OF_CLASSES if is_bounded else ALLOWANCE
     found: FewWide | None
     if design.is_sparse:
-        found = few_wide_alone(reduced, regression.unit_sd, design.dof, sigma, block.span)
+        found = few_wide_alone(reduced, regression.unit_sd, design.counted_dof, sigma, block.span)
     else:
-        found = few_wide(reduced, regression.unit_sd[block.span], design.dof - taken, sigma, allowance)
+        found = few_wide(
+            reduced, regression.unit_sd[block.span], design.counted_dof - taken, sigma, allowance
+        )
     found = found and found._replace(places=found.places + others)
     if found is None or is_bounded or not found.is_hinted:
         return found
     draws = design.penalized_draws(fitted.posterior.chains, design.penalized[found.places])
     return found._replace(shifts=np.abs(found.estimates - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1)))
+
+
+def _least_squares(fitted: Fitted) -> ReducedProblem:
+    """A proportion adds the squares that its single trials would have about it."""
+    regression, design = fitted.regression, fitted.regression.design
+    is_bounded = regression.family.response.is_bounded
+    is_plain = is_bounded and regression.offset is None and not regression.has_clusters
+    if is_plain or regression.is_least_squares or regression.is_wide_with_clusters:
+        reduced, linear = design.reduced, None
+    else:
+        linear = regression.null_linear() if is_bounded else fitted.linear
+        reduced = regression.linearized(linear, fitted.sigma)
+    if not (is_bounded and design.traits.has_fractions):
+        return reduced
+    weights, y = regression.row_weights, regression.y
+    variances = 1.0 if linear is None else regression.working(linear, 1.0)[0] / weights
+    return replace(reduced, floor=reduced.floor + float(np.sum(weights * y * (1 - y) / variances)))
 
 
 def _beside(reduced: ReducedProblem, count: int) -> tuple[ReducedProblem, int]:
