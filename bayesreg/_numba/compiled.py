@@ -71,13 +71,13 @@ def outlined[F: Callable[..., Any]](function: F) -> F:
 
 @intrinsic
 def widen_vectors(context: Any, array: Any) -> Any:
-    """In an `outlined` function: if the array is int8, use 512-bit vectors where the processor has them.
+    """In an `outlined` function: use 512-bit vectors where the processor has them, unless it reads singles.
 
-    LLVM prefers 256 bits, which suit short loops. Widening bytes is bound by the processor.
+    LLVM prefers 256 bits. Passes over singles are bound by memory, and gain nothing.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if array.dtype == numba.int8:  # llvmlite's own `add` takes only the attributes that it knows
+        if array.dtype != numba.float32:  # llvmlite's own `add` takes only the attributes that it knows
             set.update(builder.function.attributes, ["noinline", '"prefer-vector-width"="512"'])
         return context.get_dummy_value()
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from bayesreg._numba.compiled import compiled, outlined
+from bayesreg._numba.uniforms import fill_uniforms
 from bayesreg._util.types import Floats
 
 _LAYERS = 256
@@ -39,15 +40,27 @@ _CORES = np.repeat(_EDGES[1:] / _EDGES[:-1], 2)
 @compiled
 def standard_normal(rng: np.random.Generator) -> float:
     while True:
-        place = 2 * _LAYERS * rng.random()
-        strip = np.uintp(np.intp(place))  # a signed conversion is quicker, and an unsigned index
-        share = place - np.intp(strip)
-        x = share * _WIDTHS[strip]
-        if share < _CORES[strip]:
-            return x
-        x = _outside_core(rng, int(place) // 2, x)
+        x = _attempt(rng, rng.random())
         if not math.isnan(x):
             return x
+
+
+@outlined
+def fill_normals(rng: np.random.Generator, out: Floats) -> None:
+    fill_uniforms(rng, out)
+    for j in range(len(out)):
+        x = _attempt(rng, out[j])
+        out[j] = standard_normal(rng) if math.isnan(x) else x
+
+
+@compiled
+def _attempt(rng: np.random.Generator, uniform: float) -> float:
+    """A draw, or NaN if it is rejected."""
+    place = 2 * _LAYERS * uniform
+    strip = np.uintp(np.intp(place))  # a signed conversion is quicker, and an unsigned index
+    share = place - np.intp(strip)
+    x = share * _WIDTHS[strip]
+    return x if share < _CORES[strip] else _outside_core(rng, int(place) // 2, x)
 
 
 @outlined

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayesreg._numba.compiled import compiled
-from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._numba.uniforms import fill_uniforms
+from bayesreg._numba.ziggurat import fill_normals, standard_normal
 from bayesreg._util.types import Floats
 from bayesreg.penalty import Penalty
 from bayesreg.priors.base import Latent, Prior, Strength
@@ -124,9 +125,8 @@ def draw_laplace_precision(
     The random numbers come first, which lets the arithmetic vectorise.
     """
     precision, linear, normal, uniform = latent.precision, latent.linear, latent.normals, latent.uniforms
-    for j in range(len(b)):
-        normal[j] = standard_normal(rng)
-        uniform[j] = rng.random()
+    fill_normals(rng, normal)
+    fill_uniforms(rng, uniform)
     inverse_spread = 1.0 / spread
     for j in range(len(b)):
         factor = factors[j]

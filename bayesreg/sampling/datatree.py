@@ -49,7 +49,7 @@ def derived_variables(regression: Regression, free: dict[str, Floats]) -> dict[s
     beta = design.scaling.to_data(scaled)
     derived = {"beta": beta}
     if kind := regression.intercepts:
-        derived[kind.name] = kind.moved(free[kind.centered], -beta @ design.center)
+        derived[kind.name] = kind.moved(free[kind.centered], -(beta @ design.center))
     if regression.has_clusters:
         scales = np.empty((*beta.shape[:-1], len(regression.effect_blocks)))
         scales[:] = [typical_value(block.scale) for block in regression.effect_blocks]

@@ -61,10 +61,9 @@ def sample(
             chains[index].fill(own.part(slice(judged, None)), thin, jump)
             for start in range(0, size, rows):
                 batch = own.part(slice(start, start + rows))
-                batch = batch._replace(b=batch.b.copy()) if in_place else batch
                 found = model_variables(regression, batch, streams[index])
                 found |= derived_variables(regression, found | {"beta_scaled": batch.b})
-                for name, values in found.items():
+                for name, values in found.items():  # those that are views of b come before `beta`
                     with lock:
                         if name not in variables:
                             variables[name] = np.empty((count, size, *values.shape[1:]), values.dtype)

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesreg._numba.compiled import compiled
-from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._numba.compiled import compiled, outlined, widen_vectors
+from bayesreg._numba.ziggurat import fill_normals
 from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.kernel import Kernel, needs_least_squares
-from bayesreg.sampling.gibbs.linalg.blas import copy
+from bayesreg.sampling.gibbs.linalg.aligned import LANES, aligned_zeros
 from bayesreg.sampling.gibbs.scales.conditional import Center, move_with_fit
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.state import State, Target, sigma_of
@@ -39,7 +39,7 @@ class TriangularGram(NamedTuple):
     point_after: Floats  # Σᵢ Gᵢⱼ·pointᵢ over i > j
     after: Floats  # the same for δ, rebuilt by every sweep so that no rounding error gathers
     delta: Floats
-    drawn: Floats  # each coefficient's next draw, as far as it is known
+    drawn: Floats  # each coefficient's next δ, as far as it is known
     gain: Floats  # how far a draw falls for each unit of the sum before it
 
 
@@ -49,58 +49,53 @@ def _begin_draws(rng: np.random.Generator, state: State, work: TriangularGram) -
     b, drawn, gain, after, diagonal = state.b, work.drawn, work.gain, work.after, work.diagonal
     gradient, point, normals = work.center.gradient, work.point, state.latent.normals
     noise = sigma_of(state) * math.sqrt(1 - _RELAXATION**2)
-    for j in range(len(b)):
-        normals[j] = standard_normal(rng)
+    fill_normals(rng, normals)
     for j in range(len(b)):
         variance = 1.0 / (diagonal[j] + state.penalties[j])
         gain[j] = (1 - _RELAXATION) * variance
-        drawn[j] = _RELAXATION * b[j] + noise * math.sqrt(variance) * normals[j]
+        drawn[j] = _RELAXATION * b[j] + noise * math.sqrt(variance) * normals[j] - point[j]
     for j in range(len(b)):
         drawn[j] += gain[j] * (gradient[j] + diagonal[j] * point[j] - after[j])
     for j in range(len(after)):
-        after[j] = 0.0
+        after[j] = work.delta[j] = 0.0
 
 
-@compiled
+@outlined
 def _finish_draws(work: TriangularGram) -> float:
-    """Finish the draws in order, and return δ'Gδ."""
-    lower, after, delta = work.lower, work.after, work.delta
+    """Finish the draws in order, and return δ'Gδ. Zeros let each loop run to the end of a vector."""
+    lower, after, delta, drawn, gain = work.lower, work.after, work.delta, work.drawn, work.gain
+    widen_vectors(lower)
     curvature = 0.0
-    for j in range(0, len(delta), _ROWS):
+    for j in range(0, len(lower), _ROWS):
         row0, row1, row2, row3 = lower[j], lower[j + 1], lower[j + 2], lower[j + 3]
         before0 = before1 = before2 = before3 = 0.0
-        for k in range(j):
+        for k in range((j + LANES - 1) // LANES * LANES):
             before0 += row0[k] * delta[k]
             before1 += row1[k] * delta[k]
             before2 += row2[k] * delta[k]
             before3 += row3[k] * delta[k]
-        delta0 = _finish_draw(work, j, before0)
+        delta0 = drawn[j] - gain[j] * before0
         before1 += row1[j] * delta0
-        delta1 = _finish_draw(work, j + 1, before1)
+        delta1 = drawn[j + 1] - gain[j + 1] * before1
         before2 += row2[j] * delta0 + row2[j + 1] * delta1
-        delta2 = _finish_draw(work, j + 2, before2)
+        delta2 = drawn[j + 2] - gain[j + 2] * before2
         before3 += row3[j] * delta0 + row3[j + 1] * delta1 + row3[j + 2] * delta2
-        delta3 = _finish_draw(work, j + 3, before3)
+        delta3 = drawn[j + 3] - gain[j + 3] * before3
+        delta[j], delta[j + 1], delta[j + 2], delta[j + 3] = delta0, delta1, delta2, delta3
         curvature += 2 * (delta0 * before0 + delta1 * before1 + delta2 * before2 + delta3 * before3)
-        for k in range(j + _ROWS):
+        for k in range((j + _ROWS + LANES - 1) // LANES * LANES):
             after[k] += row0[k] * delta0 + row1[k] * delta1 + row2[k] * delta2 + row3[k] * delta3
-    for j in range(len(delta)):
+    for j in range(len(lower)):
         curvature += work.diagonal[j] * delta[j] * delta[j]
     return curvature
-
-
-@compiled
-def _finish_draw(work: TriangularGram, j: int, before: float) -> float:
-    work.drawn[j] -= work.gain[j] * before
-    work.delta[j] = work.drawn[j] - work.point[j]
-    return work.delta[j]
 
 
 @compiled
 def _step(rng: np.random.Generator, target: Target, state: State, work: TriangularGram, adapt: bool) -> bool:
     _begin_draws(rng, state, work)
     curvature = _finish_draws(work)
-    copy(state.b, work.drawn)
+    for j in range(len(state.b)):
+        state.b[j] = work.point[j] + work.delta[j]
     of_delta, of_point = move_with_fit(rng, target, state, work.center, curvature, adapt)
     for j in range(len(state.b)):
         work.after[j] = of_delta * work.after[j] + of_point * work.point_after[j]
@@ -125,17 +120,9 @@ class Coordinate(Kernel):
     def workspace(self) -> TriangularGram:
         lower, diagonal = self._parts
         point = np.pad(self.approximation.mean, (0, len(lower) - self.count))
-        return TriangularGram(
-            lower=lower,
-            diagonal=diagonal,
-            center=Center.of(self.approximation.reduced, self.approximation.mean),
-            point=point,
-            point_after=point @ lower,
-            after=np.zeros_like(point),
-            delta=np.zeros_like(point),
-            drawn=np.zeros_like(point),
-            gain=np.zeros_like(point),
-        )
+        after, delta, drawn, gain = aligned_zeros(4, len(lower), float)
+        center = Center.of(self.approximation.reduced, self.approximation.mean)
+        return TriangularGram(lower, diagonal, center, point, point @ lower, after, delta, drawn, gain)
 
     def resume(self, workspace: TriangularGram, state: State) -> None:
         workspace.after[:] = (state.b - workspace.center.point) @ workspace.lower[: self.count]
@@ -143,7 +130,9 @@ class Coordinate(Kernel):
     @cached_property
     def _parts(self) -> tuple[Floats, Floats]:
         gram = np.pad(self.approximation.reduced.gram, (0, -self.count % _ROWS))
-        return np.tril(gram, -1), np.diag(gram).copy()
+        lower = aligned_zeros(len(gram), len(gram), float)
+        lower[:, : len(gram)] = np.tril(gram, -1)
+        return lower, np.diag(gram).copy()
 
     @property
     def workspace_size(self) -> float:

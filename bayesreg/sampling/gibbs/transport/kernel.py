@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesreg._numba.compiled import compiled, outlined, widen_vectors
-from bayesreg._numba.ziggurat import standard_normal
+from bayesreg._numba.ziggurat import fill_normals
 from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.sampling.gibbs.kernel import Kernel, needs_least_squares
 from bayesreg.sampling.gibbs.linalg.aligned import aligned_zeros
 from bayesreg.sampling.gibbs.linalg.blas import scale
 from bayesreg.sampling.gibbs.linalg.markers import has_markers
-from bayesreg.sampling.gibbs.linalg.single import GROUP, Singles, UnitColumns, combine_exactly
+from bayesreg.sampling.gibbs.linalg.single import GROUP, Singles, UnitColumns, combine_exactly, group_of
 from bayesreg.sampling.gibbs.scales.conditional import move_noise, stretch_signal
 from bayesreg.sampling.gibbs.scales.directions import Move
 from bayesreg.sampling.gibbs.scales.marginal import MARGINAL_MOVES
@@ -63,15 +63,10 @@ def _refresh(state: State, work: Residuals) -> None:
 @compiled
 def _begin_steps(rng: np.random.Generator, state: State, work: Residuals) -> None:
     """All of each step that does not depend on the residual, in loops that vectorise."""
-    b, normals, lengths, sigma = (
-        state.b,
-        state.latent.normals,
-        work.surrogate.columns.lengths,
-        sigma_of(state),
-    )
+    b, normals, sigma = state.b, state.latent.normals, sigma_of(state)
+    lengths = work.surrogate.columns.lengths
     noise = sigma * math.sqrt(1 - _RELAXATION**2)
-    for j in range(len(b)):
-        normals[j] = standard_normal(rng)
+    fill_normals(rng, normals)
     for j in range(len(b)):
         variance = 1.0 / (lengths[j] * lengths[j] + state.penalties[j])
         work.gains[j] = (1 - _RELAXATION) * variance * lengths[j] * sigma
@@ -80,31 +75,33 @@ def _begin_steps(rng: np.random.Generator, state: State, work: Residuals) -> Non
 
 
 @compiled
-def _finish_step(work: Residuals, j: int, product: float, inverse_sigma: float) -> float:
-    """Returns the multiple of its unit column that the step adds to the fitted values, over σ."""
-    work.steps[j] += work.gains[j] * product
-    return work.steps[j] * (work.surrogate.columns.lengths[j] * inverse_sigma)
+def _finish_step(work: Residuals, j: int, product: float, taken: float, inverse_sigma: float) -> float:
+    """Returns the multiple of its unit column that the step adds to the fitted values, over σ.
+
+    `product` is of its row of `units` with the residual, before its group's earlier steps had `taken` a part.
+    """
+    columns = work.surrogate.columns
+    work.steps[j] += work.gains[j] * (unit_product(columns, j, float(product)) - taken)
+    return work.steps[j] * (columns.lengths[j] * inverse_sigma)
 
 
 @outlined
 def _finish_steps(work: Residuals, inverse_sigma: float) -> None:
     """One loop adds a group's steps to the fitted values, and takes the next group's products."""
     columns = work.surrogate.columns
-    units, overlaps, (residual, gained) = (
-        columns.units,
-        columns.overlaps,
-        to_rows(columns, work.residual, work.gained),
-    )
+    units, overlaps, count = columns.units, columns.overlaps, len(columns.units) // GROUP
+    residual, gained = to_rows(columns, work.residual, work.gained)
     widen_vectors(units)
     shift0 = shift1 = shift2 = shift3 = 0.0
-    for start in range(0, len(units) + GROUP, GROUP):
-        last, j = max(start - GROUP, 0), min(start, len(units) - GROUP)
-        last0, last1, last2, last3 = units[last], units[last + 1], units[last + 2], units[last + 3]
-        next0, next1, next2, next3 = units[j], units[j + 1], units[j + 2], units[j + 3]
-        by0 = np.float32(row_multiple(columns, last, shift0))
-        by1 = np.float32(row_multiple(columns, last + 1, shift1))
-        by2 = np.float32(row_multiple(columns, last + 2, shift2))
-        by3 = np.float32(row_multiple(columns, last + 3, shift3))
+    for group in range(count + 1):
+        i0, i1, i2, i3 = group_of(units, max(group - 1, 0))
+        j0, j1, j2, j3 = group_of(units, min(group, count - 1))
+        last0, last1, last2, last3 = units[i0], units[i1], units[i2], units[i3]
+        next0, next1, next2, next3 = units[j0], units[j1], units[j2], units[j3]
+        by0 = np.float32(row_multiple(columns, i0, shift0))
+        by1 = np.float32(row_multiple(columns, i1, shift1))
+        by2 = np.float32(row_multiple(columns, i2, shift2))
+        by3 = np.float32(row_multiple(columns, i3, shift3))
         product0 = product1 = product2 = product3 = np.float32(0.0)
         for k in range(len(residual)):
             total = gained[k] + (by0 * last0[k] + by1 * last1[k] + by2 * last2[k] + by3 * last3[k])
@@ -113,20 +110,13 @@ def _finish_steps(work: Residuals, inverse_sigma: float) -> None:
             product1 += next1[k] * left
             product2 += next2[k] * left
             product3 += next3[k] * left
-        if start < len(units):
-            shift0 = _finish_step(work, j, unit_product(columns, j, float(product0)), inverse_sigma)
-            taken = overlaps[j + 1, 0] * shift0
-            shift1 = _finish_step(
-                work, j + 1, unit_product(columns, j + 1, float(product1)) - taken, inverse_sigma
-            )
-            taken = overlaps[j + 2, 0] * shift0 + overlaps[j + 2, 1] * shift1
-            shift2 = _finish_step(
-                work, j + 2, unit_product(columns, j + 2, float(product2)) - taken, inverse_sigma
-            )
-            taken = overlaps[j + 3, 0] * shift0 + overlaps[j + 3, 1] * shift1 + overlaps[j + 3, 2] * shift2
-            shift3 = _finish_step(
-                work, j + 3, unit_product(columns, j + 3, float(product3)) - taken, inverse_sigma
-            )
+        if group < count:
+            shift0 = _finish_step(work, j0, product0, 0.0, inverse_sigma)
+            shift1 = _finish_step(work, j1, product1, overlaps[j1, 0] * shift0, inverse_sigma)
+            taken = overlaps[j2, 0] * shift0 + overlaps[j2, 1] * shift1
+            shift2 = _finish_step(work, j2, product2, taken, inverse_sigma)
+            taken = overlaps[j3, 0] * shift0 + overlaps[j3, 1] * shift1 + overlaps[j3, 2] * shift2
+            shift3 = _finish_step(work, j3, product3, taken, inverse_sigma)
     from_rows(columns, work.gained)
 
 

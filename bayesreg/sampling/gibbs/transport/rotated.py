@@ -25,6 +25,7 @@ from bayesreg.sampling.gibbs.linalg.single import (
     combine_exactly,
     multiply_group,
     multiply_roughly,
+    products_in_groups,
 )
 
 
@@ -60,23 +61,9 @@ class RotatedMarkers(NamedTuple):
         left = (left - left @ basis @ basis.T) / spectrum.singular[:, None] ** 2
         lengths = np.pad(column_norms(rotated), padding)
         multiples = markers.raw.lengths / np.where(lengths > 0, lengths, np.inf)
-        groups, along = (
-            units.reshape(-1, GROUP, units.shape[1]),
-            cross.reshape(len(units) // GROUP, GROUP, -1),
-        )
-        overlaps = np.einsum("gik,gjk->gij", groups, groups, dtype=float) - along @ along.mT
-        overlaps *= multiples.reshape(-1, GROUP, 1) * multiples.reshape(-1, 1, GROUP)
+        overlaps = (products_in_groups(units) - products_in_groups(cross)) * products_in_groups(multiples)
         rotation = UnitColumns.of(left)
-        return cls(
-            units,
-            lengths,
-            overlaps.reshape(-1, GROUP),
-            multiples,
-            markers,
-            rotation,
-            cross,
-            *np.zeros((3, 0)),
-        )
+        return cls(units, lengths, overlaps, multiples, markers, rotation, cross, *np.zeros((3, 0)))
 
     def for_a_chain(self) -> RotatedMarkers:
         return self._replace(
