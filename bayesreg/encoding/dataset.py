@@ -39,6 +39,7 @@ from bayesreg.encoding.missing import Means, check_policy
 from bayesreg.encoding.response import NUMBERS, Reading
 from bayesreg.encoding.roles import Roles, among
 from bayesreg.encoding.schema import Schema
+from bayesreg.encoding.sources import Sources, unencoded_values
 from bayesreg.encoding.tables import column_names
 from bayesreg.encoding.usable_rows import UsableRows, read_rows
 from bayesreg.encoding.usage import Usage
@@ -66,6 +67,7 @@ class Dataset:
     frequencies: Floats | None = None
     unfilled: Cells | None = None  # what X was made from, if any value in it is missing
     imputed: Floats | None = None  # by completed table, the `unknown` entries of X
+    unencoded: Matrix | None = None  # as in `unencoded_values`
     offset: Floats | None = None  # a known part of the linear predictor
     clusters: Indices | None = None  # by row and clustering, the position among its levels
     spells: Floats | None = None  # for survival times, the rest of `outcomes`
@@ -109,6 +111,10 @@ class Dataset:
     @property
     def predictors(self) -> Predictors:
         return Predictors(self.X, self.offset, self.clusters, self.unknown if self.encoder.joint else None)
+
+    @property
+    def sources(self) -> Sources:
+        return Sources(self.encoder, self.X, self.unencoded, self.index)
 
     @property
     def groupings(self) -> Indices:
@@ -171,7 +177,7 @@ class Dataset:
         y = self.y[positions]
         by_row = {
             name: getattr(self, name)
-            for name in ("precisions", "frequencies", "offset", "clusters", "spells")
+            for name in ("precisions", "frequencies", "offset", "clusters", "spells", "unencoded")
         }
         taken = {name: values[positions] for name, values in by_row.items() if values is not None}
         taken |= {} if repeats is None else {"frequencies": repeats.astype(float)}
@@ -313,6 +319,7 @@ def encoded(
     companions = values_of(encoder.companions, rows.outcome)
     precisions = family.response.precisions(companions, index)
     strata = encoder.stratum_of(pd.DataFrame(rows.clusters.labels, index))
+    unencoded = unencoded_values(encoder, rows.predictors, rows.offset)
     return Dataset(
         X=_narrowed(matrix),
         y=response,
@@ -322,6 +329,7 @@ def encoded(
         precisions=rows.weights if family.has_sigma else precisions,
         frequencies=None if family.has_sigma else rows.weights,
         unfilled=unfilled,
+        unencoded=None if unencoded is None else _narrowed(unencoded),
         offset=known,
         clusters=clusters,
         spells=family.response.spells(response, companions, strata, encoder, index),

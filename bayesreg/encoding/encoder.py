@@ -154,14 +154,14 @@ class Encoder:
     @cached_property
     def sources(self) -> tuple[tuple[str, ...], ...]:
         """For each of `names`, in order, the table's columns that it is made from."""
-        return tuple(self._sources_of(term) for term in self.terms for _ in self._names_of(term))
+        return tuple(self.sources_of(term) for term in self.terms for _ in self._names_of(term))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The table's columns that the matrix is made from."""
         if self._is_plain:
             return self.names
-        return tuple(dict.fromkeys(name for term in self.terms for name in self._sources_of(term)))
+        return tuple(dict.fromkeys(name for term in self.terms for name in self.sources_of(term)))
 
     @cached_property
     def columns_by_source(self) -> dict[str, Indices]:
@@ -170,7 +170,7 @@ class Encoder:
         every = ((term, parts) for term in self.terms for parts in self._combinations(term))
         for column, (term, parts) in enumerate(every):
             needed = (name for name, part in zip(term, parts, strict=True) if part != _marker(name))
-            for source in self._sources_of(tuple(needed)):
+            for source in self.sources_of(tuple(needed)):
                 found[source].append(column)
         return {name: np.array(columns, np.intp) for name, columns in found.items()}
 
@@ -206,7 +206,18 @@ class Encoder:
     @cached_property
     def numeric_columns(self) -> tuple[str, ...]:
         variables = (name for term in self.terms for name in term if name not in self.categories)
-        return tuple(dict.fromkeys(column for name in variables for column in self._sources_of((name,))))
+        return tuple(dict.fromkeys(column for name in variables for column in self.sources_of((name,))))
+
+    @cached_property
+    def unencoded(self) -> tuple[str, ...]:
+        """The numeric columns and the categories that cannot be read back from the matrix."""
+        if self._is_plain and not self.offsets:
+            return ()
+        names = dict.fromkeys([*self.numeric_columns, *self.categories, *self.offset_columns])
+        return tuple(name for name in names if not self.has_own_term(name))
+
+    def has_own_term(self, variable: str) -> bool:
+        return (variable,) in self._term_columns
 
     def term_columns(self, term: Term) -> slice:
         """Where a term's columns are among `names`."""
@@ -226,11 +237,11 @@ class Encoder:
     def omits_baseline(self, name: str) -> bool:
         """Whether some term has no column for this category's baseline."""
         has_baseline = self.categories[name].reference is not None
-        return has_baseline and any(self._is_relative(name, term) for term in self.terms if name in term)
+        return has_baseline and any(self.is_relative(name, term) for term in self.terms if name in term)
 
     def is_always_relative(self, name: str) -> bool:
         """Whether every term that has this variable is also in the model without it."""
-        return all(self._is_relative(name, term) for term in self.terms if name in term)
+        return all(self.is_relative(name, term) for term in self.terms if name in term)
 
     def transform(self, new: Any, *, unseen: str = "raise") -> Matrix:
         """The matrix for new data, with one row for each of its rows.
@@ -358,7 +369,7 @@ class Encoder:
 
         def values(name: str, term: Term) -> Matrix:
             if category := self.categories.get(name):
-                labels, relative = cells.labels[category.column], self._is_relative(name, term)
+                labels, relative = cells.labels[category.column], self.is_relative(name, term)
                 drawn = imputed.get(category.column)
                 return category.indicators(
                     labels, cells.index, drawn, relative=relative, unseen=unseen, as_sparse=stays_sparse
@@ -412,7 +423,7 @@ class Encoder:
         edges = itertools.accumulate((len(self._names_of(term)) for term in self.terms), initial=0)
         return dict(zip(self.terms, itertools.starmap(slice, itertools.pairwise(edges)), strict=True))
 
-    def _is_relative(self, name: str, term: Term) -> bool:
+    def is_relative(self, name: str, term: Term) -> bool:
         """Whether the model has the term without this variable, which then stands for its baseline."""
         rest = frozenset(term) - {name}
         return rest in self._term_sets if rest else self.intercept
@@ -420,7 +431,7 @@ class Encoder:
     def _parts(self, name: str, term: Term) -> list[str]:
         if category := self.categories.get(name):
             return [
-                f"{name}[{level}]" for level in category.coded_levels(relative=self._is_relative(name, term))
+                f"{name}[{level}]" for level in category.coded_levels(relative=self.is_relative(name, term))
             ]
         suffixes = self.expressions[name].suffixes if name in self.expressions else [""]
         return [name + suffix for suffix in suffixes]
@@ -431,7 +442,8 @@ class Encoder:
     def _combinations(self, term: Term) -> Iterator[tuple[str, ...]]:
         return itertools.product(*(self._parts(name, term) for name in term))
 
-    def _sources_of(self, term: Term) -> tuple[str, ...]:
+    def sources_of(self, term: Term) -> tuple[str, ...]:
+        """The table's columns that it is made from."""
         found: list[str] = []
         for name in term:
             if name in self.expressions:

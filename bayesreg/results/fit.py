@@ -27,8 +27,12 @@ from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.results import arviz_groups, checks, display, obstacles, points, rowless
 from bayesreg.results.checks import Check
 from bayesreg.results.diagnostics.verdict import Diagnostics, diagnose
+from bayesreg.results.effects import contrasts
+from bayesreg.results.effects.leading import VariableEffect, leading_effects
 from bayesreg.results.effects.ratios import Ratios
-from bayesreg.results.effects.term_table import term_table
+from bayesreg.results.effects.support import Support
+from bayesreg.results.effects.term_table import importance_obstacle, term_table
+from bayesreg.results.effects.terms import contribution_sds
 from bayesreg.results.likelihood import Likelihood, NewRows
 from bayesreg.results.posterior import MakeLikelihood, Posterior
 from bayesreg.results.prediction import response_scale
@@ -57,6 +61,7 @@ if TYPE_CHECKING:
 type Kind = Literal["observation", "mean"]
 type Scale = Literal["model", "response"]
 type EffectScale = Literal["model", "response", "ratio", "percent"]
+type EffectKind = Literal["difference", "ratio"]
 type Unseen = Literal["raise", "average"]
 
 _KFOLD = "K-fold cross-validation"
@@ -198,12 +203,13 @@ class Fit:
         -------
         DataFrame
             By term, in the model's order: `n_columns`; `importance`, the posterior mean of that sd over
-            sd(y), or on the link scale for classes and counts; its `lower` and `upper` (95%); and `in_map`,
-            whether the mode keeps any of the columns. An sd is never negative, so an interval above zero is
-            no evidence of an effect. With no mode `in_map` is left out, and `attrs["notes"]` says why. Under
+            sd(y), or on the link scale for classes and counts; its `lower` and `upper` (95%); `few_rows`,
+            whether most of that comes from levels or values that under ten rows have; and `in_map`, whether
+            the mode keeps any of the columns. An sd is never negative, so an interval above zero is no
+            evidence of an effect. With no mode `in_map` is left out, and `attrs["notes"]` says why. Under
             `SpikeAndSlab`, `inclusion` is the probability that any of the term's coefficients is not zero.
         """
-        return self._once("terms", lambda: term_table(self._posterior, self.map)).copy()
+        return self._once("terms", lambda: term_table(self._support, self.map)).copy()
 
     def cluster_effects(self) -> pd.DataFrame:
         """What each cluster of a random intercept adds to the linear predictor.
@@ -255,6 +261,113 @@ class Fit:
         """
         refuse(obstacles.to_r2(self._posterior))
         return self._once("r2", lambda: bayesian_r2(self._posterior.completed)).copy()
+
+    # Effects on the response's own scale.
+
+    @explains_memory_errors
+    def effect(
+        self,
+        variable: str,
+        *,
+        values: Any = None,
+        by: str | None = None,
+        kind: EffectKind = "difference",
+        prob: float = 0.95,
+        data: Any = None,
+        until: float | None = None,
+    ) -> pd.DataFrame:
+        """How the expected response changes when a variable moves from one value to another.
+
+        The variable is set in every row, the other columns stay as they are, and the expected responses are
+        averaged by the rows' weights and trials. Each row keeps its own cluster and offset. A transform such
+        as log(y) is undone. Classes give probabilities, and survival times their restricted mean.
+
+        Parameters
+        ----------
+        variable
+            A column of the table, such as "age", and not a term such as "bs(age)".
+        values
+            The value to start from, and then each to go to. By default a category goes from its reference
+            level, or else its commonest, to each other; a column of two values from one to the other; and a
+            number over a round step about its mean. That is a doubling or 10% if it enters by its logarithm.
+        by
+            A column, within each of whose values the rows are averaged.
+        kind
+            The "difference" of the two averages, or their "ratio".
+        prob
+            The equal-tailed interval's probability.
+        data
+            A table of other rows to average over. A fit that has no rows needs it, unless the answer is the
+            same for all rows or follows from the columns' means.
+        until
+            Under `Cox`, the time up to which survival counts. By default it is a round time at which about a
+            tenth of the rows are still followed.
+
+        Returns
+        -------
+        DataFrame
+            By any group, `from`, `to` and any ordered level: the posterior `mean`, `lower` and `upper`;
+            `p_increase`, the probability of a difference above 0 or a ratio above 1; and the value at the
+            mode, `map`, if there is one. Where there is no mean, the first column is `median`.
+            `attrs["measure"]` names what changes, and `attrs["notes"]` has any remarks.
+        """
+        contrasts.check_kind(kind)
+        return self._table(contrasts.asked(self._posterior, variable, values, by, kind, data, until), prob)
+
+    @explains_memory_errors
+    def effect_draws(
+        self,
+        variable: str,
+        *,
+        values: Any = None,
+        by: str | None = None,
+        kind: EffectKind = "difference",
+        data: Any = None,
+        until: float | None = None,
+    ) -> DataArray:
+        """The draws behind `effect`, by chain, draw, any `group`, `to` and any ordered `level`."""
+        contrasts.check_kind(kind)
+        return contrasts.asked(self._posterior, variable, values, by, kind, data, until).as_array()
+
+    @explains_memory_errors
+    def curve(
+        self,
+        variable: str,
+        *,
+        values: Any = None,
+        by: str | None = None,
+        prob: float = 0.95,
+        data: Any = None,
+        until: float | None = None,
+    ) -> pd.DataFrame:
+        """The expected response at each value of one variable, averaged over the rows as in `effect`.
+
+        Parameters
+        ----------
+        values
+            By default every level of a category, or up to about 50 round numbers within the variable's range.
+            The other options are those of `effect`.
+
+        Returns
+        -------
+        DataFrame
+            By any group, the value and any ordered level: `mean`, `lower`, `upper` and `map`, as in `effect`.
+        """
+        found = contrasts.asked(self._posterior, variable, values, by, contrasts.CURVE, data, until)
+        return self._table(found, prob)
+
+    @explains_memory_errors
+    def curve_draws(
+        self,
+        variable: str,
+        *,
+        values: Any = None,
+        by: str | None = None,
+        data: Any = None,
+        until: float | None = None,
+    ) -> DataArray:
+        """The draws behind `curve`, by chain, draw, any `group`, `value` and any ordered `level`."""
+        return contrasts.asked(self._posterior, variable, values, by, contrasts.CURVE, data, until).as_array()
 
     # Estimates.
 
@@ -697,6 +810,32 @@ class Fit:
     @property
     def _likelihood(self) -> Likelihood:
         return self._posterior.likelihood
+
+    @property
+    def _support(self) -> Support:
+        return self._once("support", lambda: Support(self._posterior))
+
+    def _optional_mode(self) -> tuple[Mode | None, str]:
+        return obstacles.optional(self.map, obstacles.to_mode(self._posterior))
+
+    def _table(self, contrast: contrasts.Contrast, prob: float) -> pd.DataFrame:
+        mode, reason = self._optional_mode()
+        if mode and self.family.is_partial and self._posterior.kept:
+            mode, reason = None, "The mode's baseline hazard needs the training rows."
+        return contrast.table(prob, None if mode is None else contrast.averages.at_mode(mode), reason)
+
+    def _leading_effects(self) -> list[VariableEffect]:
+        def compute() -> list[VariableEffect]:
+            posterior, support = self._posterior, self._support
+            if not (posterior.design.names and self.family.is_built_in):
+                return []
+            if importance_obstacle(posterior):
+                importance = contribution_sds(posterior.design, support.terms, posterior.mean)
+            else:
+                importance = self.terms()["importance"].to_numpy()
+            return leading_effects(support, importance, self._optional_mode()[0])
+
+        return copy.deepcopy(self._once("leading_effects", compute))
 
     def _checks(self, *, screen: bool = False) -> list[Check]:
         """`screen` is as in `diagnostics`."""

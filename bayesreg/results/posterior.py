@@ -137,6 +137,14 @@ class Posterior:
             chains[kind.centered] = kind.moved(chains[kind.name], chains["beta"] @ regression.design.center)
         return replace(self, regression=regression, chains=chains)
 
+    def thinned(self, step: int) -> Posterior:
+        """Every so many draws of each chain, for a summary that would be slow with them all."""
+        if step == 1:
+            return self
+        chains = {name: np.ascontiguousarray(each[:, ::step]) for name, each in self.chains.items()}
+        tables = None if self.tables is None else self.tables[::step]
+        return replace(self, chains=chains, tables=tables, diverging=None)
+
     def __getstate__(self) -> dict[str, Any]:
         return {
             name: each for name, each in vars(self).items() if name != "likelihood"

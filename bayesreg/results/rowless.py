@@ -71,13 +71,15 @@ def keep(fit: Fit, posterior: Posterior) -> Kept:
         cluster_sizes=cluster_sizes(posterior),
         knots=knots(posterior),
         events=posterior.events,
+        effects=fit._leading_effects(),
     )
 
 
 def results(kept: Kept) -> dict[str, Any]:
     """By the keys under which a fit keeps what it has worked out."""
     checks = [Check(*each) for each in kept.checks]
-    return {"ols": None, **kept.estimates, "r2": pd.Series(kept.r2, name="r2"), "checks": checks}
+    found = {"ols": None, **kept.estimates, "r2": pd.Series(kept.r2, name="r2"), "checks": checks}
+    return found if kept.effects is None else found | {"leading_effects": kept.effects}
 
 
 def without_rows(regression: Regression, idata: DataTree) -> tuple[Regression, DataTree]:

@@ -15,6 +15,7 @@ from bayesreg.model import Regression
 from bayesreg.penalty import Penalty
 from bayesreg.storage.arrays import Record, numbers
 from bayesreg.storage.descriptions import value_from_json, value_to_json
+from bayesreg.storage.variable_effect import VariableEffect
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,6 +60,8 @@ class Kept:
         The fields of each check of the model.
     marked, apart
         As in `tally_rows`.
+    effects
+        Those of `leading_effects`, or None if the file is from before they were kept.
     """
 
     estimates: Mapping[str, Estimate]
@@ -75,6 +78,7 @@ class Kept:
     cluster_sizes: Indices
     knots: Knots
     events: float
+    effects: list[VariableEffect] | None
 
     def to_record(self) -> Record:
         settings = {
@@ -89,6 +93,7 @@ class Kept:
             }
             arrays["baseline_hazard"] = (("knot", "sample"), self.knots.hazards)
         settings["estimates"] = {name: _details(each) for name, each in self.estimates.items()}
+        settings["effects"] = self.effects and [each.to_json() for each in self.effects]
         for name, each in self.estimates.items():
             arrays[f"{name}_coef"] = ("coef", each._beta)
             if each._effects is not None:
@@ -121,6 +126,7 @@ class Kept:
             ),
             knots=_knots(arrays, regression, draws) if "knot_time" in arrays else Knots.none(draws),
             events=float(saved.get("events", 0.0)),
+            effects=saved.get("effects") and list(map(VariableEffect.from_json, saved["effects"])),
             **{name: arrays[name].to_numpy() for name in _BY_COLUMN},
         )
 

@@ -11,7 +11,7 @@ import xarray as xr
 from scipy import sparse
 
 from bayesreg._util.checks import whole
-from bayesreg._util.matrices import Matrix, is_sparse
+from bayesreg._util.matrices import Matrix, dense_column, is_sparse
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.columns.cells import Cells
 from bayesreg.encoding.dataset import Dataset, Encoder, Usage, or_one
@@ -43,6 +43,8 @@ def rows_to_record(data: Dataset) -> Record:
         arrays["kept"] = ("table_row", data.kept.astype(np.int8))
     if data.unfilled is not None:
         arrays["unfilled"] = (("obs", "source"), _cells_to_numbers(data.unfilled, data.encoder))
+    if data.unencoded is not None:
+        arrays |= _matrix_to_arrays(data.unencoded, "unencoded", ("unencoded_source", "unencoded_nonzero"))
     if data.imputed is not None:
         arrays["imputed"] = (("table", "gap"), data.imputed)
     return settings, arrays
@@ -86,6 +88,7 @@ def rows_from_record(
         precisions=weights.get("precisions"),
         frequencies=weights.get("frequencies"),
         unfilled=unfilled,
+        unencoded=_unencoded(arrays, n, encoder),
         offset=offset,
         clusters=clusters,
         spells=numbers(arrays["spells"], (n, 3)) if family.is_partial else None,
@@ -105,26 +108,45 @@ def rows_from_record(
     return replace(data, imputed=numbers(arrays["imputed"], (usage.imputations, int(data.unknown.sum()))))
 
 
-def _matrix_to_arrays(X: Matrix) -> dict[str, Any]:
+def _matrix_to_arrays(
+    X: Matrix, name: str = "X", dims: tuple[str, str] = ("coef", "nonzero")
+) -> dict[str, Any]:
     if not is_sparse(X):
-        return {"X": (("obs", "coef"), X)}
+        return {name: (("obs", dims[0]), X)}
     return {
-        "X_value": ("nonzero", X.data),
-        "X_column": ("nonzero", X.indices),
-        "X_start": ("obs_edge", X.indptr),
+        f"{name}_value": (dims[1], X.data),
+        f"{name}_column": (dims[1], X.indices),
+        f"{name}_start": ("obs_edge", X.indptr),
     }
 
 
-def _matrix_from_arrays(arrays: xr.Dataset, shape: tuple[int, int]) -> Matrix:
-    if "X" in arrays:
-        return numbers(arrays["X"], shape, np.int8)
-    columns, starts = arrays["X_column"].to_numpy(), arrays["X_start"].to_numpy()
+def _matrix_from_arrays(arrays: xr.Dataset, shape: tuple[int, int], name: str = "X") -> Matrix:
+    if name in arrays:
+        return numbers(arrays[name], shape, np.int8)
+    columns, starts = arrays[f"{name}_column"].to_numpy(), arrays[f"{name}_start"].to_numpy()
     if columns.dtype.kind != "i" or starts.dtype.kind != "i":
-        raise ValueError("the places of X's non-zeros are not whole numbers")
-    X = sparse.csr_array((numbers(arrays["X_value"], columns.shape), columns, starts), shape)
+        raise ValueError(f"the places of {name}'s non-zeros are not whole numbers")
+    X = sparse.csr_array((numbers(arrays[f"{name}_value"], columns.shape), columns, starts), shape)
     X.check_format()
     X.sum_duplicates()
     return X
+
+
+def _unencoded(arrays: xr.Dataset, n: int, encoder: Encoder) -> Matrix | None:
+    """Earlier files have none. Only a dense one can have gaps."""
+    shape = (n, len(encoder.unencoded))
+    if "unencoded" in arrays:
+        numbers(arrays["unencoded"].fillna(0), shape, np.int8)
+        values = arrays["unencoded"].to_numpy()
+    elif "unencoded_value" in arrays:
+        values = _matrix_from_arrays(arrays, shape, "unencoded")
+    else:
+        return None
+    for j, name in enumerate(encoder.unencoded):
+        places = np.arange(len(encoder.categories[name].levels)) if name in encoder.categories else None
+        if places is not None and not np.isin(np.nan_to_num(dense_column(values, j)), places).all():
+            raise ValueError("a row's level is not among its category's")
+    return values
 
 
 def _check_response(

@@ -13,6 +13,7 @@ from bayesreg.estimates.estimate import Mode
 from bayesreg.results import obstacles
 from bayesreg.results.chunks import chunks, in_threads
 from bayesreg.results.display import without_predictors
+from bayesreg.results.effects.support import Support
 from bayesreg.results.effects.terms import Contribution, Terms, response_sd
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.selection.indicators import term_inclusion
@@ -21,10 +22,11 @@ from bayesreg.results.summary.quantiles import sorted_quantiles
 _IMPORTANCE = ["importance", "lower", "upper"]
 
 
-def term_table(posterior: Posterior, mode: Callable[[], Mode]) -> pd.DataFrame:
-    terms = Terms.of(posterior.design.encoder)
+def term_table(support: Support, mode: Callable[[], Mode]) -> pd.DataFrame:
+    posterior, terms = support.posterior, support.terms
     table = pd.DataFrame(_importance(posterior, terms), pd.Index(terms.names, name="term"), _IMPORTANCE)
     table.insert(0, "n_columns", terms.widths)
+    table["few_rows"] = support.rests_on_few
     if table.empty:
         table.attrs = {"notes": [f"{without_predictors(posterior.design)}, so it has no terms."]}
         return table

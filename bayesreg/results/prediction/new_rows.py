@@ -71,7 +71,7 @@ class PredictionRows:
                 f"weights divide a noise variance, and {name}() has none: they cannot change a new row's "
                 "prediction. Leave them out."
             )
-        return replace(rows, given_precisions=_weights(weights, table, rows.index, labeled=labeled))
+        return replace(rows, given_precisions=read_weights(weights, table, rows.index, labeled=labeled))
 
     @classmethod
     def of_dataset(cls, posterior: Posterior, data: Dataset) -> Self:
@@ -130,7 +130,7 @@ class PredictionRows:
             return np.ones(len(self.index))
         name = design.encoder.weights_column
         if isinstance(table, pd.DataFrame) and name in table.columns and table[name].notna().any():
-            return _weights(name, table, self.index, labeled=True)
+            return read_weights(name, table, self.index, labeled=True)
         if design.mean_weight != 1 or design.traits.has_uneven_weights:
             warn(
                 "The fit has weights and the new rows have none, so each gets weight 1, against a training "
@@ -331,7 +331,7 @@ def is_observation(kind: str | None, *, default: bool) -> bool:
     return default if kind is None else kind == "observation"
 
 
-def _weights(given: Any, table: pd.DataFrame | None, index: pd.Index, *, labeled: bool) -> Floats:
+def read_weights(given: Any, table: pd.DataFrame | None, index: pd.Index, *, labeled: bool) -> Floats:
     if isinstance(given, str):
         if table is None:
             raise BayesregError("weights can name a column only of new data. Pass their values.")

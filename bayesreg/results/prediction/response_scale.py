@@ -46,7 +46,9 @@ def predict(rows: PredictionRows, kind: str | None, prob: float, inverse: Invers
     def mean(each: Predictive, weights: Floats) -> tuple[Floats, str]:
         if no_mean:
             return np.full(len(weights), np.nan), no_mean
-        curve = functools.partial(_mean, posterior.family, inverse, sd=posterior.sigma / np.sqrt(weights))
+        curve = functools.partial(
+            mean_of_inverse, posterior.family, inverse, sd=posterior.sigma / np.sqrt(weights)
+        )
         return new_rows.mean_of_curve(each, curve, inverse.degree, inverse.column)
 
     def quantiles(each: Predictive, weights: Floats) -> Floats:
@@ -59,7 +61,9 @@ def predict(rows: PredictionRows, kind: str | None, prob: float, inverse: Invers
         if inverse.degree == math.inf:
             return inverse(replace(each, linear=each.linear + _lift(inverse, sd)).mean_quantiles(probs))
         linear, draws = each.points()
-        return sorted_quantiles(np.sort(_mean(posterior.family, inverse, linear, sd[:, draws])), probs)
+        return sorted_quantiles(
+            np.sort(mean_of_inverse(posterior.family, inverse, linear, sd[:, draws])), probs
+        )
 
     @np.errstate(over="ignore", invalid="ignore")  # the row is named below
     def of_chunk(chunk: slice, linear: Floats, predictors: Predictors) -> tuple[Floats, set[str]]:
@@ -89,7 +93,7 @@ def predict_draws(draws: DataArray, rows: PredictionRows, kind: str, inverse: In
         raise BayesregError(f'{no_mean} Use kind="observation".')
     sigma = posterior.sigma.reshape(posterior.shape)[:, draws["draw"].to_numpy(), None]
     return draws.copy(
-        data=_mean(posterior.family, inverse, draws.to_numpy(), sigma / np.sqrt(_weights(rows)))
+        data=mean_of_inverse(posterior.family, inverse, draws.to_numpy(), sigma / np.sqrt(_weights(rows)))
     )
 
 
@@ -123,7 +127,7 @@ def _weights(rows: PredictionRows) -> Floats:
     return weights
 
 
-def _mean(family: Family, inverse: Inverse, linear: Floats, sd: Floats) -> Floats:
+def mean_of_inverse(family: Family, inverse: Inverse, linear: Floats, sd: Floats) -> Floats:
     """Of the inverse of linear + sd·noise."""
     if inverse.degree == math.inf:
         return inverse(linear + _lift(inverse, sd))

@@ -23,7 +23,7 @@ def clear_of_zero(posterior: Posterior, prob: float = 0.95) -> Mask:
     return is_clear
 
 
-def is_far_from_zero(draws: Floats, prob: float) -> Mask:
+def is_far_from_zero(draws: Floats, prob: float | Floats) -> Mask:
     """By the rule for a sign, along the first axis."""
     from scipy import special
 

@@ -30,8 +30,13 @@ def risk_sets(posterior: Posterior) -> RiskSets:
     return likelihood.sets
 
 
-def cumulative_hazards(posterior: Posterior, strata: Indices, times: Floats) -> Floats:
-    """By pair of a stratum and a time, and by draw. It is NaN outside the stratum's `follow_up`."""
+def cumulative_hazards(
+    posterior: Posterior, strata: Indices, times: Floats, *, expected: bool = False
+) -> Floats:
+    """By pair of a stratum and a time, and by draw. It is NaN outside the stratum's `follow_up`.
+
+    If `expected`, which needs the rows, each jump is its mean given the coefficients.
+    """
     if posterior.kept:
         found = _between_knots(posterior.kept.knots, strata, times)
     else:
@@ -40,7 +45,8 @@ def cumulative_hazards(posterior: Posterior, strata: Indices, times: Floats) -> 
         stops = starts + _count_up_to(sets.strata[sets.times], sets.moments[sets.times], strata, times)
         spans, rng = np.column_stack([starts, stops]).ravel(), np.random.default_rng(0)
         for draw, linear in training_linear(posterior, np.arange(posterior.count)):
-            jumps = rng.standard_gamma(sets.shares) * np.exp(-sets.terms(linear).log_sizes)
+            sizes = sets.shares if expected else rng.standard_gamma(sets.shares)
+            jumps = sizes * np.exp(-sets.terms(linear).log_sizes)
             found[:, draw] = np.add.reduceat(np.append(jumps, 0.0), spans)[::2] * (stops > starts)
     first, last = follow_up(posterior)
     found[~((first[strata] <= times) & (times <= last[strata]))] = np.nan
