@@ -2,10 +2,13 @@
 
 Each returns a matplotlib `Figure` that pyplot does not hold: it shows as the last expression of a notebook
 cell, `savefig` writes it and `show` opens it in a window. `width` is in inches, and the layout follows it.
+A plot of one panel can instead draw on your own axes, `ax`, and then returns the figure that they are in.
 """
 
 from bayesreg.plots._agreement import map_vs_penalized, mean_vs_map
+from bayesreg.plots._calibration import calibration
 from bayesreg.plots._chains import pair, rank, trace
+from bayesreg.plots._curve import curve
 from bayesreg.plots._forest import forest
 from bayesreg.plots._geometry import geometry
 from bayesreg.plots._marginals import marginals
@@ -18,6 +21,8 @@ from bayesreg.plots._survival import survival
 from bayesreg.plots._terms import terms
 
 __all__ = [
+    "calibration",
+    "curve",
     "forest",
     "geometry",
     "map_vs_penalized",

@@ -17,17 +17,19 @@ from bayesreg.results.fit import Fit
 
 
 @styled()
-def map_vs_penalized(fit: Fit, *, width: float = 4.2) -> Figure:
+def map_vs_penalized(fit: Fit, *, width: float = 4.2, ax: Axes | None = None) -> Figure:
     """The MAP against scikit-learn's fit at the equivalent penalty. They should lie on the diagonal.
 
     Parameters
     ----------
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure.
     """
     view = FitView(fit)
     mode, penalized = (view.require(kind) * view.design.x_sd for kind in ("map", "penalized"))
-    figure, axes = _square(penalized, mode, width)
+    figure, axes = _square(penalized, mode, width, ax=ax)
     style = mark("map", ms=3.5, mew=0.7) if np.count_nonzero(mode) > 100 else mark("map")
     axes.plot(penalized, mode, gid="points", label="one coefficient", rasterized=len(mode) > 500, **style)
     axes.plot([], [], color=FAINT, lw=1, label="equality")
@@ -38,21 +40,24 @@ def map_vs_penalized(fit: Fit, *, width: float = 4.2) -> Figure:
         f"{counted(len(mode), 'coefficient')}, {view.unit}.",
         f"The largest difference is {number(np.abs(mode - penalized).max(), 2)}.",
         "" if view.mode.unique else "The solution is not unique, so the two may differ and both be right.",
+        ax=ax,
     )
 
 
 @styled()
-def mean_vs_map(fit: Fit, *, width: float = 4.2) -> Figure:
+def mean_vs_map(fit: Fit, *, width: float = 4.2, ax: Axes | None = None) -> Figure:
     """The posterior mean against the MAP, which shows what becomes of the lasso's exact zeros.
 
     Parameters
     ----------
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure.
     """
     view = FitView(fit)
     mode, mean = (view.require(kind) * view.design.x_sd for kind in ("map", "mean"))
-    figure, axes = _square(mode, mean, width)
+    figure, axes = _square(mode, mean, width, ax=ax)
     zero, many = (mode == 0) & ~view.design.constant, len(mode) > 500
     if (kept := mode != 0).any():
         style = mark("mean", mfc="none", mec=BLUE, mew=1.0, ms=3 if kept.sum() > 100 else 5.5)
@@ -77,11 +82,12 @@ def mean_vs_map(fit: Fit, *, width: float = 4.2) -> Figure:
         figure,
         f"{counted(len(mode), 'coefficient')}, {view.unit}. The means carry Monte Carlo error.",
         "They are far smaller than the MAP, so the line of equality is steep." if stretched else "",
+        ax=ax,
     )
 
 
-def _square(x: Floats, y: Floats, width: float) -> tuple[Figure, Axes]:
-    figure, (axes,) = panels(1, width, least=3, height=0.85 * checked_width(width))
+def _square(x: Floats, y: Floats, width: float, ax: Axes | None = None) -> tuple[Figure, Axes]:
+    figure, (axes,) = panels(1, width, least=3, height=0.85 * checked_width(width), ax=ax)
     low, high = min(x.min(), y.min(), 0.0), max(x.max(), y.max(), 0.0)
     margin = 0.08 * (high - low) or 1.0
     ends = (low - margin, high + margin)

@@ -7,7 +7,7 @@ import math
 import textwrap
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 import matplotlib.figure
@@ -52,9 +52,22 @@ def checked_width(width: Any) -> float:
 
 
 def panels(
-    count: int, width: float, *, least: float, height: float, gap: float = 0.05, **shared: Any
+    count: int,
+    width: float,
+    *,
+    least: float,
+    height: float,
+    gap: float = 0.05,
+    ax: Axes | None = None,
+    **shared: Any,
 ) -> tuple[Figure, list[Axes]]:
     """Even rows of panels that are at least `least` inches wide, `height` high and a share `gap` apart."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise BayesregError(f"ax must be one of matplotlib's Axes, not {type(ax).__name__}.")
+        if count > 1:
+            raise BayesregError(f"This plot has {count} panels here, and ax is one. Leave out ax.")
+        return cast(Figure, ax.figure.figure), [ax]
     rows = math.ceil(count / max(1, int(checked_width(width) / least)))
     figure = Figure((width, rows * height), layout=ConstrainedLayoutEngine(wspace=gap, hspace=0.04))
     axes = list(figure.subplots(rows, math.ceil(count / rows), squeeze=False, **shared).flat)
@@ -63,8 +76,11 @@ def panels(
     return figure, axes[:count]
 
 
-def finish(figure: Figure, *notes: str) -> Figure:
+def finish(figure: Figure, *notes: str, ax: Axes | None = None) -> Figure:
     """Add the legend of every labelled artist and the notes, and make room for them."""
+    if ax is not None:
+        _finish_own(ax, " ".join(filter(None, notes)))
+        return figure
     width, height = figure.get_size_inches()
     entries: dict[str, Any] = {}
     for axes in figure.axes:
@@ -79,6 +95,16 @@ def finish(figure: Figure, *notes: str) -> Figure:
         height += 0.1 + 0.13 * len(lines)
     figure.set_size_inches(width, height)
     return figure
+
+
+def _finish_own(ax: Axes, note: str) -> None:
+    """The rest of the figure is the user's, so the legend and the note belong to the axes."""
+    handles, labels = ax.get_legend_handles_labels()
+    if entries := dict(zip(labels, handles, strict=True)):
+        ax.legend(entries.values(), entries, frameon=True, edgecolor="none")
+    text = textwrap.fill(note, max(30, int(_NOTE_LETTERS * ax.bbox.width / ax.figure.dpi)))
+    under_label: Any = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
+    ax.annotate(text, (0, 0), (0, -5), va="top", fontsize=7.5, color=GRAY, **under_label)
 
 
 def few_ticks(axis: Axis, count: int) -> None:

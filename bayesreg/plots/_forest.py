@@ -27,7 +27,12 @@ _ROW = 0.33  # inches
 
 @styled()
 def forest(
-    fits: Fit | Mapping[str, Fit], *, coefs: Coefs = None, scale: EffectScale = "model", width: float = 7.0
+    fits: Fit | Mapping[str, Fit],
+    *,
+    coefs: Coefs = None,
+    scale: EffectScale = "model",
+    width: float = 7.0,
+    ax: Axes | None = None,
 ) -> Figure:
     """Posterior intervals, with the mean, the MAP, the penalised estimate and least squares marked.
 
@@ -45,6 +50,8 @@ def forest(
         the name unless it is 1. The median is then marked in place of the mean.
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure. It takes one fit.
     """
     views = FitView.each(fits)
     chosen, note = _choose_common(views, coefs)
@@ -60,11 +67,11 @@ def forest(
         sizes = increments(views[0].posterior)[chosen]
         trees = [Trees(view, chosen, ratios, sizes) for view, ratios in zip(views, every, strict=True)]
         names = [
-            name + f" (+{size:g})" * (size != 1) for name, size in zip(names, sizes.tolist(), strict=True)
+            name + f", per {size:g}" * (size != 1) for name, size in zip(names, sizes.tolist(), strict=True)
         ]
 
     height = _ROW * len(chosen) + 0.6 + 0.2 * bool(views[0].name)
-    figure, axes = panels(len(views), width, least=2.8, height=height, sharey=True)
+    figure, axes = panels(len(views), width, least=2.8, height=height, sharey=True, ax=ax)
     beyond, legend, xlim = False, _legend(views), limits(trees)
     legend |= {"mean": "posterior median"} if trees[0].ratios else {}
     for tree, panel in zip(trees, axes, strict=True):
@@ -76,9 +83,9 @@ def forest(
     if any(view.posterior.has_point_mass for view in views):
         bars += " One that holds only the point mass at zero has no length."
     if trees[0].ratios:
-        bars += " Each is for an increase of 1, or of the amount after its name."
+        bars += " Each is for an increase of 1, or of the amount that follows “per”."
     arrows = "Arrows point to least squares beyond the axis." if beyond else ""
-    return finish(figure, note, terms_left_out(*views), bars, arrows)
+    return finish(figure, note, terms_left_out(*views), bars, arrows, ax=ax)
 
 
 @dataclass(frozen=True, eq=False)

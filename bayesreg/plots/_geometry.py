@@ -23,7 +23,7 @@ _MOST_ROWS = 50_000  # a likelihood without sufficient statistics is summed afre
 
 
 @styled()
-def geometry(fit: Fit, *, coefs: Coefs = None, width: float = 5.0) -> Figure:
+def geometry(fit: Fit, *, coefs: Coefs = None, width: float = 5.0, ax: Axes | None = None) -> Figure:
     """RSS contours in two coefficients, the L1 diamond or L2 disc that they touch at the MAP, and draws.
 
     Any other coefficients, and any cluster effects, are held at the MAP for the contours, but vary in the
@@ -32,9 +32,12 @@ def geometry(fit: Fit, *, coefs: Coefs = None, width: float = 5.0) -> Figure:
     Parameters
     ----------
     coefs
-        The names of two penalised coefficients. By default, the two largest.
+        The names of two penalised coefficients. By default the largest and, so that the MAP is at a corner,
+        the largest that the MAP sets to zero. If it sets none to zero, the two largest.
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure.
     """
     view = FitView(fit)
     design, two = view.design, _two(view, coefs)
@@ -46,7 +49,7 @@ def geometry(fit: Fit, *, coefs: Coefs = None, width: float = 5.0) -> Figure:
     low, high = everything.min(axis=0), everything.max(axis=0)
     middle, reach = (low + high) / 2, 0.58 * (high - low).max()
 
-    figure, (axes,) = panels(1, width, least=3, height=0.92 * checked_width(width))
+    figure, (axes,) = panels(1, width, least=3, height=0.92 * checked_width(width), ax=ax)
     axes.plot(*draws.T, "o", ms=2, mec="none", color=BLUE, alpha=0.3, rasterized=True)
     axes.plot([], [], "o", ms=3, color=BLUE, label="draws")
     _draw(axes, view, two, middle, reach)
@@ -66,6 +69,7 @@ def geometry(fit: Fit, *, coefs: Coefs = None, width: float = 5.0) -> Figure:
         f"The other {others:,} stay at the MAP for the contours, and vary in the draws." if others else "",
         "The cluster effects stay at the MAP for the contours." * view.posterior.regression.has_clusters,
         "" if mode.any() else "Both are zero at the MAP, so the constraint is a point.",
+        ax=ax,
     )
 
 
@@ -169,7 +173,10 @@ def _two(view: FitView, coefs: Coefs) -> Indices:
         groups = Groups.of(design.labels[penalized])
         penalized = penalized[groups.sizes[groups.index] == 1]
     if coefs is None:
-        two = penalized[np.argsort(-view.size[penalized], kind="stable")[:2]]
+        order = penalized[np.argsort(-view.size[penalized], kind="stable")]
+        is_zero = view.points.get("map", view.size)[order] == 0
+        has_corner = is_zero.any() and not is_zero.all()
+        two = np.array([order[~is_zero][0], order[is_zero][0]]) if has_corner else order[:2]
     else:
         two, _ = view.choose(coefs, usual=2, most=2)
     if len(two) != 2 or not np.isin(two, penalized).all():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.columns.cells import label as text_of
@@ -16,11 +17,17 @@ _LETTERS_PER_INCH = 10
 
 
 def draw_levels(
-    view: FitView, rows: Indices, y: Floats, replicated: Floats, note: str, width: float
+    view: FitView,
+    rows: Indices,
+    y: Floats,
+    replicated: Floats,
+    note: str,
+    width: float,
+    ax: Axes | None = None,
 ) -> Figure:
     """`replicated` is by draw, and then by each of these `rows`."""
     levels, (names, groups) = view.design.encoder.classes or (), thirds(view.posterior, "prediction")
-    figure, (axes,) = panels(1, width, least=3, height=3.0)
+    figure, (axes,) = panels(1, width, least=3, height=3.0, ax=ax)
     places = np.arange(len(levels))
     for k in np.unique(groups[rows]):
         own = groups[rows] == k
@@ -36,4 +43,6 @@ def draw_levels(
     letters = max(4, int(_LETTERS_PER_INCH * (width - 0.8) / len(shown)))
     axes.set_xticks(shown, [label(text_of(levels[k]), letters) for k in shown])
     axes.set(xlabel=view.response, ylabel="Observed share", ylim=(0, None))
-    return finish(figure, note, "The rows are those that the model was fitted to, grouped by its prediction.")
+    return finish(
+        figure, note, "The rows are those that the model was fitted to, grouped by its prediction.", ax=ax
+    )

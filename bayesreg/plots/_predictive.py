@@ -30,7 +30,7 @@ _MOST_ROWS, _MOST_DRAWS, _CURVES = 2000, 1000, 20
 
 
 @styled()
-def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Figure:
+def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0, ax: Axes | None = None) -> Figure:
     """Posterior predictive checks on the training rows, or on 2,000 of them. The fit is not changed.
 
     The response's density beside those of replicated data, and the residuals against the fitted values. For
@@ -46,27 +46,32 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
         values, with at least 20 rows in each, so that the figure can be sent on.
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure. It is for classes and survival times.
     """
     view = FitView(fit)
     refuse(predictive_obstacle(view))
     if view.family.response.check == "survival":
-        return draw_risk_groups(view, fit.sampling.seed, individuals=individuals, width=width)
+        return draw_risk_groups(view, fit.sampling.seed, individuals=individuals, width=width, ax=ax)
     chosen, y, mean, replicated, precisions = _replicate(view.posterior, fit.sampling.seed)
     rows = f"A random {len(y):,} of the {view.design.n:,} rows." if len(y) < view.design.n else ""
     if view.posterior.frequencies is not None:
         rows = f"{len(y):,} rows, taken in proportion to their weights."
     if view.family.response.check == "levels":
-        return draw_levels(view, chosen, y, replicated, rows, width)
+        return draw_levels(view, chosen, y, replicated, rows, width, ax=ax)
     if view.family.response.check == "calibration":
-        figure, (axes,) = panels(1, width, least=3, height=3.2)
+        figure, (axes,) = panels(1, width, least=3, height=3.2, ax=ax)
         _calibration(axes, y, mean if individuals else bin_means(mean), replicated, precisions, view)
         return finish(
-            figure, rows, "A calibrated model follows the diagonal. The rows are those it was fitted to."
+            figure,
+            rows,
+            "A calibrated model follows the diagonal. The rows are those it was fitted to.",
+            ax=ax,
         )
     is_count = view.family.response.check == "frequencies"
     if np.ptp(y) == 0 and not is_count:
         raise ComputationError("The rows that were drawn have one response, so it has no density to check.")
-    figure, (left, right) = panels(2, width, least=3, height=2.8 if width >= 6 else 2.1)
+    figure, (left, right) = panels(2, width, least=3, height=2.8 if width >= 6 else 2.1, ax=ax)
     binned, unit = False, np.ones(len(y))
     if is_count:
         binned = draw_frequencies(left, y, replicated)
@@ -98,6 +103,7 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0) -> Fig
         "A bin's label is its least count." * binned,
         "" if individuals else BINNED,
         f"{inside.mean():.1%} of these training rows lie in their 95% predictive intervals.",
+        ax=ax,
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayesreg._util.checks import positive
 from bayesreg._util.names import listing
@@ -80,7 +81,9 @@ def priors(
 
 
 @styled()
-def thresholding(prior: Prior | None = None, *, sigma: float = 1.0, width: float = 4.2) -> Figure:
+def thresholding(
+    prior: Prior | None = None, *, sigma: float = 1.0, width: float = 4.2, ax: Axes | None = None
+) -> Figure:
     """The MAP and the posterior mean of one coefficient, as functions of its least-squares estimate.
 
     The column has unit length. Under a Laplace prior the MAP is a soft threshold, and the mean is smooth.
@@ -93,6 +96,8 @@ def thresholding(prior: Prior | None = None, *, sigma: float = 1.0, width: float
         The noise sd.
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure.
     """
     prior, sigma = _fixed(Laplace(1.0) if prior is None else prior), positive("sigma", sigma)
     penalty = prior.penalty(sigma=sigma) if _is_a_penalty(prior) else None
@@ -103,7 +108,7 @@ def thresholding(prior: Prior | None = None, *, sigma: float = 1.0, width: float
         )
     reach = threshold + abs(prior.location) + (6 if penalty is None else 3) * sigma
     x = np.unique([*np.linspace(-reach, reach, 201), -threshold, threshold])
-    figure, (axes,) = panels(1, width, least=3, height=3.4)
+    figure, (axes,) = panels(1, width, least=3, height=3.4, ax=ax)
     axes.axhline(0, color=FAINT, lw=0.6)
     axes.plot(x, x, color=GREEN, ls=":", lw=1.2, label="least squares")
     axes.plot(x, posterior_mean(prior, sigma, x), color=BLUE, label="posterior mean", gid="mean")
@@ -115,7 +120,9 @@ def thresholding(prior: Prior | None = None, *, sigma: float = 1.0, width: float
     no_mode = "Its MAP is no lasso or ridge fit, and is not shown."
     if prior.has_point_mass or _has_pole(prior):
         no_mode = "It has no MAP."
-    return finish(figure, f"{prior}, σ = {sigma:.4g}, one column of unit length.", "" if penalty else no_mode)
+    return finish(
+        figure, f"{prior}, σ = {sigma:.4g}, one column of unit length.", "" if penalty else no_mode, ax=ax
+    )
 
 
 def posterior_mean(prior: Prior, sigma: float, x: Floats) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayesreg._util.names import listing
 from bayesreg.errors import BayesregError
@@ -28,6 +29,7 @@ def sensitivity(
     hyperpriors: Iterable[Any] | None = None,
     coefs: Coefs = None,
     width: float = 7.0,
+    ax: Axes | None = None,
 ) -> Figure:
     """Each coefficient's mean and 95% interval under several hyperpriors, and how many exclude zero.
 
@@ -44,6 +46,8 @@ def sensitivity(
         excludes zero most often, and at most 60.
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure.
     """
     checked_width(width)
     if not isinstance(fits, Mapping):
@@ -57,11 +61,11 @@ def sensitivity(
     if any(view.design.names != views[0].design.names for view in views):
         raise BayesregError("These fits have different coefficients, so they share no rows. Plot each alone.")
     views[0].posterior.regression.require_predictors(NO_PLOT)
-    return _draw(views, coefs, width)
+    return _draw(views, coefs, width, ax=ax)
 
 
 @styled()
-def _draw(views: list[FitView], coefs: Coefs, width: float) -> Figure:
+def _draw(views: list[FitView], coefs: Coefs, width: float, ax: Axes | None = None) -> Figure:
     first = views[0]
     means = np.array([view.posterior.mean * view.design.x_sd for view in views])
     ends = np.array([view.posterior.quantiles([0.025, 0.975]) * view.design.x_sd for view in views])
@@ -70,7 +74,7 @@ def _draw(views: list[FitView], coefs: Coefs, width: float) -> Figure:
     rank = is_clear.sum(axis=0) + size / (2 * size.max() or 1.0)
     chosen, note = choose(first.design.names, first.terms, rank, coefs, usual=10, most=60)
 
-    figure, (axes,) = panels(1, width, least=3, height=0.6 + len(chosen) * _LINE * (len(views) + 1))
+    figure, (axes,) = panels(1, width, least=3, height=0.6 + len(chosen) * _LINE * (len(views) + 1), ax=ax)
     stripe_rows(axes, len(chosen))
     axes.axvline(0, color=FAINT, lw=0.8)
     colors = matplotlib.colormaps["viridis"](np.linspace(0, 0.85, len(views)))
@@ -93,4 +97,5 @@ def _draw(views: list[FitView], coefs: Coefs, width: float) -> Figure:
         note.replace("largest", "clearest"),
         "Means and 95% intervals. A filled mark's interval is clear of zero. The legend counts them all.",
         f"These chains did not converge: {listing(unsettled)}." if unsettled else "",
+        ax=ax,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from bayesreg._util.text import number
 from bayesreg.errors import refuse
@@ -16,7 +17,7 @@ from bayesreg.results.fit import Fit
 
 
 @styled()
-def strength(fit: Fit, *, width: float = 5.0) -> Figure:
+def strength(fit: Fit, *, width: float = 5.0, ax: Axes | None = None) -> Figure:
     """The posterior of `lam` or `scale` on a logarithmic axis, with its prior and the cross-validated value.
 
     The cross-validated value is the one whose MAP, at the σ of `fit.map()`, is `fit.cross_validated()`.
@@ -25,6 +26,8 @@ def strength(fit: Fit, *, width: float = 5.0) -> Figure:
     ----------
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure.
     """
     view = FitView(fit)
     refuse(strength_obstacle(view))
@@ -34,7 +37,7 @@ def strength(fit: Fit, *, width: float = 5.0) -> Figure:
     draws = view.posterior[name]
     lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975])
     x, height = density(np.log(draws))
-    figure, (axes,) = panels(1, width, least=3, height=2.4)
+    figure, (axes,) = panels(1, width, least=3, height=2.4, ax=ax)
     axes.plot(np.exp(x), height, color=BLUE, label="posterior", gid="posterior")
     inside = (x >= np.log(lower)) & (x <= np.log(upper))
     axes.fill_between(np.exp(x), height, where=list(inside), color=BLUE, alpha=0.13, lw=0)
@@ -54,6 +57,7 @@ def strength(fit: Fit, *, width: float = 5.0) -> Figure:
         figure,
         f"Median {number(median, 3)}; the shaded 95% interval is {number(lower, 3)} to {number(upper, 3)}.",
         "This fit has no cross-validated value." if validated is None else "",
+        ax=ax,
     )
 
 

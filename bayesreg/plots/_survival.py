@@ -26,7 +26,13 @@ _POINTS, _MARKED_TIMES = 300, 12
 
 @styled()
 def survival(
-    fit: Fit, new: Any = None, *, until: float | None = None, prob: float = 0.95, width: float = 7.0
+    fit: Fit,
+    new: Any = None,
+    *,
+    until: float | None = None,
+    prob: float = 0.95,
+    width: float = 7.0,
+    ax: Axes | None = None,
 ) -> Figure:
     """The chance of surviving over time, with its interval, for up to six rows.
 
@@ -40,6 +46,8 @@ def survival(
         The intervals' probability.
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure.
     """
     view = FitView(fit)
     refuse(curves.survival_obstacle(posterior := view.posterior))
@@ -54,20 +62,22 @@ def survival(
     end = end if until is None else curves.checked_times(until).max()
     times = np.unique(np.linspace(min(start, end), end, _POINTS))
     table = curves.survival(rows, strata, times, prob)
-    figure, (axes,) = panels(1, width, least=3, height=3.2)
+    figure, (axes,) = panels(1, width, least=3, height=3.2, ax=ax)
     for k, (name, (_, row)) in enumerate(zip(rows.index, table.iterrows(), strict=True)):
         axes.fill_between(times, row["lower"], row["upper"], step="post", color=COLORS[k], alpha=0.15, lw=0)
         shown = label(name, 28) if isinstance(name, str) else f"row {name}"
         axes.step(times, row["mean"], where="post", color=COLORS[k], ls=DASHES[k % len(DASHES)], label=shown)
     _label_axes(axes, view, end)
     axes.set_xlim(left=times[0])
-    return finish(figure, f"Posterior means, with {100 * prob:g}% intervals.", *table.attrs["notes"])
+    return finish(figure, f"Posterior means, with {100 * prob:g}% intervals.", *table.attrs["notes"], ax=ax)
 
 
-def draw_risk_groups(view: FitView, seed: int, *, individuals: bool, width: float) -> Figure:
+def draw_risk_groups(
+    view: FitView, seed: int, *, individuals: bool, width: float, ax: Axes | None = None
+) -> Figure:
     """Without `individuals` the observed curves show only at round times, since each step is someone's."""
     found = risk_groups(view.posterior, np.random.default_rng(seed))
-    figure, (axes,) = panels(1, width, least=3, height=3.2)
+    figure, (axes,) = panels(1, width, least=3, height=3.2, ax=ax)
     ends = [
         found.times[counts >= (1 if individuals else FEW_ROWS)].max(initial=0.0) for counts in found.at_risk
     ]
@@ -89,6 +99,7 @@ def draw_risk_groups(view: FitView, seed: int, *, individuals: bool, width: floa
         figure,
         "The lines are the observed (Kaplan–Meier) survival of the rows that the model was fitted to, "
         "grouped by their predicted risk.",
+        ax=ax,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from bayesreg.plots._figure import Figure, checked_width, finish, panels
 from bayesreg.plots._labels import label, labels
 from bayesreg.plots._style import BLUE, GRAY, SKY, mark, stripe_rows, styled
 from bayesreg.plots._view import NO_PLOT, FitView, terms_left_out
+from bayesreg.results.effects.support import FEW_ROWS
 from bayesreg.results.fit import Fit
 from bayesreg.results.summary.shown import Coefs, choose_terms
 
@@ -21,9 +23,12 @@ _ROW = 0.25  # inches
 
 
 @styled()
-def terms(fits: Fit | Mapping[str, Fit], *, terms: Coefs = None, width: float = 7.0) -> Figure:
+def terms(
+    fits: Fit | Mapping[str, Fit], *, terms: Coefs = None, width: float = 7.0, ax: Axes | None = None
+) -> Figure:
     """The importance of each variable or formula term, as in `Fit.terms`, and which of them the MAP drops.
 
+    A dagger marks a term that rests on a few rows, and its interval is dotted.
     A fit under `SpikeAndSlab` has each term's probability of inclusion at the right.
 
     Parameters
@@ -34,6 +39,8 @@ def terms(fits: Fit | Mapping[str, Fit], *, terms: Coefs = None, width: float = 
         Names, or how many of the most important to show. By default 20, and at most 200.
     width
         In inches.
+    ax
+        Your own axes to draw on, in place of a new figure. It takes one fit, with no point mass.
     """
     views, longest = FitView.each(fits), 32 if checked_width(width) >= 6 else 18
     views[0].posterior.regression.require_predictors(NO_PLOT)
@@ -45,7 +52,8 @@ def terms(fits: Fit | Mapping[str, Fit], *, terms: Coefs = None, width: float = 
     tables = [table.iloc[chosen] for table in tables]
 
     height = _ROW * len(chosen) + 0.7 + 0.2 * bool(views[0].name)
-    figure, axes = panels(len(views), width, least=2.8, height=height, sharey=True)
+    count = len(views) + (ax is not None and "inclusion" in tables[0])  # which needs a panel of its own
+    figure, axes = panels(count, width, least=2.8, height=height, sharey=True, ax=ax)
     for view, table, panel in zip(views, tables, axes, strict=True):
         _draw(panel, table)
         panel.set(title=label(view.name), xlabel=f"Importance, {_unit(view)}")
@@ -53,9 +61,10 @@ def terms(fits: Fit | Mapping[str, Fit], *, terms: Coefs = None, width: float = 
         alike = (each for other, each in zip(views, tables, strict=True) if _unit(other) == _unit(view))
         panel.set_xlim(0, 1.05 * max(each[["importance", "upper"]].max(axis=None) for each in alike) or 1.0)
     widths = np.max([table["n_columns"] for table in tables], axis=0)
+    are_few = np.any([table["few_rows"] for table in tables], axis=0)
     ticks = [
-        f"{name} ×{count:,}" if count > 1 else name
-        for name, count in zip(labels(tables[0].index, chosen, longest), widths, strict=True)
+        "† " * bool(few) + (f"{name} ×{columns:,}" if columns > 1 else name)
+        for name, columns, few in zip(labels(tables[0].index, chosen, longest), widths, are_few, strict=True)
     ]
     axes[0].set_yticks(range(len(chosen)), ticks)
     axes[0].set_ylim(len(chosen) - 0.45, -0.55)
@@ -69,6 +78,8 @@ def terms(fits: Fit | Mapping[str, Fit], *, terms: Coefs = None, width: float = 
         if any("inclusion" in each for each in tables)
         else "",
         "After a name is its number of columns." if widths.max() > 1 else "",
+        f"† Most of it rests on levels or values that under {FEW_ROWS} rows have." if are_few.any() else "",
+        ax=ax,
     )
 
 
@@ -89,7 +100,8 @@ def _draw(axes: Axes, table: pd.DataFrame) -> None:
     ):
         if which.any():
             rows, part = np.flatnonzero(which), table[which]
-            axes.hlines(rows, part["lower"], part["upper"], color=color, lw=1.6)
+            dashes: Any = [":" if few else "-" for few in part["few_rows"]]
+            axes.hlines(rows, part["lower"], part["upper"], color=color, lw=1.6, linestyles=dashes)
             axes.plot(part["importance"].to_numpy(), rows, clip_on=False, **style)
     axes.locator_params(axis="x", nbins=5)
     if "inclusion" in table:

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 import bayesreg as br
 
-OF_A_FIT = [name for name in br.plots.__all__ if name not in ("priors", "thresholding", "survival")]
+ELSEWHERE = ("priors", "thresholding", "survival", "curve", "calibration")
+OF_A_FIT = [name for name in br.plots.__all__ if name not in ELSEWHERE]
 KINDS = ["one", "wide", "names", "ridge", "horseshoe", "student", "binary"]
 REFUSED = {
     ("one", "pair"): "needs two",

@@ -75,7 +75,7 @@ class Spread:
                 return Change(each.change, variable.read([each.start, *each.ends]))
         if self._has_two_values:
             return Change("two values", values)
-        if len(values) and self._enters_by_log and (factor := self._factor()) is not None:
+        if self.enters_by_log and not self._counts_few and (factor := self._factor()) is not None:
             return Change("factor", factor)
         return Change("step", self._step())
 
@@ -91,7 +91,7 @@ class Spread:
         else:
             mean, sd = self._moments
             low, high = mean - 2 * sd, mean + 2 * sd
-        if self._enters_by_log and high > 10 * low > 0:
+        if self.enters_by_log and high > 10 * low > 0:
             grid = np.unique([float(f"{each:.2g}") for each in np.geomspace(low, high, points)])
             return grid[(low <= grid) & (grid <= high)]
         step = max(_round_below(2.5 * (high - low) / points), float(self._is_whole))
@@ -110,8 +110,12 @@ class Spread:
         kept, column = self.posterior.kept, _own_column(self.variable)
         return bool(kept and column is not None and kept.increments[column] == 1 > 1.06 * self._moments[1])
 
+    @property
+    def _counts_few(self) -> bool:
+        return bool(len(self.values) and self._is_whole and np.ptp(self.values) <= _FEW_COUNTS)
+
     @cached_property
-    def _enters_by_log(self) -> bool:
+    def enters_by_log(self) -> bool:
         variable, expressions = self.variable, self.variable.encoder.expressions
         nodes = [expressions[name].node for name in variable.factors if name in expressions]
         nodes += [each.node for each in variable.offsets]
@@ -136,7 +140,7 @@ class Spread:
         mean, sd = self._moments
         low, high = self.values[[0, -1]] if len(self.values) else (mean - 2 * sd, mean + 2 * sd)
         step = max(_round_below(min(1.4 * sd, (high - low) / 2)), float(self._is_whole))
-        step = 1.0 if self._is_whole and high - low <= _FEW_COUNTS else step
+        step = 1.0 if self._counts_few else step
         unit = 10.0 ** math.floor(math.log10(step))
         start = np.clip(
             round((mean - step / 2) / unit), math.ceil(low / unit), math.floor((high - step) / unit)
@@ -145,10 +149,12 @@ class Spread:
 
     def _factor(self) -> Floats | None:
         """A doubling or else a tenth more, about the geometric mean, if the range has room for one."""
-        mean, sd = _mean_and_sd(np.log(self.values), self.counts)
+        if not (is_positive := self.values > 0).any():
+            return None
+        mean, sd = _mean_and_sd(np.log(self.values[is_positive]), self.counts[is_positive])
         for factor, digits in [(2.0, 1), (2.0, 2)] * (sd > 0.3) + [(1.1, 2)]:
             start = float(f"{math.exp(mean) / math.sqrt(factor):.{digits}g}")
-            if self.values[0] <= start <= self.values[-1] / factor:
+            if self.values[0] <= start <= self.values[-1] / factor and not (self._is_whole and start % 1):
                 return _tidy(start * np.array([1.0, factor]))
         return None
 
@@ -162,7 +168,7 @@ def _is_logged(node: Node, name: str) -> bool:
     """Whether the column comes into an expression only as its logarithm."""
     if not isinstance(node, Call):
         return node != name
-    is_log = node.function in ("log", "log2", "log10") and node.arguments == (name,)
+    is_log = node.function in ("log", "log2", "log10", "log1p") and node.arguments == (name,)
     return is_log or all(_is_logged(each, name) for each in node.arguments)
 
 
