@@ -117,7 +117,7 @@ def _fit_table(fit: Fit, scale: Any) -> str:
         compared.index.name = ratios.name
     parts = ["\n".join(map(printable, heading(fit, posterior_of(fit)))), frame_text(compared, "table")]
     if len(terms := _terms(fit)):
-        parts.append(frame_text(terms, "table", exact=["n_columns", "in_map"]))
+        parts.append(frame_text(terms, "table", exact=["n_columns", "few_rows", "in_map"]))
     if len(parameters := _parameters(fit)):
         parts.append(frame_text(parameters, "table"))
     return "\n\n".join(parts)

@@ -11,7 +11,7 @@ from bayesreg.encoding.columns.cells import label as text_of
 from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, checked_width, few_ticks, finish, panels
 from bayesreg.plots._labels import label
-from bayesreg.plots._style import COLORS, FAINT, styled
+from bayesreg.plots._style import FAINT, palette, styled
 from bayesreg.plots._view import FitView
 from bayesreg.results.fit import Fit
 from bayesreg.results.prediction.calibration import binned
@@ -56,10 +56,13 @@ def calibration(
     weights = np.ones(len(y)) if data.weights is None else data.weights
     lines = {"bins of rows": y}
     if predicted.shape[1] > 1:
-        lines = {f"{label(text_of(each), 20)} ": 1.0 * (y == k) for k, each in enumerate(fit.classes or ())}
+        lines = {
+            label(f"{view.response} = {text_of(each)}", 40): 1.0 * (y == k)
+            for k, each in enumerate(fit.classes or ())
+        }
     for k, (name, observed) in enumerate(lines.items()):
         bins = binned(predicted[held, k], observed[held], weights[held], counts[held], is_share=is_share)
-        color, x = COLORS[k % len(COLORS)], bins["predicted"]
+        color, x = palette(len(lines))[k], bins["predicted"]
         axes.vlines(x, bins["lower"], bins["upper"], color=color, lw=1.1, alpha=0.7, gid="intervals")
         marker = "os^vD"[k % 5]
         axes.plot(x, bins["observed"], color=color, marker=marker, ms=4, lw=0.8, label=name, gid="bins")

@@ -15,11 +15,11 @@ from bayesreg.encoding.setting import Variable
 from bayesreg.errors import BayesregError
 from bayesreg.plots._figure import Figure, few_ticks, finish, log_x, panels
 from bayesreg.plots._labels import label, labels
-from bayesreg.plots._style import COLORS, DASHES, FAINT, GRAY, RED, mark, stripe_rows, styled
+from bayesreg.plots._style import DASHES, FAINT, GRAY, RED, mark, palette, stripe_rows, styled
 from bayesreg.results.effects.values import Spread
 from bayesreg.results.fit import Fit, posterior_of
 
-_MOST_LEVELS, _BINS = 40, 30
+_MOST_LEVELS, _MOST_LINES, _BINS = 40, 20, 30
 _STRIP = 0.1  # of the panel's height, for the histogram
 
 
@@ -61,20 +61,20 @@ def curve(
     table = fit.curve(variable, values=values, by=by, prob=prob, data=data, until=until)
     position, measure = int(by is not None), table.attrs["measure"]
     x = column.read(table.index.unique(position))
-    is_discrete = bool(column.category) or len(x) == 1 or len(x) == len(spread.values) == 2
+    is_discrete = bool(column.category) or len(x) <= 2
     by_panel = _parts(table, 0) if table.index.nlevels == 3 else {"": table}
     by_line = [_parts(each, 0 if table.index.nlevels == 2 and by else -1) for each in by_panel.values()]
-    if (most := max(len(by_panel), len(by_line[0]))) > len(COLORS):
+    if (most := max(len(by_panel), len(by_line[0]))) > _MOST_LINES:
         raise BayesregError(
-            f"The figure has room for {len(COLORS)} groups or levels, not {most:,}. Give the rows of a few "
+            f"The figure has room for {_MOST_LINES} groups or levels, not {most:,}. Give the rows of a few "
             "groups as data=, or draw the table of fit.curve yourself."
         )
 
-    height = 0.8 + len(x) * (0.16 + 0.1 * len(by_line[0])) if is_discrete else 3.2
+    height = 0.8 + len(x) * (0.16 + 0.2 * len(by_line[0])) if is_discrete else 3.2
     figure, axes = panels(len(by_panel), width, least=2.6, height=height, ax=ax, sharex=True, sharey=True)
     for panel, title, lines in zip(axes, by_panel, by_line, strict=True):
         (_draw_points if is_discrete else _draw_lines)(panel, x, lines, spread)
-        names = label(column.name, 40), label(measure[0].upper() + measure[1:], 34, lines=3)
+        names = label(column.name, 40), label(measure[0].upper() + measure[1:], 42, lines=2)
         panel.set(**dict(zip(("xlabel", "ylabel"), names[::-1] if is_discrete else names, strict=True)))
         panel.set_title(title)
     counted = (
@@ -102,14 +102,14 @@ def _parts(table: pd.DataFrame, level: int) -> dict[str, pd.DataFrame]:
 
 
 def _draw_lines(axes: Axes, x: Floats, lines: dict[str, pd.DataFrame], spread: Spread) -> None:
-    order, is_alone = np.argsort(x), len(lines) == 1
+    order, is_alone, colors = np.argsort(x), len(lines) == 1, palette(len(lines))
     x = x[order]
     for k, (name, table) in enumerate(lines.items()):
         center, lower, upper, *mode = table.to_numpy()[order].T
-        axes.fill_between(x, lower, upper, color=COLORS[k], alpha=0.15, lw=0, gid="band")
-        axes.plot(x, center, color=COLORS[k], ls=DASHES[k % 3], label=name, gid="curve")
+        axes.fill_between(x, lower, upper, color=colors[k], alpha=0.15, lw=0, gid="band")
+        axes.plot(x, center, color=colors[k], ls=DASHES[k % 3], label=name, gid="curve")
         if mode:
-            axes.plot(x, mode[0], color=RED if is_alone else COLORS[k], ls=":", lw=1.2, gid="map")
+            axes.plot(x, mode[0], color=RED if is_alone else colors[k], ls=":", lw=1.2, gid="map")
     if mode:
         axes.plot([], [], color=RED if is_alone else GRAY, ls=":", lw=1.2, label="MAP")
     low, high = min([x[0], *spread.values[:1]]), max([x[-1], *spread.values[-1:]])
@@ -145,14 +145,18 @@ def _draw_rows(axes: Axes, spread: Spread, edges: Floats) -> None:
 
 def _draw_points(axes: Axes, x: Floats, lines: dict[str, pd.DataFrame], spread: Spread) -> None:
     stripe_rows(axes, len(x))
+    colors, gap = palette(len(lines)), 1 / (len(lines) + 1)
     for k, (name, table) in enumerate(lines.items()):
         center, lower, upper, *mode = table.to_numpy().T
-        rows = np.arange(len(x)) + (k + 1) / (len(lines) + 1) - 0.5
-        axes.hlines(rows, lower, upper, color=COLORS[k], lw=1.6, gid="band")
-        axes.plot(center, rows, label=name, gid="curve", **mark("mean", mec=COLORS[k], marker="os^vPX"[k]))
+        rows = np.arange(len(x)) + (k + 0.8) * gap - 0.5
+        axes.hlines(rows, lower, upper, color=colors[k], lw=1.6, gid="band")
+        axes.plot(
+            center, rows, label=name, gid="curve", **mark("mean", mec=colors[k], marker="os^vPX"[k % 6])
+        )
         if mode:
-            style = mark("map", mec=RED if len(lines) == 1 else GRAY, mew=0.9, ms=4, zorder=5)
-            axes.plot(mode[0], rows, label="MAP", gid="map", **style)
+            style = mark("map", mec=RED if len(lines) == 1 else GRAY, mew=0.9, ms=4)
+            legend = "MAP" if k == len(lines) - 1 else ""
+            axes.plot(mode[0], rows + 0.5 * gap, label=legend, gid="map", **style)
     shown = spread.variable.labels(x)
     texts = (f"{each:.4g}" if isinstance(each, float) else each for each in shown.astype(object))
     names = labels(texts, range(len(x)), 18)

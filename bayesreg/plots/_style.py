@@ -75,6 +75,13 @@ def stripe_rows(axes: Axes, count: int) -> None:
     axes.spines["left"].set_visible(False)
 
 
+def palette(count: int) -> list[Any]:
+    """The usual colours if there are enough, and otherwise a run from dark to light."""
+    if count <= len(COLORS):
+        return list(COLORS[:count])
+    return [matplotlib.colormaps["viridis"](0.9 * k / count) for k in range(count)]
+
+
 def mark(kind: str, **changes: Any) -> dict[str, Any]:
     """Arguments of `Axes.plot` for one kind of estimate."""
     return {"ls": "none", "zorder": 4, **MARKS[kind], **changes}

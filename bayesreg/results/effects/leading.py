@@ -36,7 +36,8 @@ __all__ = ["VariableEffect", "leading_effects"]
 _MOST_VARIABLES, _MOST_LEVELS, _MOST_RANKED = 12, 8, 200
 _POINTS, _TRIMMED = 25, 0.025
 _MOST_ROWS, _FEWEST_ROWS, _FEWEST_DRAWS = 2000, 400, 1000
-_TAIL = 0.025
+_MOST_BASELINE_CELLS = 20_000_000
+_TAIL, _SHORTEST_CHAIN = 0.025, 10
 
 
 def leading_effects(support: Support, importance: Floats, mode: Mode | None) -> list[VariableEffect]:
@@ -157,6 +158,9 @@ class _Effects:
             rows = _sampled(rows, posterior, max(_FEWEST_ROWS, _MOST_ROWS // measure.cost))
             cells = len(rows.weights) * measure.cost * posterior.count
             step = min(-(-cells // BATCH_CELLS), max(1, posterior.count // _FEWEST_DRAWS))
+            if posterior.family.is_partial:  # each draw's baseline takes a pass over all the rows
+                wanted = max(_MOST_BASELINE_CELLS // posterior.design.n, _FEWEST_DRAWS // 4)
+                step = max(step, posterior.count // wanted)
             measure = replace(measure, posterior=posterior.thinned(step))
         return self._with_mode(Averages(measure, rows))
 
@@ -189,8 +193,10 @@ def _verdicts(contrast: Contrast, *, is_signed: bool) -> tuple[Mask, Mask]:
         tail = np.clip(tail, 1e-9, 0.49)
         return (beyond < tail) & (is_far_from_zero(draws, 1 - 2 * tail) if is_signed else True)
 
-    with np.errstate(all="ignore"):
-        sizes = mean_effective_size(within_tables(draws.reshape(*posterior.shape, -1), posterior.tables))
+    by_chain, sizes = draws.reshape(*posterior.shape, -1), np.zeros(1)
+    if posterior.shape[1] >= _SHORTEST_CHAIN:
+        with np.errstate(all="ignore"):  # an effect that is always zero has no effective size
+            sizes = mean_effective_size(within_tables(by_chain, posterior.tables))
     error = np.sqrt(_TAIL * (1 - _TAIL) / np.where(sizes > 0, sizes, len(draws)))
     lower, upper = np.quantile(draws, [_TAIL, 1 - _TAIL], axis=0)
     clear = ((lower > 0) | (upper < 0)) & (is_far_from_zero(draws, 1 - 2 * _TAIL) if is_signed else True)

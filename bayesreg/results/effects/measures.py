@@ -15,6 +15,7 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.formula.inverse import Inverse
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.response import Outcome
+from bayesreg.families.links import Logit
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.prediction.response_scale import mean_of_inverse, why_no_mean
 from bayesreg.results.survival.curves import survival_obstacle
@@ -99,7 +100,7 @@ class Measure:
         """By row and draw, for each of any `levels`."""
         family, inverse = self.posterior.family, self.inverse
         if inverse is None:
-            yield family.mean(linear)
+            yield _logistic(linear) if isinstance(family.link, Logit) else family.mean(linear)
         elif self.no_mean or not self.is_curved:
             yield inverse(family.mean(linear))
         else:
@@ -125,7 +126,7 @@ class LevelChances(Measure):
     def __call__(self, linear: Floats, precisions: Floats, strata: Indices) -> Iterator[Floats]:
         below = np.zeros(1)
         for cut in self.posterior["cut_centered"].T:
-            up_to = self.posterior.family.link.inverse(cut - linear)
+            up_to = _logistic(cut - linear)
             yield up_to - below
             below = up_to
         yield 1 - below
@@ -156,3 +157,10 @@ class SurvivalTime(Measure):
 
     def __call__(self, linear: Floats, precisions: Floats, strata: Indices) -> Iterator[Floats]:
         yield self._mean(linear, strata)
+
+
+def _logistic(linear: Floats) -> Floats:
+    """NumPy's exponential is quicker than SciPy's expit, and this is much of the work."""
+    odds = np.exp(np.minimum(linear, 700.0))
+    odds /= 1 + odds
+    return odds

@@ -15,6 +15,7 @@ from bayesreg.encoding.setting import Variable
 from bayesreg.errors import BayesregError
 from bayesreg.results.effects.population import Population
 from bayesreg.results.posterior import Posterior
+from bayesreg.storage.variable_effect import VariableEffect
 
 _FEW_COUNTS = 12  # the widest range of whole numbers that gets a step of 1
 
@@ -63,16 +64,15 @@ class Spread:
         return [int(counts.get(each, 0)) for each in values.tolist()]
 
     def change(self) -> Change:
-        variable, values, kept = self.variable, self.values, self.posterior.kept
+        variable, values = self.variable, self.values
         if len(values) == 1:
             raise BayesregError(f"{variable.name!r} has only one value in the rows, so it shows no effect.")
         if category := variable.category:
             levels, reference = variable.levels, category.reference
             first = levels.index(reference) if reference in levels else values[self.counts.argmax()]
             return Change("levels", np.append(first, values[values != first]))
-        for each in (kept.effects or ()) if kept else ():
-            if each.variable == variable.name:
-                return Change(each.change, variable.read([each.start, *each.ends]))
+        if kept := self._kept:
+            return Change(kept.change, variable.read([kept.start, *kept.ends]))
         if self._has_two_values:
             return Change("two values", values)
         if self.enters_by_log and not self._counts_few and (factor := self._factor()) is not None:
@@ -88,6 +88,10 @@ class Spread:
                 self.values, [trimmed, 1 - trimmed], weights=self.counts, method="inverted_cdf"
             )
             low, high = (low, high) if low < high else self.values[[0, -1]]
+        elif self._kept and self._kept.curve is not None:
+            return self.variable.read(self._kept.curve["value"].unique())
+        elif self._kept and self._kept.change == "two values":
+            return self.change().values
         else:
             mean, sd = self._moments
             low, high = mean - 2 * sd, mean + 2 * sd
@@ -96,6 +100,12 @@ class Spread:
             return grid[(low <= grid) & (grid <= high)]
         step = max(_round_below(2.5 * (high - low) / points), float(self._is_whole))
         return _tidy(step * np.arange(math.ceil(low / step), math.floor(high / step) + 1))
+
+    @property
+    def _kept(self) -> VariableEffect | None:
+        """What the rows chose, before the fit was saved without them."""
+        effects = self.posterior.kept.effects if self.posterior.kept else None
+        return next((each for each in effects or () if each.variable == self.variable.name), None)
 
     @property
     def _has_two_values(self) -> bool:

@@ -30,4 +30,5 @@ def binned(predicted: Floats, y: Floats, weights: Floats, counts: Floats, *, is_
         errors = y - predicted - (mean - x)[bins]
         variance = np.bincount(bins, (shares * errors) ** 2 / counts) * size / np.maximum(size - 1, 1e-9)
         middle, reach = mean, _Z * np.sqrt(variance)
-    return pd.DataFrame({"predicted": x, "observed": mean, "lower": middle - reach, "upper": middle + reach})
+    lower = np.maximum(middle - reach, 0.0 if y.min() >= 0 else -np.inf)
+    return pd.DataFrame({"predicted": x, "observed": mean, "lower": lower, "upper": middle + reach})

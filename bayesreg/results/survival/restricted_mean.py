@@ -11,7 +11,7 @@ from bayesreg._util.checks import positive
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.response import EVENT, STOP
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, refuse
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.survival.baseline import FEW_ROWS, cumulative_hazards, follow_up, round_times
 
@@ -23,6 +23,8 @@ _ROUND_TIMES = 15
 def horizon(posterior: Posterior, until: Any) -> float:
     """By default a round time within every stratum's follow-up, at which a tenth of the rows are left."""
     starts, ends = follow_up(posterior)
+    if posterior.kept and not np.all(ends > starts):
+        refuse(posterior.design.rows_obstacle("The baseline hazard of a stratum with few events"))
     start, end = np.nanmin(starts), np.nanmin(ends[ends > starts], initial=np.nanmax(ends))
     if until is not None:
         if not start < positive("until", until) <= end:

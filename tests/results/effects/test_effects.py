@@ -131,13 +131,15 @@ def test_survival_times_give_the_area_under_their_curves(trial, strata):
         fit.effect("dose", until=13)
 
 
-def test_many_event_times_lose_little_by_being_pooled():
+def test_many_event_times_lose_little_by_being_pooled(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.normal(size=600), "event": 1})
     fit = br.fit("Surv(t, event) ~ x", table.assign(t=rng.exponential(np.exp(-table.x))), **QUICK)
     curves = fit.survival(pd.DataFrame({"x": [0, 1]}), times=(np.arange(2000) + 0.5) / 1000)["mean"]
     found = fit.curve("x", values=[0, 1], until=2)["mean"]
     np.testing.assert_allclose(found, 2 * curves.mean(axis=1), rtol=2e-3)
+    bare = br.load(fit.save(tmp_path / "fit.nc"))  # whose baseline is known at up to 50 times
+    np.testing.assert_allclose(bare.curve("x", values=[0, 1], until=2, data=table)["mean"], found, rtol=0.02)
 
 
 def test_new_clusters_are_averaged_over(fits, trial):

@@ -93,3 +93,21 @@ def test_earlier_files_give_what_they_can():
     assert not leading(own)
     with pytest.raises(br.BayesregError, match="Your own likelihood"):
         own.effect("dose")
+
+
+@pytest.mark.parametrize("draws", [1, 3, 10])
+def test_the_shortest_chains_have_them_too(trial, draws):
+    assert "dose" in leading(br.fit("y ~ dose", trial, **QUICK | {"draws": draws}))
+
+
+def test_a_slow_measure_takes_a_part_of_each_completed_table_s_draws(trial):
+    gappy = pd.concat([trial.assign(age=trial.age.where(trial.n > 3))] * 4, ignore_index=True)
+    fit = br.fit("Surv(time, died) ~ dose + age", gappy, missing="impute", **QUICK | {"draws": 1500})
+    whole, some = fit.effect("dose").iloc[0], leading(fit)["dose"].table.iloc[0]
+    assert some["mean"] == pytest.approx(whole["mean"], abs=0.05 * (whole.upper - whole.lower))
+
+
+def test_the_roof_of_one_house_in_ames_is_flagged(data_folder):
+    table = br.read_table(data_folder / "ames_train.csv")
+    terms = br.fit("log(SalePrice) ~ GrLivArea + OverallQual + RoofMatl", table, **QUICK).terms()
+    assert terms.query("few_rows").index.tolist() == ["RoofMatl"]

@@ -48,7 +48,7 @@ def test_a_summary_is_of_the_converted_draws(of, left, family, scale, label, con
 def test_the_forest_plot_is_for_a_level_or_a_round_increase(of):
     fit = of("event", family=br.Bernoulli())
     (axes,) = br.plots.forest(fit, coefs=["age", "rater[q]"], scale="ratio").axes
-    assert [each.get_text() for each in axes.get_yticklabels()] == ["age (+10)", "rater[q]"]
+    assert [each.get_text() for each in axes.get_yticklabels()] == ["age, per 10", "rater[q]"]
     marks = {line.get_gid(): line.get_xdata() for line in axes.lines}
     np.testing.assert_allclose(marks["map"], np.exp(fit.map().coef[["age", "rater[q]"]] * [10, 1]))
     np.testing.assert_allclose(marks["mean"], np.exp(fit.median().coef[["age", "rater[q]"]] * [10, 1]))

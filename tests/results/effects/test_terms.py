@@ -120,7 +120,7 @@ def test_the_table_says_which_terms_the_mode_keeps(trial):
 
 def test_a_prior_with_no_mode_leaves_its_column_out(fits):
     table = fits["horseshoe"].terms()
-    assert table.columns.tolist() == ["n_columns", "importance", "lower", "upper"]
+    assert table.columns.tolist() == ["n_columns", "importance", "lower", "upper", "few_rows"]
     assert table.attrs["notes"][0].startswith("There is no in_map column. Horseshoe has no finite mode")
     table.attrs["notes"].clear()
     table["importance"] = 0.0
@@ -160,7 +160,7 @@ def test_every_saved_fit_has_terms(path):
 
 def test_an_intercept_alone_has_no_terms(trial):
     table = br.fit("y ~ 1", trial, **QUICK).terms()
-    assert table.shape == (0, 4)
+    assert table.shape == (0, 5)
     assert "intercept alone" in table.attrs["notes"][0]
 
 
@@ -175,7 +175,7 @@ def test_constant_columns_count_for_nothing(trial):
     with pytest.warns(br.BayesregWarning, match="Constant"):
         fit = br.fit("y ~ one + treated:site", table, **QUICK)
     every = [f"treated:site[{level}]" for level in "abcd"]
-    assert fit.terms().loc["one"].tolist() == [1, 0, 0, 0, False]
+    assert fit.terms().loc["one"].tolist() == [1, 0, 0, 0, False, False]
     assert_importance(fit, "treated:site", every)
     for options in ({"threshold": 0}, {"prob": 0.5}, {"method": "map"}, {"size": 1}):
         assert fit.select(by="term", **options).names == every[:3]
