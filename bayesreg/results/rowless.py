@@ -18,7 +18,7 @@ from bayesreg.families.user import UserLikelihood
 from bayesreg.model import Regression
 from bayesreg.results import obstacles, points
 from bayesreg.results.checks import Check
-from bayesreg.results.effects.columns import count_observations, increments, tally_rows
+from bayesreg.results.effects.columns import count_observations, increments
 from bayesreg.results.posterior import Posterior
 from bayesreg.results.selection.shared_effects import shared_effects
 from bayesreg.results.summary.cluster_effects import cluster_sizes
@@ -49,7 +49,7 @@ def keep(fit: Fit, posterior: Posterior) -> Kept:
             name: obstacles.optional(get, obstacle(posterior)) for name, (get, obstacle) in wanted.items()
         }
     found: dict[str, Any] = {name: result for name, (result, _) in attempts.items() if result is not None}
-    r2, (marked, apart) = found.pop("r2", pd.Series()), tally_rows(posterior)
+    r2, (marked, apart) = found.pop("r2", pd.Series()), fit._support.tally
     has_gap = "penalized" in found and not found["map"].unique
     return Kept(
         estimates={name: _about_center(each, posterior) for name, each in found.items()},

@@ -84,9 +84,14 @@ class Support:
         return rare > whole / 2
 
     @cached_property
+    def tally(self) -> tuple[Floats, Floats]:
+        """As `tally_rows`, which takes a pass over X."""
+        return tally_rows(self.posterior)
+
+    @cached_property
     def _tally(self) -> tuple[Floats, Floats]:
         """A level's contrast with a baseline is known no better than that baseline."""
-        (marked, apart), has_intercept = tally_rows(self.posterior), self.posterior.design.intercept
+        (marked, apart), has_intercept = map(np.copy, self.tally), self.posterior.design.intercept
         for term in self.terms.wide:
             if (category := self.category(term)) and category.reference is not None and has_intercept:
                 columns = self.levels(term)
