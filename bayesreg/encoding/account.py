@@ -78,7 +78,7 @@ def _coding_notes(encoder: Encoder) -> list[str]:
         notes.append(f"Each of the {len(strata.levels):,} strata of {strata.grouping} has its own baseline.")
     if encoder.classes and encoder.classes[2:]:
         notes.append(f"The levels of {encoder.response} are {' < '.join(map(repr, encoder.classes))}.")
-    elif encoder.classes:
+    elif encoder.classes and tuple(map(str, encoder.classes)) != ("0", "1"):
         notes.append(
             f"The response {encoder.response} is 1 for {encoder.classes[1]!r} and 0 for "
             f"{encoder.classes[0]!r}."

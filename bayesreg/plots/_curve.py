@@ -101,7 +101,7 @@ def _parts(table: pd.DataFrame, level: int) -> dict[str, pd.DataFrame]:
     return {name: table[every == each] for name, each in zip(names, distinct, strict=True)}
 
 
-def _draw_lines(axes: Axes, x: Floats, lines: dict[str, pd.DataFrame], spread: Spread) -> None:
+def draw_bands(axes: Axes, x: Floats, lines: dict[str, pd.DataFrame]) -> None:
     order, is_alone, colors = np.argsort(x), len(lines) == 1, palette(len(lines))
     x = x[order]
     for k, (name, table) in enumerate(lines.items()):
@@ -112,7 +112,11 @@ def _draw_lines(axes: Axes, x: Floats, lines: dict[str, pd.DataFrame], spread: S
             axes.plot(x, mode[0], color=RED if is_alone else colors[k], ls=":", lw=1.2, gid="map")
     if mode:
         axes.plot([], [], color=RED if is_alone else GRAY, ls=":", lw=1.2, label="MAP")
-    low, high = min([x[0], *spread.values[:1]]), max([x[-1], *spread.values[-1:]])
+
+
+def _draw_lines(axes: Axes, x: Floats, lines: dict[str, pd.DataFrame], spread: Spread) -> None:
+    draw_bands(axes, x, lines)
+    low, high = min([x.min(), *spread.values[:1]]), max([x.max(), *spread.values[-1:]])
     is_logged = spread.enters_by_log and high > 10 * low > 0
     if len(spread.values):
         _draw_rows(axes, spread, (np.geomspace if is_logged else np.linspace)(low, high, _BINS + 1))

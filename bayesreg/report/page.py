@@ -19,13 +19,12 @@ from bayesreg.report.parts import Finding, Table
 from bayesreg.report.recipes import conventions
 from bayesreg.report.recipes.code import recipes
 from bayesreg.report.rendering import render
-from bayesreg.report.sections import charts, coefficients, tables
+from bayesreg.report.sections import charts, coefficients, effects, findings, inclusion, tables
 from bayesreg.report.sections.accuracy import PredictiveAccuracy
-from bayesreg.report.sections.findings import findings
 from bayesreg.report.sections.gallery import gallery
-from bayesreg.report.sections.inclusion import inclusion_tables
 from bayesreg.report.sections.settings import run
 from bayesreg.report.sections.summary import leading_view, summary
+from bayesreg.report.sections.trust import resemblance
 from bayesreg.report.view import ReportView
 from bayesreg.results.fit import EffectScale, Fit
 
@@ -66,8 +65,8 @@ def write_report(
     source
         What to call the data, such as the name of their file.
     scale
-        As in `Fit.summary`. By default, effects are odds ratios, rate ratios or percentage changes where
-        those apply.
+        As in `Fit.summary`, for the coefficients. By default they are odds ratios, rate ratios or percentage
+        changes where those apply. Effects are always on the response's own scale.
     folds
         As in `Fit.kfold`, for the held-out error. By default the fit's own, or else 5. False leaves it out,
         which saves the time of the refits.
@@ -100,6 +99,7 @@ def write_report(
         page = render(
             "report.html",
             title=f"Bayesian regression of {responses}" if title is None else str(title),
+            download_name=f"{target.stem}-coefficients.csv",
             paragraphs=[" ".join(each.split()) for each in re.split(r"\n\s*\n", note or "") if each.strip()],
             **_contents(views, accuracy, None if source is None else str(source)),
         )
@@ -119,11 +119,11 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
         "unsettled": [view.name for view in views if not view.diagnostics.converged],
         "summary": summary(views, accuracy, source),
         "importance": charts.importance(lead),
-        "findings": findings(views),
+        "findings": _findings(views),
         "forests": [(view, chart) for view in views if (chart := charts.forest(view, views))],
         "gallery": gallery(views),
         "estimates": titled(tables.estimates),
-        "variables": titled(tables.terms, inclusion_tables, tables.clusters),
+        "variables": titled(effects.table, tables.terms, inclusion.inclusion_tables, tables.clusters),
         "method": accuracy.method(),
         "prediction": accuracy.table(),
         "each_predicts": Finding.of("How well does each predict?", accuracy.answer, views),
@@ -140,6 +140,34 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
             "Python": platform.python_version(),
             **{name: version(name) for name in _LIBRARIES},
         },
+    }
+
+
+def _findings(views: list[ReportView]) -> dict[str, list[Finding]]:
+    """By the section of the page."""
+    questions = {
+        "map": {
+            "Does the MAP equal the penalised estimate?": findings.agreement,
+            "How far is the posterior mean from the MAP?": findings.farthest,
+            "What is set to zero?": findings.zeros,
+            "Which peak is this?": findings.mode,
+            "What does the cross-validated lasso keep?": inclusion.against_lasso,
+        },
+        "variables": {
+            "Which are probably in the model?": inclusion.which_matter,
+            "Do any rest on a few rows?": findings.rare,
+            "How much do the clusters differ?": findings.clusters,
+        },
+        "prediction": {"Does the model produce data like these?": resemblance},
+        "checks": {
+            "Can the chains be trusted?": findings.chains,
+            "Does the model suit the data?": findings.model,
+            "Is there anything to know about the data?": findings.data,
+        },
+    }
+    return {
+        section: [found for pair in asked.items() if (found := Finding.of(*pair, views)).answers]
+        for section, asked in questions.items()
     }
 
 

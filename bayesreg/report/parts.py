@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
+from bayesreg.results.effects.support import FEW_ROWS
 
 if TYPE_CHECKING:
     from bayesreg.report.view import ReportView
@@ -75,8 +76,11 @@ class Table:
     ) -> Table:
         """Without any column that is empty throughout."""
         kept = {heading: cells for heading, cells in columns.items() if any(cells)}
+        if flagged := frozenset(flagged):  # the mark by the name is not copied with the table, so this is
+            kept["†"] = ["†" * (k in flagged) for k in range(len(next(iter(kept.values()))))]
+            notes = [*notes, f"† rests mostly on levels or values that fewer than {FEW_ROWS} rows have."]
         rows = [list(row) for row in zip(*kept.values(), strict=True)]
-        return cls(list(kept), rows, notes, True, words, frozenset(flagged))
+        return cls(list(kept), rows, notes, True, words, flagged)
 
 
 def cell(value: float, digits: int = 4) -> str:

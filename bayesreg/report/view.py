@@ -5,28 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesreg._util.names import counted
-from bayesreg._util.types import Floats, Indices, Mask
-from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
+from bayesreg._util.types import Indices, Mask
 from bayesreg.encoding.usage import Usage
 from bayesreg.plots._view import FitView
 from bayesreg.report import anonymity
 from bayesreg.results.checks import Check
 from bayesreg.results.diagnostics.verdict import Diagnostics
-from bayesreg.results.effects.columns import count_observations, increments, tally_rows
+from bayesreg.results.effects.evidence import can_be_out, clear_terms
+from bayesreg.results.effects.leading import VariableEffect
 from bayesreg.results.effects.ratios import Ratios
 from bayesreg.results.effects.term_table import importance_obstacle
-from bayesreg.results.effects.terms import contribution_sds, response_sd
+from bayesreg.results.effects.terms import contribution_sds
 from bayesreg.results.fit import Fit
-from bayesreg.results.selection.clear import is_far_from_zero
-from bayesreg.results.selection.indicators import term_inclusion
-from bayesreg.results.selection.rules import excludes_zero
-
-FEW_ROWS = 10  # an effect that rests on fewer is flagged
 
 _MOST_EFFECTS, _MOST_HINTS = 5, 3
 _MOST_OF_A_TERM = 3  # columns, where only some can be shown
@@ -37,6 +33,7 @@ class ReportView(FitView):
 
     def __init__(self, fit: Fit, name: str = "") -> None:
         super().__init__(fit, name)
+        self.support = fit._support
         self.leader: ReportView = self
         self.ratios: Ratios | None = None
         self.shows_individuals = False
@@ -107,6 +104,14 @@ class ReportView(FitView):
         """Those of the model. `diagnostics` is the check of its chains."""
         return self.fit._checks_of_model()
 
+    @property
+    def failed_checks(self) -> list[Check]:
+        return [each for each in self.checks if not each.passed]
+
+    @cached_property
+    def compared(self) -> pd.DataFrame:
+        return self.fit.compare()
+
     # The ranking.
 
     @cached_property
@@ -118,22 +123,14 @@ class ReportView(FitView):
         return pd.DataFrame({"importance": sds, "lower": np.nan, "upper": np.nan}, list(self.terms.names))
 
     @cached_property
-    def column_sizes(self) -> Floats:
-        """Which order a term's own columns, in the units of `importance`."""
-        return np.abs(self.posterior.mean) * self.design.x_sd / (response_sd(self.posterior) or 1.0)
-
-    @cached_property
     def term_order(self) -> Indices:
         return np.argsort(-self.leader.importance["importance"].to_numpy(), kind="stable")
 
     @cached_property
-    def term_of(self) -> Indices:
-        """Each column's."""
-        return np.repeat(np.arange(len(self.terms.names)), self.terms.widths)
-
-    @cached_property
     def column_order(self) -> Indices:
-        return np.lexsort([-self.leader.column_sizes, np.argsort(self.term_order)[self.term_of]])
+        return np.lexsort(
+            [-self.leader.support.column_sizes, np.argsort(self.term_order)[self.support.term_of]]
+        )
 
     def ranked_by(self, measure: str) -> str:
         """The heading of a column of the leader's numbers."""
@@ -150,139 +147,97 @@ class ReportView(FitView):
         order = self.ranked_columns(~self.design.constant)
         if len(order) <= count:
             return order
-        is_rare = (self.is_rare | self.rests_on_few[self.term_of])[order]
-        places = pd.Series(order).groupby([self.term_of[order], is_rare]).cumcount().to_numpy()
+        is_rare = (self.support.is_rare | self.support.rests_on_few[self.support.term_of])[order]
+        places = pd.Series(order).groupby([self.support.term_of[order], is_rare]).cumcount().to_numpy()
         return order[np.sort(np.lexsort([np.maximum(places, _MOST_OF_A_TERM - 1), is_rare])[:count])]
 
     # The evidence for each effect.
 
     @cached_property
     def is_clear(self) -> Mask:
-        """By term: whether its 95% region excludes zero or, under a point mass, it is more likely in."""
-        if not self.design.names:
-            return np.zeros(0, bool)
-        is_clear = excludes_zero(self.posterior, self.terms, 0.95, centered=True)
-        for term, draws in self.average_effects.items():
-            is_clear[term] = np.quantile(draws, [0.025, 0.975]).prod() > 0
-            if self.design.signs is not None:  # which may hold the average to one side too
-                is_clear[term] &= is_far_from_zero(draws, 0.95)
-        if self.inclusion is None:
-            return is_clear
-        return np.where(self.can_be_out, term_inclusion(self.posterior, self.terms) >= 0.5, is_clear)
+        """By term."""
+        return clear_terms(self.posterior, self.terms)
 
     @cached_property
-    def can_be_out(self) -> Mask:
-        """By term. One that is in every model has a probability of 1, which is no evidence of an effect."""
-        return ~self.terms.having(~self.posterior.regression.selectable.has_column & ~self.design.constant)
+    def effects(self) -> dict[str, VariableEffect]:
+        """Of the leading variables, in the page's order."""
+        found = {each.variable: each for each in self.fit._leading_effects()}
+        return {name: found[name] for name in self.terms_by_variable if name in found}
 
     @cached_property
-    def interactions(self) -> dict[str, list[int]]:
-        """By variable, the terms that multiply it by others."""
+    def variables(self) -> dict[str, bool]:
+        """The table's columns in the page's order, and whether each has a clear effect.
+
+        One with several terms, such as x and x², can have one though no term by itself does.
+        """
+        found = {name: bool(self.is_clear[own].any()) for name, own in self.terms_by_variable.items()}
+        for name, effect in self.effects.items():
+            if not (effect.counts[2:] or self.posterior.has_point_mass):
+                has_more = effect.curve is not None or bool(effect.interacts_with)
+                found[name] = bool(effect.table["clear"].iloc[-1]) or (has_more and found[name])
+        return found
+
+    @cached_property
+    def close_calls(self) -> list[str]:
+        """The variables whose verdict hangs on one interval, and which another run could reverse."""
+        found = []
+        for name, effect in self.effects.items():
+            first, *others = effect.of_last_level(effect.table).to_dict("records")
+            if self.is_close_call(first) and not others and self.variables[name] == first["clear"]:
+                found.append(name)
+        return found
+
+    @cached_property
+    def headlined(self) -> list[str]:
+        """The variables whose effects the summary gives."""
+        return [name for name in self._sound if self.variables[name] or name in self.close_calls][
+            :_MOST_EFFECTS
+        ]
+
+    @property
+    def hints(self) -> list[str]:
+        return self._sound[:_MOST_HINTS]
+
+    @cached_property
+    def _sound(self) -> list[str]:
+        varies = self.terms.having(~self.design.constant)
+        by_variable = self.terms_by_variable.items()
+        return [name for name, own in by_variable if varies[own].any() and not self.rests_on_few(name)]
+
+    def rests_on_few(self, variable: str) -> bool:
+        return bool(self.support.rests_on_few[self.terms_by_variable[variable]].all())
+
+    def is_close_call(self, row: Mapping[Any, Any]) -> bool:
+        """Under a point mass an interval decides nothing, and an unsettled fit's all might change."""
+        return row["close_call"] and self.diagnostics.converged and not self.posterior.has_point_mass
+
+    def chance(self, variable: str) -> float | None:
+        """Under a point mass, that its likeliest term is in the model, unless one always is."""
+        own = self.terms_by_variable[variable]
+        if not (self.posterior.has_point_mass and can_be_out(self.posterior, self.terms)[own].all()):
+            return None
+        return float(self.importance["inclusion"].iloc[own].max())
+
+    @cached_property
+    def terms_by_variable(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
-        for term, variables in enumerate(self.terms.variables):
-            for name in variables if variables[1:] else ():
+        for term in self.term_order:
+            for name in self.design.encoder.sources_of(self.terms.variables[term]):
                 found.setdefault(name, []).append(term)
         return found
 
-    @cached_property
-    def average_effects(self) -> dict[int, Floats]:
-        """Draws of the effect of each single column that interacts, with its partners at their means.
+    # The words for coefficients.
 
-        Its own coefficient holds only where they are zero, or is an arbitrary share of the levels' slopes.
-        """
-        terms, beta, found = self.terms, self.posterior["beta"], {}
-        alone = {variables[0]: k for k, variables in enumerate(terms.variables) if not variables[1:]}
-        for name in (name for name in self.interactions if name in alone and terms.widths[alone[name]] == 1):
-            draws = beta[:, terms.edges[alone[name]]]
-            for term in self.interactions[name]:
-                partner, *more = (alone.get(each) for each in terms.variables[term] if each != name)
-                if more or partner is None or terms.widths[partner] != terms.widths[term]:
-                    break
-                means = self.design.statistics.mean[terms.columns(partner)]
-                draws = draws + beta[:, terms.columns(term)] @ means
-            else:
-                found[alone[name]] = draws
-        return found
-
-    @cached_property
-    def increments(self) -> Floats:
-        return increments(self.posterior)
-
-    @cached_property
-    def _tally(self) -> tuple[Floats, Floats]:
-        """A level's contrast with a baseline is known no better than that baseline."""
-        marked, apart = tally_rows(self.posterior)
-        for term in self.terms.wide:
-            if (category := self.category(term)) and category.reference is not None and self.design.intercept:
-                columns = self.levels(term)
-                apart[columns] = np.minimum(apart[columns], self.observations - marked[columns].sum())
-        return marked, apart
-
-    @cached_property
-    def observations(self) -> int:
-        return count_observations(self.posterior)
-
-    def category(self, term: int) -> Category | None:
-        """If the term is one alone."""
-        first, *others = self.terms.variables[term]
-        return None if others else self.design.encoder.categories.get(first)
-
-    def levels(self, term: int) -> Indices:
-        """A category's columns, without any that marks the rows whose level was imputed."""
-        columns, category = self.terms.columns(term), self.category(term)
-        is_marked = category and category.levels[-1] == MISSING_LEVEL and self.design.usage.imputations
-        return columns[:-1] if is_marked and len(columns) > 1 else columns
-
-    @cached_property
-    def is_indicator(self) -> Mask:
-        return ~np.isnan(self._tally[0])
-
-    @cached_property
-    def is_rare(self) -> Mask:
-        """By column: whether its effect rests on a few rows."""
-        return self._tally[1] < FEW_ROWS
-
-    @cached_property
-    def rows(self) -> Floats:
-        """Of each level. For any other column that `is_rare`, those in which it has an unusual value."""
-        marked, apart = self._tally
-        return np.where(self.is_rare & np.isnan(marked), apart, marked)
-
-    @cached_property
-    def rests_on_few(self) -> Mask:
-        """By term: whether its rare columns, or a category's rare levels, make up most of its size."""
-        squares, count = self.column_sizes**2, len(self.terms.names)
-        rare, whole = (np.bincount(self.term_of, each, count) for each in (squares * self.is_rare, squares))
-        for term in (term for term in self.terms.wide if self.category(term)):
-            columns = self.levels(term)
-            rows = np.append(self._tally[0][columns], self.observations - self._tally[0][columns].sum())
-            levels = np.append(self.posterior.mean[columns], 0.0)  # with any baseline
-            parts = rows * (levels - rows @ levels / rows.sum()) ** 2
-            rare[term], whole[term] = parts[rows < FEW_ROWS].sum(), parts.sum()
-        return rare > whole / 2
-
-    @cached_property
-    def made_from(self) -> dict[str, list[int]]:
-        """By column of the table, the terms of one variable that are made from it, such as x and log(x)."""
-        found: dict[str, list[int]] = {}
-        for term, variables in enumerate(self.terms.variables):
-            for source in () if variables[1:] else self.design.encoder.sources[self.terms.edges[term]]:
-                found.setdefault(source, []).append(term)
-        return found
-
-    @cached_property
-    def headlined(self) -> Indices:
-        """The terms that the summary names: the first clear ones or, with none, the largest at the mean."""
-        is_sound = self.terms.having(~self.design.constant) & ~self.rests_on_few
-        if (self.is_clear & is_sound).any():
-            return self.ranked_terms(self.is_clear & is_sound)[:_MOST_EFFECTS]
-        sizes = np.where(is_sound, contribution_sds(self.design, self.terms, self.posterior.mean), -1.0)
-        largest = np.argsort(-sizes, kind="stable")[:_MOST_HINTS]
-        return self.ranked_terms(is_sound & np.isin(np.arange(len(sizes)), largest))
+    def subject(self, *, as_ratio: bool = True) -> str:
+        """What a coefficient changes. Without `as_ratio`, what it adds to."""
+        if self.ratios and as_ratio:
+            return self.ratios.subject
+        if not self.family.is_built_in:
+            return "the linear predictor"
+        if self.event:
+            return f"the {self.scale} that {self.event.clause}"
+        return self.posterior.response_name if self.family.is_additive else f"the {self.scale}"
 
     def count_rows(self, rows: float) -> str:
         """In words. Where a row stands for several observations, the tallies are of those."""
-        return counted(int(rows), "row" if self.observations == self.design.n else "observation")
-
-    def rows_behind(self, column: int) -> int:
-        return int(self._tally[1][column])
+        return counted(int(rows), "row" if self.support.observations == self.design.n else "observation")

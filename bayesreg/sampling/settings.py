@@ -33,6 +33,7 @@ class Settings:
     seed: Any = None
     progress: bool = True
     seeks_modes: bool = True
+    tables: int | None = None  # that a fold imputes, if fewer than a fit's will do
 
     def __post_init__(self) -> None:
         for name, choices in (("engine", ENGINES), ("kernel", ("auto", *kernel_names()))):

@@ -63,6 +63,17 @@ class VariableEffect:
         """The name of the table's estimate: "mean", or "median" if there is no mean."""
         return "mean" if "mean" in self.table else "median"
 
+    def count(self, value: str | float) -> int | None:
+        """The observations at `start` or at one of `ends`, if that is known."""
+        return dict(zip((self.start, *self.ends), self.counts, strict=False)).get(value)
+
+    @staticmethod
+    def of_last_level(table: Any) -> pd.DataFrame:
+        """From `table` or `curve`, if the response has ordered levels."""
+        if "level" not in table:
+            return table
+        return table[table["level"] == table["level"].iloc[-1]].drop(columns="level")
+
     def plain(self) -> VariableEffect:
         """With the very types that it has once it is saved and loaded."""
         return self.from_json(self.to_json())

@@ -227,7 +227,7 @@ def test_the_one_standard_error_rule_is_by_the_deviance():
 def test_a_few_rows_of_many_trials_are_not_said_to_predict_badly(fit, tmp_path):
     page = fit.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
     for text in (
-        "5 rows (142 trials)",
+        "5 rows (142 trials and ",
         "5 rows are too few for a sure test",
         "It ranks a trial",
         "with their trials",

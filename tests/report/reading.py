@@ -33,7 +33,7 @@ def tables(markup, label):
     for table in re.findall(rf'aria-label="{label}".*?</table>', markup, flags=re.S):
         header, *rows = (
             [text(cell) for cell in re.findall(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", row)]
-            for row in re.findall(r"<tr\b.*?</tr>", table)
+            for row in re.findall(r'<tr\b(?! class="in-print").*?</tr>', table)
         )
         found.append({name: dict(zip(header[1:], cells, strict=True)) for name, *cells in rows})
     return found
@@ -44,7 +44,7 @@ def chart_names(markup):
 
 
 def download(markup):
-    address = html.unescape(re.search(r'download="coefficients.csv" href="([^"]*)"', markup)[1])
+    address = html.unescape(re.search(r'download="[^"]*coefficients.csv" href="([^"]*)"', markup)[1])
     return pd.read_csv(io.BytesIO(unquote(address.partition(",")[2]).encode()))
 
 

@@ -13,6 +13,8 @@ from tests.report.browser import Browser
 
 PHONE, DESKTOP, PAPER = 320, 1280, 680  # CSS pixels; the last is A4 less the margins
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+BOXES = "[...document.querySelectorAll('.scroll')]"
+EFFECTS_EDGE = "document.querySelector('[aria-label=Effects] th:nth-child(3)').getBoundingClientRect().right"
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +94,7 @@ def test_the_download_saves_a_file(browser, homes, homes_page, tmp_path):
     browser.evaluate("document.querySelector('a[download]').click(); 0")
     while not any(each["state"] != "inProgress" for each in browser.happened("Page.downloadProgress")):
         browser.events.append(browser.receive())
-    saved = pd.read_csv(tmp_path / "coefficients.csv", index_col="coefficient")
+    saved = pd.read_csv(tmp_path / "homes-coefficients.csv", index_col="coefficient")
     assert saved["mean"].to_dict() == pytest.approx(homes.mean().coef.to_dict(), rel=1e-5)
 
 
@@ -101,6 +103,19 @@ def test_a_phone_shows_each_interval_beside_its_name(browser, homes_page):
     edge = "document.querySelector('#coefficients th:nth-child(4)').getBoundingClientRect().right"
     assert browser.evaluate("document.querySelector('#coefficients th:nth-child(4)').innerText") == "97.5%"
     assert browser.evaluate(edge) < 375
+
+
+def test_a_phone_shows_each_effect_and_no_table_traps_a_swipe(browser, homes_page):
+    browser.open(homes_page, 375)
+    assert browser.evaluate(EFFECTS_EDGE) < 375
+    assert max(browser.evaluate(f"{BOXES}.map(it => it.scrollHeight - it.clientHeight)")) == 0
+    hinted = "it => it.previousElementSibling.matches('.on-phone')"
+    assert browser.evaluate(f"{BOXES}.filter(it => it.scrollWidth > it.clientWidth).every({hinted})")
+
+
+def test_no_table_is_clipped_on_a_desktop(browser, page):
+    browser.open(page, DESKTOP)
+    assert max(browser.evaluate(f"{BOXES}.map(it => it.scrollWidth - it.clientWidth)")) == 0
 
 
 @pytest.mark.parametrize("width", [375, DESKTOP])
@@ -161,5 +176,5 @@ def test_it_prints(browser, pair_page, inches, most):
     pages = text.split("\f")[:-1]
     assert "Bayesian regression of target" in pages[0]
     assert "have a clear effect" in " ".join(pages[0].split())
-    assert "seed" in pages[-1]
+    assert "Every coefficient: ridge" in text
     assert all(each.strip() for each in pages)

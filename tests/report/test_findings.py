@@ -7,6 +7,8 @@ import pytest
 
 import bayesreg as br
 from bayesreg.report.sections import findings
+from bayesreg.report.sections.several import disagreement
+from bayesreg.report.sections.summary import what_matters
 from bayesreg.report.view import ReportView
 from tests.report.reading import numbers
 
@@ -15,22 +17,44 @@ TABLE = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]), np.array([-2, -2.2, 1.8,
 
 def test_effects_are_the_intervals_that_exclude_zero(pair):
     table = pair["lasso"].compare()
-    assert set(table.index[table["lower"] * table["upper"] > 0]) == {"s5", "bmi", "bp", "sex"}
-    answer = findings.effects(ReportView(pair["lasso"]))
-    assert answer.lead.startswith("Those of 4 of the 10")
-    assert answer.detail.endswith("bp (+) and sex (−).")
+    answer = what_matters(ReportView(pair["lasso"]))
+    assert answer.lead == "4 of 10 variables have a clear effect."
+    assert {name for name, _ in answer.points} == set(table.index[table["lower"] * table["upper"] > 0])
+    (sex,) = pair["lasso"].effect("sex").itertuples()
+    assert numbers(dict(answer.points)["sex"])[:3] == pytest.approx(
+        [sex.mean, sex.lower, sex.upper], rel=0.05
+    )
+    assert "for 0.05068 (207 rows), against −0.04464 (235 rows)" in dict(answer.points)["sex"]
 
 
 def test_an_interval_that_ends_at_zero_is_a_close_call():
     X, sigma = TABLE[0], 2.0  # so each posterior is Normal(least squares, 1)
-    fit = br.fit(X, X @ [1.96, 5.0], prior=br.Normal(1e4), sigma=sigma, seed=1)
-    assert "For x0 it is a close call" in findings.effects(ReportView(fit)).detail
+    answer = what_matters(ReportView(br.fit(X, X @ [1.96, 5.0], prior=br.Normal(1e4), sigma=sigma, seed=1)))
+    assert answer.lead.endswith("For x0 the verdict is a close call.")
 
 
 def test_one_coefficient_is_named():
     fit = br.fit(TABLE[0][:, 1:], TABLE[1], prior=br.Laplace(1), sigma=1, seed=1)
-    assert findings.effects(ReportView(fit)).lead == "The effect of x0 is not clear."
+    assert what_matters(ReportView(fit)).lead == "The one variable's effect is not clear."
     assert findings.zeros(ReportView(fit)).lead == "The MAP zeroes 1 of 1 coefficient: x0."
+
+
+def test_the_widest_gap_between_the_mean_and_the_mode_is_named(pair):
+    table = pair["lasso"].compare()
+    name, answer = table["distance"].abs().idxmax(), findings.farthest(ReportView(pair["lasso"]))
+    assert answer.lead == f"For {name}."
+    expected = [*table.loc[name, ["map", "mean", "lower", "upper"]], abs(table["distance"][name])]
+    assert numbers(answer.detail) == pytest.approx(expected, rel=0.02)
+    assert findings.farthest(ReportView(pair["ridge"])).lead == "They hardly differ."
+
+
+def test_fits_disagree_where_an_estimate_is_outside_the_other_s_interval(pair, diabetes):
+    assert disagreement(ReportView.ranked(pair)).lead == "Yes."
+    fits = {"lasso": pair["lasso"], "tight": br.fit(*diabetes, prior=br.ConjugateNormal(1000), seed=1)}
+    answer = disagreement(ReportView.ranked(fits))
+    expected = [fit.effect("bmi").iloc[0][["mean", "lower", "upper"]] for fit in fits.values()]
+    assert answer.caution
+    assert numbers(dict(answer.points)["bmi"])[2:] == pytest.approx(np.ravel(expected), rel=0.05)
 
 
 def test_agreement_gives_the_gap_and_notices_a_wrong_estimate(pair):
@@ -72,7 +96,7 @@ def test_zeros_are_set_beside_their_posteriors(pair):
     strongest = table.index[0]
     answer = findings.zeros(ReportView(pair["lasso"]))
     assert answer.lead == f"The MAP zeroes 2 of 10 coefficients: {' and '.join(table.index)}."
-    assert f"One is {strongest}," in answer.detail
+    assert f"For {strongest}, which it zeroes," in answer.detail
     assert numbers(answer.detail) == pytest.approx(
         list(table.loc[strongest, ["mean", "lower", "upper"]]), 6e-3
     )

@@ -1,13 +1,16 @@
 """The report's held-out errors, and what it makes of them."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict
 
 import bayesreg as br
-from bayesreg.report import held_out
+from bayesreg.results.scores import held_out
 from tests.report.reading import section, tables, text
 from tests.results.made_up import clustered_table
 
@@ -37,19 +40,49 @@ def test_the_three_errors_are_of_the_same_folds(pair, diabetes, page_of):
 
 
 def test_a_tie_of_good_fits_reads_differently_from_one_of_useless_fits(pair_page, diabetes, page_of):
-    assert "predict equally well." in text(section(pair_page.read_text(encoding="utf-8"), "summary"))
+    assert "Use lasso. lasso and ridge predict equally well" in text(
+        section(pair_page.read_text(encoding="utf-8"), "summary")
+    )
     X, noise = diabetes[0], np.random.default_rng(0).normal(size=442)
     fits = {"lasso": br.fit(X, noise, seed=1), "ridge": br.fit(X, noise, prior=br.ConjugateNormal(), seed=1)}
     words = text(section(page_of(fits), "summary"))
     assert "No better than guessing the mean." in words
-    assert "predict equally badly." in words
-    assert "Only with care. The data do not show that the model can predict new rows." in words
+    assert "None of them, for prediction." in words
+    assert "Only with care." in words
+    assert "The data do not show that the model can predict new rows." in words
 
 
 def test_the_better_fit_is_named(pair, diabetes, page_of):
     X, y = diabetes
     page = page_of({"age": br.fit(X[["age"]], y, seed=1), "all": pair["lasso"]})
-    assert "all predicts best." in text(page)
+    assert "Use all. It gave the highest probability to the held-out rows." in text(page)
+
+
+def test_of_two_that_predict_alike_the_simpler_is_named(pair, diabetes, page_of):
+    X, y = diabetes
+    page = page_of({"all": pair["lasso"], "few": br.fit(X.drop(columns=["age", "s4"]), y, seed=1)})
+    assert "Use few. all and few predict equally well, so the simplest will do." in text(page)
+
+
+def test_it_says_when_the_classical_fit_predicts_better(pair_page, diabetes, page_of):
+    said = "The classical fit predicts better here, and by more than chance."
+    assert said in text(section(page_of(br.fit(*diabetes, prior=br.ParkCasella(300), seed=1)), "summary"))
+    assert "predicts better" not in text(pair_page.read_text(encoding="utf-8"))
+
+
+def test_the_median_miss_and_the_share_without_the_clusters(page_of):
+    rng, site = np.random.default_rng(0), np.arange(900) % 30
+    table = pd.DataFrame({"x": rng.normal(size=900), "site": site})
+    between = 2 * rng.normal(size=30)[site]
+    table["y"] = table["x"] + between + rng.normal(size=900)
+    fit = br.fit("y ~ x + (1 | site)", table, seed=1)
+    words = text(page_of(fit, folds=KFold(5)))
+    misses = (fit.cross_predict(folds=KFold(5))["mean"] - table["y"]).abs()
+    assert float(re.search(r"miss by less than ([\d.]+)\.", words)[1]) == pytest.approx(
+        misses.median(), abs=0.02
+    )
+    without = int(re.search(r"(\d+)% without knowing the site", words)[1])
+    assert without == pytest.approx(100 * np.corrcoef(table["x"], table["y"])[0, 1] ** 2, abs=2)
 
 
 def test_the_mean_of_counts_allows_for_their_exposure(page_of):

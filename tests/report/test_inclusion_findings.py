@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from tests.report.reading import tables, text, value
+from tests.report.reading import section, tables, text, value
 
 
 @pytest.fixture(scope="module")
@@ -24,14 +24,19 @@ def test_each_probability_stands_beside_what_the_lasso_keeps(table, tmp_path):
     lasso = br.fit(table, "y", seed=1).cross_validated().coef
     kept = {name.partition("[")[0] for name in lasso.index[lasso != 0]}
 
-    assert list(rows) == list(fit.terms()["importance"].sort_values(ascending=False).index)
+    assert list(rows) == list(chances.sort_values(ascending=False).index)
     assert [value(row["probability"]) for row in rows.values()] == pytest.approx(
         chances[list(rows)], abs=5e-4
     )
     assert {name for name, row in rows.items() if row["CV lasso"] == "keeps"} == kept
     assert f"It keeps {len(kept)} of 10 terms." in text(page)
     assert f"{np.sum(chances >= 0.5)} of 10 terms are more likely in the model than out." in text(page)
-    assert "share an effect: at least one of these is in, with probability" in page
+    ((members, chance),) = fit.inclusion().shared.itertuples(index=False)
+    opening = text(section(page, "summary"))
+    assert "and so does 1 set of variables" in opening
+    assert f"{' and '.join(members)}: these stand in for each other" in opening
+    assert tables(page, "Sets that share an effect") == [{f"{chance:.3f}": {"members": ", ".join(members)}}]
+    assert "The MAP beside the penalty" not in page
     assert "The most probable models" in page
     assert "<i>" not in page
 

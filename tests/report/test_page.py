@@ -26,7 +26,7 @@ def read(path):
 
 
 def test_the_sections_come_in_order(pair_page):
-    sections = ["summary", "map", "variables", "prediction", "checks", "coefficients", "penalty", "run"]
+    sections = ["summary", "variables", "map", "prediction", "checks", "penalty", "run", "coefficients"]
     assert re.findall('<section id="(.*)">', read(pair_page)) == sections
     assert read(pair_page).count("<img") == 12
     assert f"bayesreg {br.__version__}, Python 3" in text(read(pair_page))
@@ -100,12 +100,12 @@ def test_imputation_weights_and_factors_are_said(awkward_page):
 
 def test_a_loaded_fit_gives_the_same_page(awkward, awkward_page, tmp_path):
     loaded = br.load(awkward.save(tmp_path / "fit.nc", rows=True))
-    assert read(loaded.report(tmp_path / "again.html", title="</title><b>R&D</b>")) == read(awkward_page)
+    assert read(loaded.report(tmp_path / awkward_page.name, title="</title><b>R&D</b>")) == read(awkward_page)
 
 
 def test_the_horseshoe_has_no_mode(diabetes, pair, page_of):
     page = page_of({"horseshoe": br.fit(*diabetes, prior=br.Horseshoe(), seed=1), "lasso": pair["lasso"]})
-    assert "horseshoe There is no MAP to compare. Horseshoe has no finite mode" in text(page)
+    assert "horseshoe There is no MAP. Horseshoe has no finite mode" in text(page)
     assert ["MAP" in table["bmi"] for table in tables(page, "Estimates")] == [False, True]
     assert len(code(page, "glmnet")) == 1
 
@@ -121,8 +121,8 @@ def test_a_binary_fit_says_which_class_the_signs_favour(diabetes, page_of):
     X, y = diabetes
     labels = pd.Series(np.where(y > 140, "high", "low"), name="progress")
     page = page_of(br.fit(X, labels, family=br.Bernoulli(), draws=200, check=False, seed=1))
-    assert "bmi (−)" in text(page)
-    assert "A positive coefficient makes it more likely that progress is 'low'" in text(page)
+    assert "the changes in the probability that progress is 'low', in percentage points" in text(page)
+    assert re.search(r"bmi: −\d+ points \(−\d+ to −", text(page))
     assert "odds ratios, which multiply the odds that progress is 'low'" in text(page)
     assert "(Brier score)" in text(page)
     assert "σ =" not in text(page)

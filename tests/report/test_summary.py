@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from tests.report.reading import chart_names, download, section, tables, text
+from tests.report.reading import chart_names, download, section, tables, text, value
 from tests.results.made_up import made_up
 
 
@@ -23,19 +23,51 @@ def test_the_opening_is_plain_and_has_one_figure(homes_page):
     assert not re.search(r"ParkCasella|R2\(|\de[-−]\d|fit\.|br\.", words)
 
 
-def test_effects_are_in_the_reader_s_units(homes, homes_page):
-    words, median = text(section(homes_page.read_text(encoding="utf-8"), "summary")), homes.median().coef
-    percent = 100 * np.expm1(median * median.index.map({"area": 40}).fillna(1).to_numpy())
-    assert f"area: +{percent['area']:.0f}% for each 40 more" in words
-    assert f"lift: −{-percent['lift[yes]']:.0f}% for yes (100 rows), against no (200 rows)" in words
-    low, high = percent["district[west]"], percent["district[centre]"]
-    assert f"from −{-low:.0f}% for west (99 rows) to +{high:.0f}% for centre (99 rows)" in words
+def said_of(name, words):
+    """The first estimate after the name, and its interval."""
+    number = r"[+×]?(−?[\d,.]+)%?"
+    found = re.search(rf"{re.escape(name)}: {number}(?: points)? \({number} to {number}[,)]", words)
+    return [value(each) for each in found.groups()]
+
+
+def test_each_effect_is_that_of_the_fit_with_its_own_interval(homes, homes_page):
+    page = homes_page.read_text(encoding="utf-8")
+    words, (table,) = text(section(page, "summary")), tables(page, "Effects")
+    for name in ("area", "lift"):
+        expected = 100 * (homes.effect(name, kind="ratio").iloc[0][["mean", "lower", "upper"]] - 1)
+        assert said_of(name, words) == pytest.approx(expected.tolist(), rel=0.02)
+        assert f"{name}: {table[name]['effect (95% interval)']}" in words
+    assert "for yes (100 rows), against no (200 rows)" in words
+
+
+def test_a_column_of_two_values_is_shown_for_the_gap_between_them(pair_page):
+    assert "sex per 0.09532" in text(section(pair_page.read_text(encoding="utf-8"), "map"))
+
+
+def test_a_risk_is_in_points_and_a_count_is_a_factor(page_of):
+    rng, dosed = np.random.default_rng(0), np.arange(300) % 2
+    table = pd.DataFrame({"dosed": dosed, "ill": rng.random(300) < 0.5 - 0.3 * dosed, "t": 2.0 + dosed})
+    table["visits"] = rng.poisson(table["t"] * 0.4**dosed)
+    risk, rate = (
+        br.fit("ill ~ dosed", table, family=br.Bernoulli(), seed=1),
+        br.fit("visits ~ dosed + offset(log(t))", table, family=br.Poisson(), seed=1),
+    )
+    for fit, kind, unit, said in (
+        (risk, "difference", 100, f"300 rows ({table['ill'].sum()} events)"),
+        (rate, "ratio", 1, "a known part, such as a time at risk"),
+    ):
+        words, (row,) = text(page_of(fit, folds=False)), fit.effect("dosed", kind=kind).itertuples()
+        assert said_of("dosed", words) == pytest.approx(
+            unit * np.array([row.mean, row.lower, row.upper]), 0.05
+        )
+        assert said in words
 
 
 def test_an_effect_of_a_few_rows_is_flagged_and_not_headlined(homes_page):
     page = homes_page.read_text(encoding="utf-8")
     opening = text(section(page, "summary"))
     assert "pool:" not in opening
+    assert "Also: pool (from a few rows)" in opening
     assert "castle" not in opening
     assert "But pool rests on a few rows." in opening
     (table,) = tables(page, "Every coefficient")
@@ -46,12 +78,13 @@ def test_an_effect_of_a_few_rows_is_flagged_and_not_headlined(homes_page):
     flagged = re.findall('<tr class="few"><th>(.*?)</th>', section(page, "coefficients"))
     assert set(flagged) == {"district[castle]", "pool"}
     assert said["area"] == ("", "")
+    assert {name for name, row in table.items() if row["†"]} == set(flagged)  # which a copy keeps
 
 
 def test_prose_figures_tables_and_the_file_share_one_ranking(homes, homes_page):
     page = homes_page.read_text(encoding="utf-8")
     ranking = homes.terms()["importance"].sort_values(ascending=False)
-    listed = [text(each) for each in re.findall("<li><b>(.*?)</b>", section(page, "summary"))]
+    listed = [text(each) for each in re.findall("<li><b>(.*?)</b>", section(page, "summary"))][:-1]
     orders = [
         listed,
         chart_names(section(page, "summary")),
@@ -109,9 +142,36 @@ def test_ten_thousand_columns_take_under_five_megabytes(pair, count, tmp_path):
 
 
 def test_a_fit_that_did_not_converge_says_so_first(diabetes, page_of):
-    opening = text(section(page_of(br.fit(*diabetes, draws=30, check=False, seed=1)), "summary"))
+    page = page_of(br.fit(*diabetes, draws=30, check=False, seed=1))
+    opening = text(section(page, "summary"))
     assert opening.startswith("Bayesian regression of target Do not rely on this report yet.")
     assert "Can it be trusted? No, not yet." in opening
+    assert "What the analyst can do: fit again with draws=" in opening
+    assert "Clearly better" not in opening
+    assert not download(page)["converged"].any()
+    for name in ("variables", "map", "prediction", "coefficients"):
+        assert section(page, name).count("<table") == section(page, name).count("did not converge.</caption>")
+
+
+def test_a_failed_check_is_told_in_plain_words_with_its_cure(page_of):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=300)
+    fit = br.fit(
+        x, rng.negative_binomial(1, 1 / (1 + np.exp(1 + x))), family=br.Poisson(), seed=1, check=False
+    )
+    page = page_of(fit, folds=False)
+    assert "Only with care." in text(section(page, "summary"))
+    assert "Overdispersion: The counts vary more than this model allows" in text(section(page, "summary"))
+    assert fit.checks().loc["overdispersion", "cure"][1:] in text(section(page, "summary"))
+    assert "Does the model produce data like these? No." in text(section(page, "prediction"))
+
+
+def test_a_response_of_a_few_grades_is_remarked_on(page_of):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=300)
+    fit = br.fit(x, np.clip(np.round(x + 1.5 * rng.normal(size=300)), -4, 4), seed=1)
+    assert "Mostly." in (words := text(page_of(fit)))
+    assert "Only roughly. The response takes only 9 values" in words
 
 
 @pytest.fixture
@@ -132,17 +192,19 @@ def opening(page_of):
 def test_an_effect_that_interacts_is_averaged(opening):
     words = opening("y ~ treated * age", "3 * treated * (age - 30)")
     ages = np.random.default_rng(0).uniform(20, 60, 100)
-    assert (
-        f"treated: +{3 * (ages.mean() - 30):.0f} where it is 1 (50 rows), on average; it may vary with age"
-        in words
-    )
-    assert "age: +20 for each 10 more, on average" in opening("y ~ age * site", "2 * age")
+    assert said_of("treated", words)[0] == pytest.approx(3 * (ages.mean() - 30), abs=1)
+    assert "That is an average, as it may vary with age" in words
+    assert said_of("age", opening("y ~ age * site", "2 * age"))[0] == pytest.approx(20, abs=0.5)
 
 
-def test_what_cannot_change_alone_gets_no_number(opening):
+def test_the_terms_of_one_variable_make_one_effect_and_a_curve(opening, page_of, monkeypatch):
     words = opening("y ~ age + I(age ** 2)", "(age - 30) ** 2")
-    assert "age: one part of the effect of age, with I(age ** 2)" in words
-    assert "the joint effect of age and site" in opening("y ~ age:site", "age")
+    start, end = map(int, re.search(r"as it goes from (\d+) to (\d+)\. It follows a curve", words).groups())
+    assert said_of("age", words)[0] == pytest.approx((end - 30) ** 2 - (start - 30) ** 2, abs=1)
+    monkeypatch.undo()
+    x = np.linspace(0, 6, 80)
+    fit = br.fit("y ~ bs(x, df=5)", pd.DataFrame({"x": x, "y": np.sin(x) + np.cos(40 * x) / 5}), seed=1)
+    assert "Curves along x." in section(page_of(fit, folds=False), "variables")
 
 
 def test_the_guess_says_that_it_knows_the_offset(opening):
@@ -150,20 +212,22 @@ def test_the_guess_says_that_it_knows_the_offset(opening):
 
 
 def test_the_logarithm_of_a_column_is_read_as_its_growth(opening):
-    assert "log(area): +69 for each doubling of area" in opening("y ~ log(area)", "100 * log(area)")
+    words = opening("y ~ log(area)", "100 * log(area)")
+    assert said_of("area", words)[0] == pytest.approx(100 * np.log(2), abs=0.5)
+    assert "as it doubles from" in words
 
 
 def test_a_rare_baseline_is_flagged(opening):
     words = opening("y ~ age + C(site, reference='base')", "0.1 * age + 14 * (site == 'base')")
-    assert "But C(site) rests on a few rows." in words
-    assert "C(site):" not in words
-    assert "C(site): from" in opening("y ~ C(site, reference='base')", "5 * (site == 'b')")
+    assert "But site rests on a few rows." in words
+    assert "site:" not in words
+    assert "site: " in opening("y ~ C(site, reference='base')", "5 * (site == 'b')")
 
 
 def test_no_verdict_outruns_its_evidence(opening):
     assert "No better than guessing the mean." in opening("y ~ 1")
     assert "Can it be trusted? As far as it was checked." in opening("y ~ age", folds=False)
-    assert "No one variable has a clear effect" in opening("y ~ 0 + site", "5 + 0 * age")
+    assert "The one variable's effect is not clear" in opening("y ~ 0 + site", "5 + 0 * age")
     assert "2 of 2 variables have" in opening(
         "y ~ 0 + site + C(treated)", "5 + 2 * treated + 3 * (site == 'b')"
     )

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from bayesreg._util.names import counted, listing
-from bayesreg.report.held_out import HeldOut, held_out, held_out_obstacle, in_one_order
 from bayesreg.report.parts import Answer, Table, cell, first_sentence, fixed, signed
 from bayesreg.report.view import ReportView
 from bayesreg.results.effects.ratios import LARGEST_LOG
 from bayesreg.results.obstacles import optional
 from bayesreg.results.scores.compare_models import is_close
+from bayesreg.results.scores.held_out import HeldOut, held_out, held_out_obstacle, in_one_order
 from bayesreg.results.scores.pairing import Pairing
 from bayesreg.validation.folds import Folds, known_clusterings, purpose
 
-_SHORTFALL = 3.0  # standard errors, and at least as many points, by which coverage must miss 95%
+_NOTICEABLE = 0.03  # of an error
 _GUESS = "predicting the mean"
 _COLUMNS: dict[str, tuple[str, Callable[[float, int], str], int]] = {
     "rmse": ("RMSE", cell, 4),
@@ -37,7 +37,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[float, int], str], int]] = {
 }
 _MEANINGS = {
     "rmse": "RMSE is the root of the mean squared error, and lower is better.",
-    "r2": "R² is the share of the response's variance that the predictions account for.",
+    "r2": "R² is 1 for perfect predictions, 0 for those no better than the mean, and below 0 for worse.",
     "coverage": "Coverage is the share of rows that fell inside their 95% prediction intervals.",
     "brier": "Brier is the mean squared error of the probabilities, and lower is better.",
     "auc": "AUC is how often an event gets a higher probability than a non-event does; 0.5 is chance.",
@@ -48,7 +48,7 @@ _MEANINGS = {
 _ERRORS = {  # each one's name, and the guess that it is set beside
     "brier": ("error (Brier score)", "the overall rate"),
     "rps": ("error (ranked probability score)", "the overall shares"),
-    "rmse": ("typical error (RMSE)", "the mean"),
+    "rmse": ("root-mean-square error", "the mean"),
 }
 _OF_ORDER = ("auc", "concordance")  # a guess has these from its folds alone
 
@@ -66,16 +66,18 @@ class PredictiveAccuracy:
             self.unranked = first_sentence(obstacle) if obstacle else ""
             groups = groups if obstacle else [dict(zip(views, orders, strict=True))]
         for group in [] if folds is False else groups:
-            parts = (
-                None if folds is None else Folds.of([each.regression for each in in_one_order(group)], folds)
-            )
+            fits, orders = [view.fit for view in group], list(group.values())
+            regressions = [each.regression for each in in_one_order(fits, orders)]
+            parts = None if folds is None else Folds.of(regressions, folds)
             found, reason = optional(
-                partial(held_out, group, parts, progress), held_out_obstacle(list(group))
+                partial(held_out, fits, orders, parts, progress), held_out_obstacle(fits)
             )
             if found is None:
                 self.refusals |= dict.fromkeys(group, first_sentence(reason))
             else:
                 self.found |= zip(group, found, strict=True)
+        doubts = dict.fromkeys(each.doubt for each in self.found.values() if each.doubt)
+        self.unranked = self.unranked or " ".join(doubts)
 
     def answer(self, view: ReportView) -> Answer:
         """In a few plain sentences."""
@@ -89,6 +91,11 @@ class PredictiveAccuracy:
         said, guess, ratio = _of_error(view, found, key) if key else _of_concordance(view, found)
         if found.outliers:
             said.append(f"Over half of its squared error comes from {counted(found.outliers, 'row')}.")
+        if _rival_is_ahead(found):
+            sure = "and by more than chance" if found.trails_rival else "though that may be chance"
+            said.append(f"The classical fit predicts better here, {sure}.")
+        if not view.diagnostics.converged:
+            return Answer("It is too early to say.", " ".join(["These figures are rough.", *said]), True)
         if found.doubt:
             return Answer("This is only a rough guide.", " ".join([*said, found.doubt]), True)
         if self.beats_the_mean(view):
@@ -102,36 +109,11 @@ class PredictiveAccuracy:
         found = self.found.get(view)
         return None if found is None or found.doubt else found.beats_guess
 
-    def poor_coverage(self, view: ReportView) -> float | None:
-        """The share of rows in their 95% intervals, if it is clearly lower than that."""
-        found = self.found.get(view)
-        if found is None or "coverage" not in found.model:
-            return None
-        error = max(math.sqrt(0.95 * 0.05 / found.units.counts.sum()), 0.01)
-        return found.model["coverage"] if found.model["coverage"] < 0.95 - _SHORTFALL * error else None
-
-    def ranking(self) -> Answer | None:
-        """Of several fits, by their held-out log densities."""
-        if len(self.views) == 1 or not (self.found or self.unranked):
-            return None
-        if self.unranked:
-            return Answer("The fits cannot be ranked.", self.unranked)
-        if doubts := dict.fromkeys(each.doubt for each in self.found.values() if each.doubt):
-            return Answer("The fits cannot be ranked.", " ".join(doubts), True)
-        gaps = self._gaps()
-        tied = [view.name for view, gap in gaps.items() if is_close(*gap)]
-        worse = [view.name for view in gaps if view.name not in tied]
-        useless = all(self.beats_the_mean(view) is False for view in self.views)
-        detail = "That is by the probability that each gave to the held-out rows." * bool(worse)
-        if useless:
-            detail += f" {'None' if self.views[2:] else 'Neither'} is clearly better than guessing the mean."
-        if len({view.family.has_atoms for view in self.views}) > 1:
-            detail += " Only some are censored, so the gaps between them depend on the response's units."
-        if tied[1:]:
-            return Answer(
-                f"{listing(tied)} predict equally {'badly' if useless else 'well'}.", detail.strip()
-            )
-        return Answer(f"{tied[0]} {'describes the data' if useless else 'predicts'} best.", detail.strip())
+    def ranking(self) -> dict[ReportView, bool]:
+        """From the best fit down, whether each is too close to the best to be told from it."""
+        if self.unranked or not self.found:
+            return {}
+        return {view: bool(is_close(*gap)) for view, gap in self._gaps().items()}
 
     def table(self) -> Table | None:
         if not self.found:
@@ -185,8 +167,16 @@ class PredictiveAccuracy:
     def _gaps(self) -> dict[ReportView, tuple[float, float]]:
         """How far each fit's elpd is below the best, and the standard error of that. The best is first."""
         order = sorted(self.found, key=lambda view: -self.found[view].elpd.sum())
-        gaps = {view: self.found[order[0]].elpd - self.found[view].elpd for view in order}
-        return {view: (gap.sum(), self.found[view].units.standard_error(gap)) for view, gap in gaps.items()}
+        return {view: self.found[view].gap_to(self.found[order[0]]) for view in order}
+
+
+def _rival_is_ahead(found: HeldOut) -> bool:
+    """Clearly, or by enough that a reader would wonder."""
+    if not found.rival:
+        return False
+    key = next((each for each in _ERRORS if each in found.rival), None)
+    own, rival = (each[key] if key else 1 - each["concordance"] for each in (found.model, found.rival))
+    return rival < own * (1 if found.trails_rival else 1 - _NOTICEABLE)
 
 
 def _of_error(view: ReportView, found: HeldOut, key: str) -> tuple[list[str], str, float]:
@@ -199,7 +189,7 @@ def _of_error(view: ReportView, found: HeldOut, key: str) -> tuple[list[str], st
         others.insert(0, f"{signed(found.rival[key], 3)} for a classical fit, the {found.rival_name},")
     units = f" in {response}" * (key == "rmse")
     said = [f"On {_unseen(view, found)}, its {what}{units} is {error}, against {listing(others)}."]
-    said += _as_factor(view, found)
+    said += _median_miss(view, found)
     if math.isfinite(auc := found.model.get("auc", math.nan)):
         unit = view.family.response.unit
         said.append(f"It ranks a {unit} with the event above one without {auc:.0%} of the time (AUC).")
@@ -207,9 +197,11 @@ def _of_error(view: ReportView, found: HeldOut, key: str) -> tuple[list[str], st
         said.append(f"It puts two rows of different levels in the right order {share:.0%} of the time.")
     elif found.model.get("r2", 0) >= 0.005:
         percent = f"{found.model['r2']:.0%}" if found.model["r2"] < 0.995 else "over 99%"
-        said.append(
-            f"It accounts for {percent} of the variance of {response}{', with the offset' * has_offset}."
-        )
+        without = ", with the offset" * has_offset
+        if found.r2_without_clusters is not None:
+            known = listing(known_clusterings([view.posterior.regression]))
+            without += f", or {max(found.r2_without_clusters, 0):.0%} without knowing the {known}"
+        said.append(f"It accounts for {percent} of the variance of {response}{without}.")
     return said, guess, found.model[key] / found.guess[key] if found.guess[key] else 1.0
 
 
@@ -240,17 +232,18 @@ def _unseen(view: ReportView, found: HeldOut) -> str:
     return f"held-out rows of a known {known}" if known else "rows held out from fitting"
 
 
-def _as_factor(view: ReportView, found: HeldOut) -> list[str]:
+def _median_miss(view: ReportView, found: HeldOut) -> list[str]:
     """An error in a logarithm is a factor."""
-    if not (view.ratios and view.family.is_additive):
+    if found.median_miss is None:
         return []
-    factor = math.exp(min(abs(view.ratios.exponent) * found.model["rmse"], LARGEST_LOG))
-    size = (
-        f"about {signed(100 * (factor - 1), 2)}% of"
-        if factor < 1.5
-        else f"a factor of {signed(factor, 2)} in"
-    )
-    return [f"Its error amounts to {size} {view.ratios.subject}."]
+    size = signed(found.median_miss, 2)
+    if view.ratios and view.family.is_additive:
+        factor = math.exp(min(abs(view.ratios.exponent) * found.median_miss, LARGEST_LOG))
+        size = (
+            f"{signed(100 * (factor - 1), 2)}% of" if factor < 1.5 else f"a factor of {signed(factor, 2)} in"
+        )
+        size += f" {view.ratios.subject}"
+    return [f"Half of its predictions miss by less than {size}."]
 
 
 def _r2(view: ReportView) -> str:

@@ -1,141 +1,151 @@
-"""Each term's effect in the reader's units and words."""
+"""Each variable's effect in the reader's words. The numbers are those of `Fit.effect`."""
 
 from __future__ import annotations
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bayesreg._util.names import listing
-from bayesreg._util.types import Floats, Indices
-from bayesreg.encoding.columns.categories import Category
-from bayesreg.encoding.formula.inverse import logarithm
-from bayesreg.report.parts import ratio_digits, signed
+from bayesreg.report.parts import Table, ratio_digits, signed
 from bayesreg.report.view import ReportView
+from bayesreg.results.effects.leading import VariableEffect
+from bayesreg.results.effects.support import FEW_ROWS
 
-TYPICAL = "a typical level"
+CLOSE_CALL = "a close call"
 
-type Direction = Literal["up", "down", "mixed"]
+_MOST_LEVELS_SAID = 3
 
-
-class Effect(NamedTuple):
-    direction: Direction
-    text: str
-
-
-def effect(view: ReportView, term: int) -> Effect:
-    first, *others = view.terms.variables[term]
-    columns = view.terms.columns(term, ~view.design.constant)
-    if len(columns) == 0:
-        return Effect("mixed", "constant in these rows")
-    if others:
-        has_main_effects = all((name,) in view.terms.variables for name in (first, *others))
-        varies = f"how the effect of {first} varies with {listing(others)}"
-        return Effect(
-            "mixed", varies if has_main_effects else f"the joint effect of {listing([first, *others])}"
-        )
-    for source in view.design.encoder.sources[columns[0]]:
-        if twins := [view.terms.names[k] for k in view.made_from[source] if k != term]:
-            return Effect("mixed", f"one part of the effect of {source}, with {listing(twins)}")
-
-    products = (view.terms.variables[k] for k in view.interactions.get(first, ()))
-    partners = listing(dict.fromkeys(name for each in products for name in each if name != first))
-    if term in view.average_effects:
-        direction, text = _single(view, term, view.average_effects[term])
-        return Effect(direction, f"{text}, on average; it may vary with {partners}")
-    if partners:
-        return Effect("mixed", f"it may vary with {partners}")
-    levels = view.levels(term)
-    if len(levels) == 1:
-        return _single(view, term, view.posterior["beta"][:, levels[0]])
-    columns = columns[np.isin(columns, levels)] if np.isin(columns, levels).any() else columns
-    category = view.category(term)
-    return Effect(
-        "mixed", _range(view, term, columns, category) + _against(view, term) if category else "a curve"
-    )
+type Row = dict[str, Any]
 
 
-def _single(view: ReportView, term: int, draws: Floats) -> Effect:
-    """Of a term of one column."""
-    category, j = view.category(term), int(view.terms.edges[term])
-    increment = view.increments[j]
-    if category:
-        change = f"for {_level(view, term, j, category)}{_against(view, term)}"
-    elif view.is_indicator[j]:
-        change = f"where it is 1 ({view.count_rows(view.rows[j])})"
-    elif growth := _growth(view, term):
-        increment, change = growth
+def measure(view: ReportView) -> str:
+    """What the effects change."""
+    first = next(iter(view.effects.values()))
+    if "level" not in first.table:
+        return f"the {first.measure}"
+    return f"the probability that {view.posterior.response_name} is {first.table['level'].iloc[-1]}"
+
+
+def rows_of(effect: VariableEffect) -> list[Row]:
+    """Of ordered classes, only the highest."""
+    table = effect.of_last_level(effect.table).rename(columns={effect.center: "center"})
+    return table.to_dict("records")
+
+
+def described(view: ReportView, effect: VariableEffect) -> str:
+    rows = rows_of(effect)
+    if effect.counts:
+        shown = _extremes(effect, rows)
+        each = [f"{estimate(view, effect, row)} for {_value(view, effect, row['to'])}" for row in shown]
+        against = f"against {_value(view, effect, effect.start)}"
+        said = ["; ".join([*each, f"each {against}"]) if each[1:] else f"{each[0]}, {against}"]
+        said += [f"These are the extremes of its {effect.levels:,} levels"] * (len(shown) < effect.levels - 1)
     else:
-        change = "for each unit" if increment == 1 else f"for each {increment:,.12g} more"
-    rises = draws.mean() * (view.ratios.exponent if view.ratios else 1.0) > 0
-    return Effect("up" if rises else "down", f"{_amount(view, draws * increment)} {change}")
+        said = [f"{estimate(view, effect, rows[0])} {_step(view, effect)}"]
+    if effect.interacts_with:
+        said.append(f"That is an average, as it may vary with {listing(effect.interacts_with)}")
+    if effect.curve is not None:
+        said.append("It follows a curve, which is drawn below")
+    if view.variables[effect.variable] and not (
+        any(row["clear"] for row in rows) or view.chance(effect.variable)
+    ):
+        said.append("Its effect is clear only as a whole")
+    return ". ".join(said)
 
 
-def _against(view: ReportView, term: int) -> str:
-    if view.design.intercept:
-        return f", against {baseline(view, term)}"
-    return "; with no intercept, only the differences between levels count"
+def estimate(view: ReportView, effect: VariableEffect, row: Row) -> str:
+    """With its own interval."""
+    center, lower, upper = (_amount(view, effect, row, name) for name in ("center", "lower", "upper"))
+    points = " points" * _is_in_points(view, effect)
+    return f"{center}{points} ({lower} to {upper}{f', {CLOSE_CALL}' * view.is_close_call(row)})"
 
 
-def _growth(view: ReportView, term: int) -> tuple[float, str] | None:
-    """For the logarithm of a column: a change in that, and the growth of the column that it stands for."""
-    expression = view.design.encoder.expressions.get(view.terms.variables[term][0])
-    found = expression and logarithm(expression)
-    if not found or found[0] < 0 or not isinstance(column := found[1], str):
-        return None
-    if found[0] * view.design.x_sd[view.terms.edges[term]] > math.log(2) / 2:
-        return math.log(2) / found[0], f"for each doubling of {column}"
-    return math.log(1.1) / found[0], f"for each 10% more {column}"
+def change(row: Row) -> str:
+    return f"{_plain(row['from'])} to {_plain(row['to'])}"
 
 
-def subject(view: ReportView, *, as_ratio: bool = True) -> str:
-    """What an effect changes. Without `as_ratio`, what a coefficient adds to."""
-    if view.ratios and as_ratio:
-        return view.ratios.subject
-    if not view.family.is_built_in:
-        return "the linear predictor"
-    if view.event:
-        return f"the {view.scale} of {view.event.name}"
-    return view.posterior.response_name if view.family.is_additive else f"the {view.scale}"
+def table(view: ReportView) -> dict[str, Table]:
+    if not view.effects:
+        return {}
+    pairs = [(effect, row) for effect in view.effects.values() for row in rows_of(effect)]
+    columns = {
+        "variable": [effect.variable for effect, _ in pairs],
+        "change": [change(row) for _, row in pairs],
+        "effect (95% interval)": [estimate(view, *pair) for pair in pairs],
+        "MAP": [_amount(view, effect, row, "map") if "map" in row else "" for effect, row in pairs],
+    }
+    notes = [
+        f"Each is what happens to {measure(view)} when the variable makes that change in every row, and the "
+        "others stay as they are."
+    ]
+    count = len(view.design.encoder.columns)
+    notes += [f"These are {len(view.effects)} of the {count:,} variables."] * (len(view.effects) < count)
+    if any(effect.levels > len(effect.counts) for effect in view.effects.values()):
+        notes.append("Of a long list of levels, only the lowest and the highest are shown.")
+    flagged = [k for k, (effect, row) in enumerate(pairs) if effect.rests_on_few or _is_rare(effect, row)]
+    return {"Effects": Table.of_columns(columns, notes, list(columns)[1:3], flagged)}
 
 
-def baseline(view: ReportView, term: int) -> str:
-    """What the levels of a category are compared with, if anything."""
-    category = view.category(term)
-    if category is None or not view.design.intercept:
-        return ""
-    if category.reference is None:
-        return TYPICAL
-    return _with_count(view, category.reference, view.observations - view.rows[view.levels(term)].sum())
+def _extremes(effect: VariableEffect, rows: list[Row]) -> list[Row]:
+    """Rare levels give way, unless they are what matters."""
+    rows = [row for row in rows if effect.rests_on_few or not _is_rare(effect, row)] or rows
+    if len(rows) <= _MOST_LEVELS_SAID and effect.levels <= len(effect.counts):
+        return rows
+    lowest, *others = sorted(rows, key=lambda row: row["center"])
+    return [lowest, *others[-1:]]
 
 
-def _range(view: ReportView, term: int, columns: Indices, category: Category) -> str:
-    """From the lowest level to the highest, of those with enough rows unless the others are what matters."""
-    common = columns[~view.is_rare[columns]]
-    among = common if len(common) > 1 and not view.rests_on_few[term] else columns
-    ends = among[np.argsort(view.posterior.mean[among] * (view.ratios.exponent if view.ratios else 1.0))]
-    low, high = (
-        f"{_amount(view, view.posterior['beta'][:, j])} for {_level(view, term, j, category)}"
-        for j in ends[[0, -1]]
+def _is_rare(effect: VariableEffect, row: Row) -> bool:
+    return any(0 < (effect.count(row[end]) or 0) < FEW_ROWS for end in ("from", "to"))
+
+
+def _step(view: ReportView, effect: VariableEffect) -> str:
+    encoder = view.design.encoder
+    is_plain = view.family.is_additive and isinstance(encoder.outcome.node, str)
+    is_even = is_plain or (effect.kind == "ratio" and not (effect.interacts_with or encoder.has_slopes))
+    if is_even and effect.curve is None:
+        return f"for each {_plain(effect.size)} {'days later' if effect.is_date else 'more'}"
+    verb = "doubles" if effect.change == "factor" and effect.size == 2 else "goes"
+    return f"as it {verb} from {_plain(effect.start)} to {_plain(effect.ends[0])}"
+
+
+def _value(view: ReportView, effect: VariableEffect, value: Any) -> str:
+    count = effect.count(value)
+    return _plain(value) + (f" ({view.count_rows(count)})" if count else "")
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:z.{12 if value == round(value, 3) else 4}g}".replace("-", "−")
+
+
+def _is_in_points(view: ReportView, effect: VariableEffect) -> bool:
+    return effect.kind == "difference" and view.family.response.is_bounded
+
+
+def _amount(view: ReportView, effect: VariableEffect, row: Row, name: str) -> str:
+    """To two digits, or to as many as it takes to show the interval's width."""
+    is_factor, is_percent = (
+        effect.kind == "ratio" and view.family.is_additive == each for each in (False, True)
     )
-    return f"from {low} to {high}"
+    unit = 100 if is_percent or _is_in_points(view, effect) else 1
+    value, width = unit * (row[name] - is_percent), unit * (row["upper"] - row["lower"])
+    digits = 2
+    if 0 < width < abs(value) < math.inf:
+        digits = min(8, 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(width)))
+    if is_factor:
+        return f"×{signed(value, max(digits, ratio_digits(value, 1)))}"
+    return f"{'+' * (value > 0)}{signed(value, digits)}{'%' * is_percent}"
 
 
-def _level(view: ReportView, term: int, column: int, category: Category) -> str:
-    levels = category.coded_levels(relative=view.design.intercept)
-    return _with_count(view, levels[column - view.terms.edges[term]], view.rows[column])
-
-
-def _with_count(view: ReportView, level: str, rows: float) -> str:
-    return level if np.isnan(rows) else f"{level} ({view.count_rows(rows)})"
-
-
-def _amount(view: ReportView, draws: Floats) -> str:
-    """The posterior mean or, for a ratio, the median. A point mass would often make that exactly zero."""
-    is_median = view.ratios and not view.posterior.has_point_mass
-    center = np.asarray(np.median(draws) if is_median else draws.mean())
-    value = float(view.ratios(center) if view.ratios else center)
-    if view.ratios and not view.ratios.as_percent:
-        return f"×{signed(value, ratio_digits(value, 2))}"
-    return f"{'+' * (value > 0)}{signed(value, 2)}{'%' * bool(view.ratios)}"
+def coefficient(view: ReportView, variable: str) -> str:
+    """In the place of an effect that cannot be worked out."""
+    columns = np.flatnonzero([variable in each for each in view.design.encoder.sources])
+    if len(columns) > 1:
+        return f"it has {len(columns):,} coefficients, which the last table lists"
+    row = view.compared.iloc[columns[0]]
+    mean, lower, upper = (signed(row[name], 2) for name in ("mean", "lower", "upper"))
+    return f"the coefficient of {row.name} is {mean} ({lower} to {upper})"

@@ -7,46 +7,18 @@ import math
 import numpy as np
 
 from bayesreg._util.names import counted, listing
-from bayesreg._util.types import Floats, Mask
+from bayesreg._util.types import Floats
 from bayesreg.plots._labels import symbol
-from bayesreg.report.parts import MOST_NAMED, Answer, Finding, first_sentence, signed
-from bayesreg.report.sections.effects import effect, subject
-from bayesreg.report.sections.inclusion import against_lasso, which_matter, which_share
-from bayesreg.report.view import FEW_ROWS, ReportView
+from bayesreg.report.parts import MOST_NAMED, Answer, first_sentence, signed
+from bayesreg.report.view import ReportView
 from bayesreg.results import points
+from bayesreg.results.effects.support import FEW_ROWS
 from bayesreg.results.selection.clear import clear_of_zero
+from bayesreg.results.summary.cluster_effects import cluster_sds
 
 AGREEMENT = 1e-6  # of the largest coefficient
 
-_SIGNS = {"up": " (+)", "down": " (−)", "mixed": ""}
-
-
-def findings(views: list[ReportView]) -> dict[str, list[Finding]]:
-    """By the section of the page."""
-    questions = {
-        "map": {
-            "Does the MAP equal the penalised estimate?": agreement,
-            "What is set to zero?": zeros,
-            "Which peak is this?": mode,
-            "What does the cross-validated lasso keep?": against_lasso,
-        },
-        "variables": {
-            "Which are probably in the model?": which_matter,
-            "Do any share an effect?": which_share,
-            "Which effects are clear?": effects,
-            "Do any rest on a few rows?": rare,
-            "How much do the clusters differ?": clusters,
-        },
-        "checks": {
-            "Can the chains be trusted?": chains,
-            "Does the model suit the data?": model,
-            "Is there anything to know about the data?": data,
-        },
-    }
-    return {
-        section: [found for pair in asked.items() if (found := Finding.of(*pair, views)).answers]
-        for section, asked in questions.items()
-    }
+_SLIGHT = 0.1  # posterior sds
 
 
 def chains(view: ReportView) -> Answer:
@@ -61,7 +33,7 @@ def chains(view: ReportView) -> Answer:
 def model(view: ReportView) -> Answer | None:
     if not view.checks:
         return None
-    failed = [each for each in view.checks if not each.passed]
+    failed = view.failed_checks
     points = tuple((each.name, each.message) for each in failed or view.checks)
     return Answer("No." if failed else "Yes, by every check.", "", bool(failed), points)
 
@@ -70,9 +42,9 @@ def clusters(view: ReportView) -> Answer | None:
     posterior, said = view.posterior, []
     if not posterior.regression.has_clusters:
         return None
-    for clustering, draws in zip(view.design.encoder.clusterings, posterior["cluster_sd"].T, strict=True):
-        lower, median, upper = (signed(each, 3) for each in np.quantile(draws, [0.025, 0.5, 0.975]))
-        doubt = f"95% interval {lower} to {upper}" if np.ptp(draws) else "fixed"
+    for clustering, found in zip(view.design.encoder.clusterings, cluster_sds(posterior), strict=True):
+        lower, median, upper = (signed(each, 3) for each in found)
+        doubt = f"95% interval {lower} to {upper}" if np.ptp(found) else "fixed"
         how = f" in their slope of {':'.join(clustering.slope)}" if clustering.slope else ""
         said.append(
             f"The {len(clustering.levels):,} clusters of {clustering.grouping} differ{how} by a standard "
@@ -85,34 +57,11 @@ def clusters(view: ReportView) -> Answer | None:
     return Answer("", " ".join(said))
 
 
-def effects(view: ReportView) -> Answer | None:
-    if not view.design.names or view.posterior.has_point_mass:
-        return None
-    names, clear = view.terms.names, view.ranked_terms(view.is_clear)
-    if len(names) == 1:
-        lead = f"The effect of {names[0]} is {'clear' if len(clear) else 'not clear'}."
-        detail = f"The change in {subject(view)} is {effect(view, 0).text}."
-    elif len(clear):
-        lead = f"Those of {len(clear):,} of the {len(names):,} {view.noun}s."
-        signs = [names[k] + _SIGNS[effect(view, k).direction] for k in clear[:MOST_NAMED]]
-        signs += [names[k] for k in clear[MOST_NAMED:]]
-        detail = f"{'From the most important down, they are' if clear[1:].size else 'It is'} "
-        detail += f"{listing(signs, MOST_NAMED)}."
-    else:
-        lead = "None."
-        detail = f"The most important is {names[view.term_order[0]]}. They may still matter together."
-    if close := _borderline(view):
-        detail += f" For {listing(close)} it is a close call, which another run could reverse."
-    if view.event:
-        detail += f" A positive coefficient makes it more likely that {view.event.clause}."
-    return Answer(lead, detail)
-
-
 def rare(view: ReportView) -> Answer | None:
-    columns = view.ranked_columns(view.is_rare)
+    columns = view.ranked_columns(view.support.is_rare)
     if len(columns) == 0:
         return None
-    named = (f"{view.design.names[j]} ({view.count_rows(view.rows_behind(j))})" for j in columns)
+    named = (f"{view.design.names[j]} ({view.count_rows(view.support.rows_behind(j))})" for j in columns)
     return Answer(
         f"Yes, {counted(len(columns), 'coefficient')}.",
         f"Fewer than {FEW_ROWS} rows decide {listing(named, 5)}. Such an effect may be a quirk of those "
@@ -121,13 +70,8 @@ def rare(view: ReportView) -> Answer | None:
 
 
 def agreement(view: ReportView) -> Answer | None:
-    if not view.design.names:
-        return None
     if view.mode is None:
-        reason = first_sentence(view.refusals["map"])
-        return Answer(
-            "There is no MAP to compare.", f"{reason} Read the posterior means and intervals instead."
-        )
+        return None
     certificate = f"The MAP meets the mathematical conditions for a peak {_closeness(view.mode.kkt)}."
     if view.penalized is None:
         reason = first_sentence(view.refusals["penalized"])
@@ -202,6 +146,24 @@ def mode(view: ReportView) -> Answer | None:
     return Answer("The conditional mode.", " ".join(said))
 
 
+def farthest(view: ReportView) -> Answer | None:
+    if not view.design.names:
+        return None
+    if view.mode is None:
+        reason = first_sentence(view.refusals["map"])
+        return Answer("There is no MAP.", f"{reason} Read the posterior means and intervals instead.")
+    j = int(np.argmax(view.compared["distance"].abs().to_numpy()))
+    distance, peak = abs(view.compared["distance"].iloc[j]), signed(view.points["map"][j], 3)
+    size = f"by {signed(distance, 2)} of its posterior's standard deviations"
+    if distance < _SLIGHT:
+        return Answer("They hardly differ.", f"The widest gap is for {view.design.names[j]}, {size}.")
+    return Answer(
+        f"For {view.design.names[j]}.",
+        f"Its MAP is {peak}, and its posterior mean is {_estimate(view, j)}. They differ {size}. The mean "
+        "allows for every plausible set of coefficients, and the MAP is only the likeliest one.",
+    )
+
+
 def zeros(view: ReportView) -> Answer | None:
     if view.mode is None or len(view.design.penalized) == 0:
         return None
@@ -225,9 +187,11 @@ def zeros(view: ReportView) -> Answer | None:
         said.append(f"Its posterior mean is {_estimate(view, zero[0])}.")
     else:
         clear = zero[clear_of_zero(view.posterior)[zero]]
-        first = zero[np.argmin(view.rests_on_few[view.term_of[zero]] | view.is_rare[zero])]
+        first = zero[
+            np.argmin(view.support.rests_on_few[view.support.term_of[zero]] | view.support.is_rare[zero])
+        ]
         said += [
-            f"One is {view.design.names[first]}, whose posterior mean is {_estimate(view, first)}.",
+            f"For {view.design.names[first]}, which it zeroes, the mean is {_estimate(view, first)}.",
             f"The 95% interval even excludes zero for {listing(names(clear))}."
             if len(clear)
             else "None of them has a clear effect."
@@ -267,23 +231,11 @@ def data(view: ReportView) -> Answer | None:
         said.append("The fit keeps sums and not the rows, so the checks that need rows are left out.")
     elif design.data is None:
         said.append("The fit was saved without its rows, so the tests of its predictions are left out.")
-    if len(design.penalized) > design.dof:
+    if len(design.penalized) > design.counted_dof:
         said.append(
             "There are too few rows to determine every coefficient, so the prior has a large say in each."
         )
     return Answer("", " ".join(said)) if said else None
-
-
-def _borderline(view: ReportView) -> list[str]:
-    """The terms of one column whose share of draws beyond zero is within two Monte Carlo errors of 2.5%."""
-    diagnostics, draws = view.diagnostics, view.posterior["beta"]
-    if not diagnostics.converged:  # which the report says of everything
-        return []
-    tail = np.minimum(np.mean(draws >= 0, axis=0), np.mean(draws <= 0, axis=0))
-    close: Mask = np.abs(tail - 0.025) < 2 * np.sqrt(0.025 * 0.975 / diagnostics.min_ess)
-    return [
-        view.terms.names[k] for k in view.ranked_terms(view.terms.having(close) & (view.terms.widths == 1))
-    ]
 
 
 def _held(view: ReportView) -> str:

@@ -17,10 +17,13 @@ from bayesreg._util.names import listing
 from bayesreg._util.text import number
 from bayesreg.plots._density import draws_obstacle
 from bayesreg.plots._figure import Figure
+from bayesreg.plots._leading_curves import leading_curves
 from bayesreg.plots._predictive import predictive_obstacle
 from bayesreg.plots._strength import strength_obstacle
 from bayesreg.plots._view import NO_PLOT
+from bayesreg.report.sections.effects import measure
 from bayesreg.report.view import ReportView
+from bayesreg.results.effects.leading import VariableEffect
 from bayesreg.results.obstacles import optional
 
 WIDTH = 4.0  # inches
@@ -95,6 +98,16 @@ def _marginals(view: ReportView) -> Drawing:
     return plots.marginals(view.fit, coefs=names, width=WIDTH), alt
 
 
+def _curved(view: ReportView) -> list[VariableEffect]:
+    return [effect for effect in view.effects.values() if effect.curve is not None]
+
+
+def _curves(view: ReportView) -> Drawing:
+    curved = _curved(view)
+    alt = f"Curves along {listing(each.variable for each in curved)}."
+    return leading_curves(curved, measure(view), WIDTH), alt
+
+
 def _agreement(view: ReportView) -> Drawing:
     gap = np.abs((view.require("map") - view.require("penalized")) * view.design.x_sd).max()
     alt = f"The MAP against the penalised estimate. They differ by at most {number(gap, 2)} {view.unit}."
@@ -128,6 +141,13 @@ def _trace(view: ReportView) -> Drawing:
 
 
 _KINDS = {
+    "Curves": _Kind(
+        "variables",
+        _curves,
+        lambda view: None if _curved(view) else "No leading variable enters by a curve.",
+        "What the model expects as one variable changes and the others stay as they are, averaged over the "
+        "rows. The band is its 95% interval.",
+    ),
     "MAP against the penalised estimate": _Kind(
         "map",
         _agreement,
@@ -144,7 +164,8 @@ _KINDS = {
         "prediction",
         _predictive,
         predictive_obstacle,
-        "A good model produces data like those that it was given. A residual, if any is shown, is a row's "
+        "A good model produces data like those that it was given, so the observed data should lie among its "
+        "replicates, or on its line. A residual, if any is shown, is a row's "
         "observed value less its fitted one.",
     ),
     "Posteriors and the prior": _Kind(

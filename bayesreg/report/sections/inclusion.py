@@ -10,7 +10,7 @@ from bayesreg._util.text import probability
 from bayesreg.report.parts import MOST_NAMED, MOST_ROWS, Answer, Table, first_sentence, fixed
 from bayesreg.report.view import ReportView
 
-_MOST_MODELS = 5
+_MOST_MODELS, _MOST_MEMBERS = 5, 4
 _UNLIKELY = 0.1
 
 
@@ -26,18 +26,24 @@ def which_matter(view: ReportView) -> Answer | None:
     else:
         lead, said = (
             f"No {noun} is more likely in the model than out.",
-            [f"The likeliest is {_named(groups.nlargest(1, 'probability'))}."],
+            [f"The likeliest is {_named(groups[:1])}."],
         )
     if len(close := groups[np.abs(groups["probability"] - 0.5) < 2 * groups["mcse"]]):
         said.append(f"For {listing(close.index)} it is a close call, which another run could reverse.")
     return Answer(lead, " ".join([*said, found._size_in_words()]))
 
 
-def which_share(view: ReportView) -> Answer | None:
-    if not view.posterior.has_point_mass or (found := view.fit.inclusion()).shared.empty:
-        return None
-    said = " ".join(found._shared_in_words(say_where=False))
-    return Answer(f"Yes, in {counted(len(found.shared), 'set')}.", said)
+def shared_sets(view: ReportView) -> list[tuple[str, str]]:
+    """As points of an answer, the likeliest first."""
+    if not view.posterior.has_point_mass:
+        return []
+    return [
+        (
+            listing(members, _MOST_MEMBERS),
+            f"these stand in for each other, and at least one matters, with probability {probability(p)}.",
+        )
+        for members, p in view.fit.inclusion().shared.itertuples(index=False)
+    ]
 
 
 def against_lasso(view: ReportView) -> Answer | None:
@@ -64,6 +70,15 @@ def inclusion_tables(view: ReportView) -> dict[str, Table]:
     if not view.posterior.has_point_mass:
         return {}
     found, tables = view.fit.inclusion(), {"Inclusion": _probabilities(view)}
+    if not found.shared.empty:
+        rows = [
+            [f"{chance:.3f}", ", ".join(members)] for members, chance in found.shared.itertuples(index=False)
+        ]
+        note = (
+            "The members of a set rise and fall together in the data, so any one can stand in for the "
+            "others. Each alone may then be improbable. The probability is that at least one is in the model."
+        )
+        tables["Sets that share an effect"] = Table(["probability", "members"], rows, [note], False)
     if found._has_likeliest_model():
         rows = [
             [f"{chance:.3f}", listing(members, MOST_ROWS) or "none"]
@@ -85,7 +100,7 @@ def _probabilities(view: ReportView) -> Table:
         "MCSE": [fixed(each, 3) for each in shown["mcse"]],
     }
     if len(shown) < len(groups):
-        notes.insert(0, f"The {MOST_ROWS} most important of {len(groups):,}. The last table has them all.")
+        notes.insert(0, f"The {MOST_ROWS} most probable of {len(groups):,}. The last table has them all.")
     if "kept" in groups:
         notes.append("CV lasso is the lasso whose penalty cross-validation chooses.")
         columns["CV lasso"] = ["keeps" if each else "drops" for each in shown["kept"]]
@@ -97,11 +112,11 @@ def _probabilities(view: ReportView) -> Table:
 
 
 def _ranked(view: ReportView) -> pd.DataFrame:
-    """The groups in the page's order, with whether any lasso `kept` each."""
+    """The groups, from the most probable down, with whether any lasso `kept` each."""
     groups, selectable = view.fit.inclusion().groups, view.posterior.regression.selectable
     if view.cross_validated is not None:
         groups["kept"] = selectable.having(view.cross_validated.coef.to_numpy() != 0)
-    return groups.iloc[pd.unique(selectable.of_columns[view.ranked_columns(selectable.has_column)])]
+    return groups.sort_values("probability", ascending=False, kind="stable")
 
 
 def _named(groups: pd.DataFrame) -> str:

@@ -1,21 +1,20 @@
-"""The opening: the data, what matters, how well it predicts, and whether to trust it."""
+"""The opening: the data, what matters, and the answers that the other sections give."""
 
 from __future__ import annotations
 
 import re
 
-import numpy as np
-
 from bayesreg._util.names import counted, listing
 from bayesreg._util.text import probability
-from bayesreg.report.parts import Answer, Finding
-from bayesreg.report.sections import findings
+from bayesreg.report.parts import MOST_NAMED, Answer, Finding
+from bayesreg.report.sections import effects, several
 from bayesreg.report.sections.accuracy import PredictiveAccuracy
-from bayesreg.report.sections.effects import effect, subject
+from bayesreg.report.sections.inclusion import shared_sets
+from bayesreg.report.sections.trust import trust
 from bayesreg.report.view import ReportView
 from bayesreg.results.display import imputed_in_words, without_predictors
 
-_MOST_RARE = 3
+_MOST_SETS = 3
 
 
 def leading_view(views: list[ReportView]) -> ReportView:
@@ -26,13 +25,16 @@ def leading_view(views: list[ReportView]) -> ReportView:
 def summary(views: list[ReportView], accuracy: PredictiveAccuracy, source: str | None) -> list[Finding]:
     lead = leading_view(views)
     who = lead.name if views[1:] else ""
-    ranking = accuracy.ranking()
-    predicts = [(who, accuracy.answer(lead))] + ([("", ranking)] if ranking else [])
+    answers = {
+        "The data": ("", _data(lead, views, source)),
+        "Which fit should be used?": ("", several.which_to_use(views, accuracy) if views[1:] else None),
+        "What does the treatment do?": (who, _treatment(lead)),
+        "What matters?": (who, what_matters(lead)),
+        "Do the fits agree?": ("", several.disagreement(views)),
+        "How well does it predict?": (who, accuracy.answer(lead)),
+    }
     return [
-        Finding("The data", [("", _data(lead, views, source))]),
-        *[Finding("What does the treatment do?", [(who, _treatment(lead))])] * bool(lead.design.treatment),
-        Finding("What matters?", [(who, what_matters(lead))]),
-        Finding("How well does it predict?", predicts),
+        *(Finding(question, [(name, answer)]) for question, (name, answer) in answers.items() if answer),
         Finding.of("Can it be trusted?", lambda view: trust(view, accuracy), views),
     ]
 
@@ -44,16 +46,19 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
     rows = counted(usage.rows_used, "row")
     if usage.rows_used < usage.rows_given:
         rows = f"{usage.rows_used:,} of the {usage.rows_given:,} rows"
-    if view.family.is_partial:
-        weighted = ", by weight" if view.design.traits.is_weighted else ""
-        rows += f" ({counted(int(view.posterior.events), 'event')}{weighted})"
-    elif encoder.companions:
-        rows += f" ({counted(view.observations, view.family.response.unit)})"
+    observations, unit = view.support.observations, view.family.response.unit
+    counts = [counted(observations, "observation" if unit == "row" else unit)] * (
+        observations != view.design.n
+    )
+    if events := view.support.events:
+        is_weighted = view.design.traits.total_frequency is not None
+        counts.append(counted(round(events), "event") + ", by weight" * is_weighted)
+    rows += f" ({' and '.join(counts)})" * bool(counts)
     clusters = listing(
         {f"{len(each.levels):,} clusters of {each.grouping}": 0 for each in encoder.clusterings}
     )
-    counts = {len(each.design.encoder.columns) for each in views}
-    predictors = f" from {'up to ' * (len(counts) > 1)}{counted(max(counts), 'variable')}" * any(counts)
+    widths = {len(each.design.encoder.columns) for each in views}
+    predictors = f" from {'up to ' * (len(widths) > 1)}{counted(max(widths), 'variable')}" * any(widths)
     said = f"{rows}{f' of {source}' if source else ''}{f', in {clusters},' if clusters else ''}"
     model = f"The model is a {view.model_in_words}."
     if views[1:]:
@@ -71,6 +76,8 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         model += f" The analyst's model has more than those variables: it also uses {terms}."
     if beliefs := listing(view.posterior.likelihood.beliefs):
         model += f" The analyst added {beliefs} to its prior."
+    if usage.offset:
+        model += f" Each prediction has a known part, such as a time at risk, which is called {usage.offset}."
     if encoder.strata:
         model += f" Rows are compared only with those of the same {encoder.strata.grouping}."
     if usage.imputed:
@@ -79,84 +86,67 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
     return Answer("", f"{said} {verb} used to predict {target}{predictors}. {model}")
 
 
-def _treatment(view: ReportView) -> Answer:
-    terms = np.unique(view.term_of[list(view.design.treatment)])
-    lead = "It has a clear effect." if view.is_clear[terms].any() else "Its effect is not clear."
-    detail = f"This is the change in {subject(view)}. It allows for the other variables, and is not shrunk."
-    return Answer(lead, detail, points=tuple((view.terms.names[k], effect(view, k).text) for k in terms))
+def _treatment(view: ReportView) -> Answer | None:
+    sources = view.design.encoder.sources
+    names = list(dict.fromkeys(name for column in view.design.treatment for name in sources[column]))
+    if not names:
+        return None
+    lead = "It has a clear effect." if any(map(view.variables.get, names)) else "Its effect is not clear."
+    detail = f"It allows for the other variables, and is not shrunk. {_introduction(view, names)}"
+    return Answer(lead, detail, points=tuple((name, _effect(view, name)) for name in names))
 
 
 def what_matters(view: ReportView) -> Answer:
     if not view.design.names:
         return Answer("", f"{without_predictors(view.design)}.")
-    count, clear, shown = len(view.terms.names), int(view.is_clear.sum()), view.headlined
+    clear = [name for name, is_clear in view.variables.items() if is_clear]
+    close, shown = view.close_calls, view.headlined
+    said, sets = [], shared_sets(view)
+    if terms := listing(view.posterior.likelihood.terms):
+        said.append(f"That leaves out {terms}, which the analyst added and which may matter more.")
+    if not shown and not sets:
+        shown = view.hints
+        said += ["The strongest hints are too uncertain to rely on."] * bool(shown)
+    points = [(name, _effect(view, name)) for name in shown] + sets[:_MOST_SETS]
+    if others := [name for name in clear if name not in shown]:
+        marked = (name + " (from a few rows)" * view.rests_on_few(name) for name in others)
+        points.append(("Also" if shown else "It is", f"{listing(marked, MOST_NAMED)}."))
+    said += [_introduction(view, shown)] * bool(shown)
+    return Answer(_count(view, clear, close, len(sets)), " ".join(said), points=tuple(points))
+
+
+def _count(view: ReportView, clear: list[str], close: list[str], sets: int) -> str:
     one, many = ("has a clear effect", "have a clear effect")
     if view.posterior.has_point_mass:
         one, many = "probably matters", "probably matter"
-    lead = f"{clear:,} of {count:,} {view.noun}s {one if clear == 1 else many}."
-    if clear == 0:
-        lead = f"No one {view.noun} {one} by itself."
-    elif count == 1:
-        lead = f"The one {view.noun} {one}."
-
-    is_multiplied = view.ratios and not view.ratios.as_percent
-    verbs = ("is multiplied", "are multiplied") if is_multiplied else ("changes", "change")
-    changes = f"{subject(view)} {verbs[view.scale.endswith('odds')]}"
-    if not view.is_clear[shown].any():
-        lead = f"{lead[:-1]}, on the evidence of a few rows." if clear else lead
-        detail = f"By the strongest hints, which are too uncertain to rely on, {changes} like this:"
-    elif count == 1:
-        detail = f"This is how {changes}:"
-    else:
-        above = view.term_order[: np.argsort(view.term_order)[shown[-1]]]
-        skipped = ", leaving out those that rest on a few rows" * bool(
-            (view.is_clear & view.rests_on_few)[above].any()
-        )
-        detail = f"With the others held fixed, {changes} like this, from the most important down{skipped}:"
-
-    detail *= bool(len(shown))
-    if terms := listing(view.posterior.likelihood.terms):
-        detail = (
-            f"That leaves out {terms}, which the analyst added and which may matter more. {detail}".strip()
-        )
-
-    def said(term: int) -> str:
-        chance = None
-        if "inclusion" in view.importance and view.can_be_out[term]:
-            chance = view.importance["inclusion"].iloc[term]
-        return effect(view, term).text + ("" if chance is None else f"; probability {probability(chance)}")
-
-    return Answer(lead, detail, points=tuple((view.terms.names[k], said(k)) for k in shown))
+    said = f"{len(clear):,} of {len(view.variables):,} variables {many if clear[1:] else one}"
+    if len(view.variables) == 1:
+        said = f"The one variable {one}" if clear else "The one variable's effect is not clear"
+    elif not clear:
+        said = f"No one variable {one} by itself"
+    if sets:
+        subject, verb = f"{counted(sets, 'set')} of variables", "do" if sets > 1 else "does"
+        said += f", and so {verb} {subject}" if clear else f", but {subject} {verb}"
+    if close:
+        said += f". For {listing(close, 3)} the verdict is {effects.CLOSE_CALL}"
+    return f"{said}." if view.diagnostics.converged else f"So far, {said[0].lower()}{said[1:]}."
 
 
-def trust(view: ReportView, accuracy: PredictiveAccuracy) -> Answer:
-    if not view.diagnostics.converged:
-        return Answer(
-            "No, not yet.",
-            "The computation has not settled (its chains did not converge), so every figure on this page is "
-            "rough, and some may be wrong. It needs to be run again, as the checks below explain.",
-            True,
-        )
-    faults = [each.in_plain_words for each in view.checks if not each.passed]
-    if (share := accuracy.poor_coverage(view)) is not None:
-        faults.append(f"Only {share:.0%} of held-out rows fell inside their 95% prediction intervals.")
-    if view.design.names and accuracy.beats_the_mean(view) is False:
-        faults.append("The data do not show that the model can predict new rows.")
-    if (agreement := findings.agreement(view)) and agreement.caution:
-        faults.append("A second, independent calculation did not confirm the fit's peak (the MAP, below).")
-    lead, remarks = "Yes.", ["The computation converged, and its checks found no fault."]
-    if faults:
-        lead, remarks = "Only with care.", faults
-    elif view.design.names and accuracy.beats_the_mean(view) is None:
-        lead = "As far as it was checked."
-        remarks = ["The computation converged, but there is no sure test of its predictions on new rows."]
-    if view.design.names and not view.design.intercept:
-        remarks.append("The model has no intercept, so its effects also carry the response's overall level.")
-    if len(rare := view.ranked_terms(view.is_clear & view.rests_on_few)):
-        names = listing((view.terms.names[k] for k in rare), _MOST_RARE)
-        remarks.append(f"But {names} {'rest' if len(rare) > 1 else 'rests'} on a few rows.")
-    if len(view.design.penalized) > view.design.dof:
-        remarks.append("With more coefficients than rows, each one is poorly known.")
-    if view.design.names:
-        remarks.append("Effects are associations, and need not be causes.")
-    return Answer(lead, " ".join(remarks), bool(faults))
+def _introduction(view: ReportView, names: list[str]) -> str:
+    doubt = "In brackets is the 95% interval"
+    if not view.effects.keys() & names:
+        return f"A coefficient adds to {view.subject(as_ratio=False)}. {doubt}."
+    units = ", in percentage points" * view.family.response.is_bounded
+    return f"With the others held fixed, these are the changes in {effects.measure(view)}{units}. {doubt}."
+
+
+def _effect(view: ReportView, name: str) -> str:
+    said = (
+        effects.described(view, view.effects[name])
+        if name in view.effects
+        else effects.coefficient(view, name)
+    )
+    chance = view.chance(name)
+    return f"{said}." + (
+        "" if chance is None else f" It has an effect with probability {probability(chance)}."
+    )

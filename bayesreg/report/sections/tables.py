@@ -9,8 +9,8 @@ from bayesreg._util.types import Floats
 from bayesreg.estimates.estimate import Estimate, PenalizedEstimate
 from bayesreg.plots._labels import symbol
 from bayesreg.report.parts import MOST_ROWS, Table, cell, fixed
-from bayesreg.report.sections.effects import effect, subject
-from bayesreg.report.view import FEW_ROWS, ReportView
+from bayesreg.report.view import ReportView
+from bayesreg.results.effects.evidence import can_be_out
 from bayesreg.results.summary.estimate_table import renamed
 
 _MOST_TERMS = 100
@@ -27,7 +27,7 @@ def estimates(view: ReportView) -> dict[str, Table]:
     def stopped(estimate: PenalizedEstimate) -> str:
         return "" if estimate.converged else "; it did not converge"
 
-    notes = [f"These are plain coefficients: changes in {subject(view, as_ratio=False)} for one more unit."]
+    notes = [f"These are plain coefficients: changes in {view.subject(as_ratio=False)} for one more unit."]
     if len(shown) < np.sum(~view.design.constant):
         notes.append(f"{len(shown)} of {len(view.design.names):,} are shown. The last table has them all.")
     columns = {"coefficient": [*intercepts, *view.design.names_of(shown)]}
@@ -48,9 +48,9 @@ def estimates(view: ReportView) -> dict[str, Table]:
         columns["least squares"] = list(map(cell, values(view.least_squares)))
         notes.append("Least squares has no penalty.")
     columns[view.ranked_by("importance")] = [""] * len(intercepts) + [
-        cell(each, 3) for each in view.leader.importance["importance"].to_numpy()[view.term_of[shown]]
+        cell(each, 3) for each in view.leader.importance["importance"].to_numpy()[view.support.term_of[shown]]
     ]
-    flagged = (np.flatnonzero(view.is_rare[shown]) + len(intercepts)).tolist()
+    flagged = (np.flatnonzero(view.support.is_rare[shown]) + len(intercepts)).tolist()
     return {"Estimates": Table.of_columns(columns, notes, flagged=flagged)}
 
 
@@ -62,29 +62,20 @@ def terms(view: ReportView) -> dict[str, Table]:
     columns = {
         view.noun: found.index.tolist(),
         "importance": [cell(each, 3) for each in found["importance"]],
-        "2.5%": [cell(each, 2) for each in found["lower"]],
-        "97.5%": [cell(each, 2) for each in found["upper"]],
     }
     if "inclusion" in found:
+        optional = can_be_out(view.posterior, view.terms)[shown]
         columns["probability"] = [
-            fixed(chance, 3) if can_be_out else "always in"
-            for chance, can_be_out in zip(found["inclusion"], view.can_be_out[shown], strict=True)
+            fixed(chance, 3) if is_optional else "always in"
+            for chance, is_optional in zip(found["inclusion"], optional, strict=True)
         ]
     else:
         columns["clear"] = ["yes" if each else "no" for each in view.is_clear[shown]]
     columns["MAP"] = ["keeps" if each else "drops" for each in found.get("in_map", ())]
-    columns["effect"] = [effect(view, k).text for k in shown]
     notes = [f"The first {len(shown)} of {len(view.term_order):,}."] * (len(shown) < len(view.term_order))
-    notes.append(
-        f"An effect is the change in {subject(view)}. Importance cannot be negative, so an interval above "
-        "zero is no evidence of an effect."
-    )
-    if view.rests_on_few[shown].any():
-        notes.append(
-            f"† owes most of its importance to levels or values that fewer than {FEW_ROWS} rows have."
-        )
-    flagged = np.flatnonzero(view.rests_on_few[shown]).tolist()
-    return {"Ranking": Table.of_columns(columns, notes, ["clear", "MAP", "effect"], flagged)}
+    notes.append(f"Importance is how far a {view.noun} typically moves the predictions, in either direction.")
+    flagged = np.flatnonzero(view.support.rests_on_few[shown]).tolist()
+    return {"Ranking": Table.of_columns(columns, notes, ["clear", "MAP"], flagged)}
 
 
 def clusters(view: ReportView) -> dict[str, Table]:
@@ -96,7 +87,7 @@ def clusters(view: ReportView) -> dict[str, Table]:
     for heading, name in (("mean", "mean"), ("2.5%", "lower"), ("97.5%", "upper")):
         columns[heading] = list(map(cell, shown[name]))
     columns["rows"] = list(map(str, shown["rows"]))
-    notes = [f"What each adds to {subject(view, as_ratio=False)}, against an average cluster, largest first."]
+    notes = [f"What each adds to {view.subject(as_ratio=False)}, against an average cluster, largest first."]
     notes += [f"The first {len(shown)} of {len(every):,}."] * (len(shown) < len(every))
     return {"Clusters": Table.of_columns(columns, notes)}
 
@@ -109,7 +100,7 @@ def parameters(view: ReportView) -> dict[str, Table]:
         return {}
     found = renamed(posterior.summary.table(np.zeros(0, np.intp), names))
     notes = [
-        f"The intercept is {subject(view, as_ratio=False)} where every column is zero."
+        f"The intercept is {view.subject(as_ratio=False)} where every column is zero."
     ] * posterior.regression.has_intercept
     notes += [
         "A cut is the log odds of being at or below the first of its levels, where every column is zero."

@@ -22,7 +22,7 @@ class Check:
     """`finding` is a sentence that states the `figure`.
 
     If the check failed, `cure` tells the analyst what to do, and `in_plain_words` tells a report's reader
-    what follows.
+    what follows. One that passes with a remark may have those too.
     """
 
     name: str

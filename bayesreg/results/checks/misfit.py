@@ -12,16 +12,27 @@ from bayesreg.results.checks.check import FALSE_ALARMS, Check, Fitted
 from bayesreg.results.posterior import Posterior
 
 _FEWEST_ROWS = 10  # two values in fewer may be chance
+_FEW_VALUES = 10
 _MOST_ROWS, _DRAWS = 4000, 4
 _LEAST_GAP, _LEAST_GAP_IN_A_QUARTER = 0.15, 0.2
 
 
 def two_values(fitted: Fitted) -> Check | None:
-    """A response of two classes under a family for measurements."""
+    """A response of two classes, or of a few grades, under a family for measurements."""
     data, family = fitted.data, fitted.regression.family
     if data is None or family.response.is_discrete or family.is_partial or len(data.y) < _FEWEST_ROWS:
         return None
     name, count = "distinct responses", len(np.unique(data.y))
+    if 2 < count <= _FEW_VALUES and len(data.y) >= _FEWEST_ROWS * count:
+        return Check(
+            name,
+            count,
+            True,
+            f"The response takes only {count} values, so the intervals of single rows are rough.",
+            "If they are grades, pass family=Ordinal() (--family ordinal).",
+            f"The response takes only {count} values, and the model spreads its predictions smoothly between "
+            "them. That does little harm to average effects, but its intervals for single rows are rough.",
+        )
     if count != 2:
         return Check(name, count, True, f"The response takes {count:,} values.")
     return Check(

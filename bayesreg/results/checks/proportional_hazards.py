@@ -72,7 +72,7 @@ def proportional_hazards(fitted: Fitted) -> Check | None:
         return Check(_NAME, drift, True, f"No hazard ratio clearly changes much with time. {size}")
     if chance >= _LEVEL:
         hint = f"The hazard ratio of {name!r} may change with time, so read it as an average."
-        return Check(_NAME, drift, True, f"{hint} {size}")
+        return Check(_NAME, drift, True, f"{hint} {size}", in_plain_words=hint)
     term, sources = design.encoder.term_of(column), design.encoder.sources[column]
     cure = "Split the rows at some time, as in Surv(start, stop, event), with an effect for each period."
     if design.are_indicators[column] and not sources[1:]:

@@ -13,7 +13,10 @@ _ROWS_LOOKED_AT = 1000  # to tell whether a column holds whole numbers
 
 
 def increments(posterior: Posterior) -> Floats:
-    """A round, typical change in each column: its sd to one digit, and at least 1 if it counts."""
+    """A round, typical change in each column: its sd to one digit, and at least 1 if it counts.
+
+    For a column of two values it is the gap between them, unless one of those is a single row's.
+    """
     if posterior.kept:
         return posterior.kept.increments
     design = posterior.design
@@ -22,6 +25,11 @@ def increments(posterior: Posterior) -> Floats:
     if design.data is not None:
         some = design.data.X if design.is_sparse else design.data.X[:: 1 + design.n // _ROWS_LOOKED_AT]
         counts |= (some != (some.rint() if design.is_sparse else np.rint(some))).sum(axis=0) == 0
+        if not design.is_sparse:
+            low, high = some.min(axis=0), some.max(axis=0)
+            at_ends = np.array([np.sum(some == end, axis=0) for end in (low, high)])
+            has_two = (at_ends.sum(axis=0) == len(some)) & (at_ends.min(axis=0) > 1)
+            rounded = np.where(has_two, high.astype(float) - low, rounded)
     return np.where(counts, np.maximum(rounded, 1.0), rounded)
 
 

@@ -40,6 +40,15 @@ class Support:
     def observations(self) -> int:
         return count_observations(self.posterior)
 
+    @property
+    def events(self) -> float:
+        """How many observations ended in the event, if the response has one. They count by their weights."""
+        design, family = self.posterior.design, self.posterior.family
+        if family.is_partial:
+            return self.posterior.events
+        has_events = family.is_built_in and family.response.check == "calibration"
+        return float(design.statistics.mean[-1] * design.total_weight) if has_events else 0.0
+
     def category(self, term: int) -> Category | None:
         """If the term is one alone."""
         first, *others = self.terms.variables[term]

@@ -65,7 +65,7 @@ def refit(
 def _refit(posterior: Posterior, split: Split, settings: Settings, check: bool) -> tuple[Posterior, str]:
     """And what a `check` finds wrong with its chains, if anything."""
     had_penalized = len(posterior.design.penalized) > 0
-    regression = undecided(posterior).take(split.training, split.training_weights)
+    regression = undecided(posterior).take(split.training, split.training_weights, settings.tables)
     design = regression.design
     if had_penalized and len(design.penalized) == 0 and not design.unscaled:
         raise BayesregError("Every penalised column is constant in the other rows.")
@@ -75,7 +75,7 @@ def _refit(posterior: Posterior, split: Split, settings: Settings, check: bool) 
         raise BayesregError("The other rows are too few.")
 
     # The fit's thinning suits its own kernel, and a fold may get a dearer one that needs far less.
-    for thin in (None, settings.thin):
+    for thin in (None, settings.thin) if settings.kernel == "auto" else (settings.thin,):
         found = run(regression, replace(settings, thin=thin, progress=False), posterior.choice.is_default)
         refit, record = found.posterior(), found.sampling
         if not check or (verdict := diagnose(refit, record, screen=True)).converged:

@@ -75,13 +75,13 @@ class Inclusion:
             f"(95% interval {lower:,} to {upper:,})."
         )
 
-    def _shared_in_words(self, *, say_where: bool = True) -> list[str]:
+    def _shared_in_words(self) -> list[str]:
         sentences = [
             f"{listing(members)} share an effect: at least one of these is in, with probability "
             f"{probability(chance)}."
             for members, chance in self.shared[:_MOST_SETS_SAID].itertuples(index=False)
         ]
-        if say_where and (more := len(self.shared) - len(sentences)):
+        if more := len(self.shared) - len(sentences):
             sentences.append(f"fit.inclusion().shared has {counted(more, 'more such set')}.")
         return sentences
 

@@ -33,6 +33,11 @@ def cluster_effects(posterior: Posterior) -> pd.DataFrame:
     return table
 
 
+def cluster_sds(posterior: Posterior) -> Floats:
+    """For each clustering, the median of its sd between the ends of a 95% interval."""
+    return np.quantile(posterior["cluster_sd"], [0.025, 0.5, 0.975], axis=0).T
+
+
 def cluster_sizes(posterior: Posterior) -> Indices:
     if posterior.kept:
         return posterior.kept.cluster_sizes

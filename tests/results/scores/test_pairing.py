@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from bayesreg.report import held_out
 from bayesreg.report.sections.accuracy import PredictiveAccuracy
 from bayesreg.report.view import ReportView
 from bayesreg.results.fit import posterior_of
+from bayesreg.results.scores import held_out
 from bayesreg.results.scores.pairing import pair_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesreg.ConvergenceWarning")

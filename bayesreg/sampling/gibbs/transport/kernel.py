@@ -75,7 +75,7 @@ def _begin_steps(rng: np.random.Generator, state: State, work: Residuals) -> Non
 
 
 @compiled
-def _finish_step(work: Residuals, j: int, product: float, taken: float, inverse_sigma: float) -> float:
+def _finish_step(work: Residuals, j: int, product: Singles, taken: float, inverse_sigma: float) -> float:
     """Returns the multiple of its unit column that the step adds to the fitted values, over σ.
 
     `product` is of its row of `units` with the residual, before its group's earlier steps had `taken` a part.
