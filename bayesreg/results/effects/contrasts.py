@@ -53,7 +53,7 @@ def asked(
         chosen = spread.grid(_POINTS) if kind == CURVE else spread.change().values
     elif len(chosen := variable.read(values)) < 2 and kind != CURVE:
         raise BayesregError("An effect needs two values or more: the one to start from, and then the others.")
-    return Contrast(Averages(measure, rows), Setting(variable, chosen), kind)
+    return Contrast(Averages(measure, rows.in_any_cluster(variable)), Setting(variable, chosen), kind)
 
 
 def means_suffice(measure: Measure, variable: Variable, kind: str) -> bool:

@@ -143,7 +143,9 @@ class _Effects:
         if means_suffice(self.measure, variable, kind):
             return self._of_means
         refuse(self.posterior.design.rows_obstacle("An effect"))
-        return self._of_rows
+        shared = self._of_rows[0]
+        rows = shared.rows.in_any_cluster(variable)
+        return self._of_rows if rows is shared.rows else self._with_mode(replace(shared, rows=rows))
 
     @cached_property
     def _of_means(self) -> tuple[Averages, Averages | None]:

@@ -96,6 +96,21 @@ class Population:
         shares = self.weights / np.bincount(self.groups, self.weights)[self.groups]
         return sparse.csc_array((shares, (self.groups, np.arange(len(shares)))))
 
+    def in_any_cluster(self, variable: Variable) -> Self:
+        """As if in new clusters, where the variable has a random slope and the groups are not those clusters.
+
+        The slopes of the clusters at hand would give too narrow an interval for its effect at large.
+        """
+        by, clusters = None if self.labels is None else self.labels.name, self.predictors.clusters
+        clusterings = variable.encoder.clusterings
+        sloped = {
+            each.columns for each in clusterings if each.slope in variable.terms and by not in each.columns
+        }
+        is_open = [each.columns in sloped for each in clusterings]
+        if clusters is None or not any(is_open):
+            return self
+        return replace(self, predictors=self.predictors._replace(clusters=np.where(is_open, -1, clusters)))
+
     def take(self, rows: Any) -> Self:
         sources = self.sources.take(rows)
         others = (None if each is None else each[rows] for each in self.predictors[1:])

@@ -22,13 +22,16 @@ MODELS = {
     "logged, additive": ("log10(cost) ~ dose + age + site + arm + (1 | ward)", {}),
     "log1p": ("log1p(cost) ~ dose + age + site + arm", {}),
     "root": ("sqrt(cost) ~ dose + age * arm + site", {}),
-    "bernoulli": (f"ill ~ {RIGHT} + (log(dose) || ward)", {"family": br.Bernoulli(), "weights": "w"}),
+    "bernoulli": (f"ill ~ {RIGHT} + (1 | ward)", {"family": br.Bernoulli(), "weights": "w"}),
+    "bernoulli slopes": (f"ill ~ {RIGHT} + (log(dose) || ward)", {"family": br.Bernoulli(), "weights": "w"}),
     "binomial": ("hits | trials(n) ~ dose + age * arm + site", {"family": br.Binomial()}),
     "poisson": ("visits ~ age * arm + site + offset(log(n * dose))", {"family": br.Poisson()}),
     "negative binomial": ("visits ~ dose + age + arm + site", {"family": br.NegativeBinomial()}),
     "ordinal": ("grade ~ dose + age * arm + site + (1 | ward)", {}),
     "treatment": ("y ~ dose + age + arm + site", {"treatment": "arm"}),
 }
+SLOPED = ["slopes", "bernoulli slopes"]
+UNSLOPED = [name for name in MODELS if name not in SLOPED]
 VALUES = {"dose": [2, 3.5, 6], "age": [30, 60], "site": ["west", "east"], "arm": ["drug", "control"]}
 
 
@@ -52,7 +55,7 @@ def by_hand(fit, table, variable, values, weights):
     return np.stack([np.average(each, axis=2, weights=weights) for each in draws], axis=2)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", UNSLOPED)
 def test_they_are_the_averages_of_predictions(fits, trial, name):
     fit, weights = fits[name], weights_of(name, trial)
     for variable, values in VALUES.items():
@@ -66,7 +69,7 @@ def test_they_are_the_averages_of_predictions(fits, trial, name):
         np.testing.assert_allclose(table[["mean", "lower", "upper", "p_increase"]].T, summary, rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", UNSLOPED)
 def test_within_groups_and_of_other_rows(fits, trial, name, monkeypatch):
     monkeypatch.setattr("bayesreg.results.effects.averages.BATCH_CELLS", 500)
     monkeypatch.setattr("bayesreg.results.chunks.CACHE_CELLS", 400)
@@ -78,9 +81,7 @@ def test_within_groups_and_of_other_rows(fits, trial, name, monkeypatch):
             np.testing.assert_allclose(found.sel(group=group), expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "name", ["gaussian", "slopes", "bernoulli", "poisson", "ordinal", "logged, additive"]
-)
+@pytest.mark.parametrize("name", ["gaussian", "bernoulli", "poisson", "ordinal", "logged, additive"])
 def test_the_mode_s_curve_is_that_of_its_predictions(fits, trial, name):
     fit, mode = fits[name], fits[name].map()
     predictions = (mode.predict(trial.assign(dose=v), scale="response") for v in (2, 5))
@@ -144,11 +145,33 @@ def test_many_event_times_lose_little_by_being_pooled(tmp_path):
 
 def test_new_clusters_are_averaged_over(fits, trial):
     new = trial.iloc[:20].assign(ward=["new"] * 15 + ["a"] * 5)
-    for name in ("bernoulli", "slopes"):
-        means = [fits[name].predict(new.assign(dose=v), kind="mean")["mean"] for v in (2, 5)]
-        expected = np.average(means, axis=1, weights=weights_of(name, new))
-        np.testing.assert_allclose(fits[name].curve("dose", values=[2, 5], data=new)["mean"], expected, 1e-5)
+    means = [fits["bernoulli"].predict(new.assign(dose=v), kind="mean")["mean"] for v in (2, 5)]
+    expected = np.average(means, axis=1, weights=new.w)
+    np.testing.assert_allclose(
+        fits["bernoulli"].curve("dose", values=[2, 5], data=new)["mean"], expected, 1e-5
+    )
     assert fits["logged, additive"].curve("dose", data=new).columns[0] == "median"
+
+
+@pytest.mark.parametrize("name", SLOPED)
+def test_a_random_slope_is_averaged_over_all_clusters_unless_they_are_the_groups(fits, trial, name):
+    fit, weights = fits[name], weights_of(name, trial)
+    means = [fit.predict(trial.assign(dose=v, ward="new"), kind="mean")["mean"] for v in (2, 5)]
+    expected = np.average(means, axis=1, weights=weights)
+    np.testing.assert_allclose(fit.curve("dose", values=[2, 5])["mean"], expected, rtol=1e-5)
+    found = fit.curve_draws("dose", values=[2, 5], by="ward")
+    for ward, rows in trial.groupby("ward"):
+        expected = by_hand(fit, rows, "dose", [2, 5], weights_of(name, rows))
+        np.testing.assert_allclose(found.sel(group=ward), expected, rtol=1e-9)
+    expected = by_hand(fit, trial, "age", [30, 60], weights)
+    np.testing.assert_allclose(fit.curve_draws("age", values=[30, 60]), expected, rtol=1e-9)
+
+
+def test_the_effect_of_a_random_slope_has_the_interval_of_its_coefficient(trial):
+    fit = br.fit("y ~ dose + (dose || ward)", trial, **QUICK)
+    (leading,), expected = fit._leading_effects(), fit.compare().loc["dose", ["mean", "lower", "upper"]]
+    np.testing.assert_allclose(fit.effect("dose", values=[2, 3])[expected.index].iloc[0], expected, rtol=1e-9)
+    np.testing.assert_allclose(leading.table[expected.index].iloc[0], leading.size * expected, rtol=1e-9)
 
 
 def test_a_mean_that_does_not_exist_is_not_shown(fits, trial):
