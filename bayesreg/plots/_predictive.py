@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from scipy.optimize import isotonic_regression
-from scipy.stats import norm
 
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.dataset import or_one
@@ -184,7 +183,8 @@ def _central_densities(axes: Axes, y: Floats, replicated: Floats) -> None:
     width = 0.9 * np.ptp(np.quantile(replicated, [0.25, 0.75])) / 1.34 * len(y) ** -0.2  # Silverman's rule
 
     def density(values: Floats) -> Floats:
-        return norm.pdf(grid[:, None], values, width).mean(axis=1)
+        kernels = np.exp(-0.5 * np.subtract.outer(grid / width, values / width) ** 2)
+        return kernels.mean(axis=1) / (width * np.sqrt(2 * np.pi))
 
     for each in replicated[:_CURVES]:
         axes.plot(grid, density(each), color=SKY, lw=0.7, alpha=0.6, label="replicated")

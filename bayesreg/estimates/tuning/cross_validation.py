@@ -31,6 +31,7 @@ from bayesreg.priors.laplace import ParkCasella
 from bayesreg.validation.splits import Split, deal, in_folds, split_roles
 
 _FOLDS = 5
+_ENOUGH_HELD_OUT = 1500  # rows, for a coarse search
 _TABLES = 5  # that each fold imputes. A penalty needs far fewer than an interval does.
 
 
@@ -114,7 +115,10 @@ def cross_validate(
     curve = PenaltyCurve(unit)  # for a lasso or a ridge, σ would only relabel the points of the curve
     if unit.kind == "elastic-net":
         curve = PenaltyCurve(unit, values.get("sigma") or rough_sigma(regression))
-    penalty, loss = choose_penalty(regression, curve, splits_of(regression, folds), rule, is_coarse)
+    splits = splits_of(regression, folds)
+    if is_coarse:
+        splits = splits[-math.ceil(_ENOUGH_HELD_OUT / len(splits[-1].held_out)) :]
+    penalty, loss = choose_penalty(regression, curve, splits, rule, is_coarse)
     return replace(_fit_at(regression.stacked, penalty), _held_out_loss=loss)
 
 
