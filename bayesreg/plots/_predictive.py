@@ -178,9 +178,9 @@ def _densities(axes: Axes, y: Floats, replicated: Floats) -> None:
 
 def _central_densities(axes: Axes, y: Floats, replicated: Floats) -> None:
     """Over the range of the replicates. ArviZ's curves would end at the least and the greatest response."""
-    lower, upper = np.quantile(replicated, [0.005, 0.995])
+    lower, first, third, upper = np.quantile(replicated[: 5 * _CURVES], [0.005, 0.25, 0.75, 0.995])
     grid = np.linspace(lower, upper, 128)
-    width = 0.9 * np.ptp(np.quantile(replicated, [0.25, 0.75])) / 1.34 * len(y) ** -0.2  # Silverman's rule
+    width = 0.9 * (third - first) / 1.34 * len(y) ** -0.2  # Silverman's rule
 
     def density(values: Floats) -> Floats:
         kernels = np.exp(-0.5 * np.subtract.outer(grid / width, values / width) ** 2)

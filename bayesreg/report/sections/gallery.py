@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from bayesreg import plots
 from bayesreg._util.names import listing
@@ -28,7 +29,7 @@ from bayesreg.results.obstacles import optional
 
 WIDTH = 4.0  # inches
 # The browser sets the text, so that it is sharp at any size and has the reader's fonts for any script.
-_SVG = {"svg.fonttype": "none", "svg.hashsalt": "bayesreg", "svg.image_inline": True, "savefig.bbox": None}
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "bayesreg", "svg.image_inline": True}
 _OF_CHECKS = {
     "density": "The density of the response and of replicated data, and residuals against fitted values.",
     "frequencies": "How often each count occurs and is replicated, and residuals against fitted values.",
@@ -80,9 +81,9 @@ def _image(view: ReportView, kind: _Kind) -> Image | None:
     svg = io.BytesIO()
     with matplotlib.rc_context(_SVG), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(
-            svg, format="svg", dpi=110, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        )
+        figure.dpi = 110
+        # `savefig` would draw it twice.
+        FigureCanvasSVG(figure).print_svg(svg, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     width, height = (round(100 * inches) for inches in figure.get_size_inches())
     source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
     return Image(view.name, source, width, height, f"{view.name}: {alt}")
