@@ -351,11 +351,9 @@ class Encoder:
         """The matrix for cells with no missing numbers. `imputed` has the rows that were gaps, by column."""
         if self._is_plain and cells.columns == self.names:
             return cells.numbers.tocsr() if is_sparse(cells.numbers) else cells.numbers
-        stays_sparse, rows, width = (
-            bool(self.long_terms) or is_sparse(cells.numbers),
-            len(cells.index),
-            len(self.names),
-        )
+        stays_sparse = bool(self.long_terms) or is_sparse(cells.numbers)
+        rows = len(cells.index)
+        width = len(self.names)
         if rows * (width - len(self.columns)) > MAX_ADDED_CELLS and not stays_sparse:
             raise BayesregError(
                 f"The predictors expand to {width:,} columns by {rows:,} rows, and the limit is "

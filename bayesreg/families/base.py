@@ -238,10 +238,8 @@ class Family(ABC):
         """
         if self.is_least_squares:
             return weights, y
-        theta, terms = (
-            np.array([sigma, *self.parameters.values(), *self.constants], float),
-            np.empty((3, len(y))),
-        )
+        theta = np.array([sigma, *self.parameters.values(), *self.constants], float)
+        terms = np.empty((3, len(y)))
         arguments = (
             *(np.require(each, float, ["C", "A", "W"]) for each in (y, linear, weights)),
             theta,

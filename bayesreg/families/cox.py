@@ -126,10 +126,8 @@ class PartialLikelihood(RankLikelihood):
         return linear + np.clip(self.sets.terms(linear).slopes / self.weights, -2.0, 1.0)
 
     def of_single_rows(self, linear: Floats, sigma: float) -> Callable[[Any, Floats], Floats]:
-        observed, expected = (
-            self.sets.observed / self.weights,
-            self.sets.terms(linear).expected / self.weights,
-        )
+        observed = self.sets.observed / self.weights
+        expected = self.sets.terms(linear).expected / self.weights
 
         def log_density(rows: Any, at: Floats) -> Floats:
             change = at - linear[rows, None]

@@ -348,10 +348,8 @@ class RiskSets:
         theta = np.zeros(_HEADER + 3 * len(self.end) + 6 * len(self.rows) + 6 * (count + 1) + 3 * len(late))
         theta[:_TOP] = 1.0, len(self.end), len(self.rows), count, len(late)
         at = _layout(theta)
-        at.last[:], at.is_event[:] = (
-            np.where(survives & ~self.is_late, self.end - 1, count),
-            self.observed > 0,
-        )
+        at.last[:] = np.where(survives & ~self.is_late, self.end - 1, count)
+        at.is_event[:] = self.observed > 0
         at.rows[:], at.times[:], at.kept[:], at.shares[:] = self.rows, self.times, self.kept, self.shares
         at.continues[1:count] = np.diff(self.strata) == 0
         at.inverse_weights[:count] = 1 / np.bincount(self.times, self.shares)

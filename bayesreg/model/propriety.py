@@ -116,10 +116,8 @@ def _require_contrasts(regression: Regression) -> None:
             "and any strata."
         )
     columns = regression.flat_columns
-    weighted, absorbed = (
-        columns * np.sqrt(likelihood.working(linear, 1.0)[0]),
-        likelihood.absorbed(columns, linear),
-    )
+    weighted = columns * np.sqrt(likelihood.working(linear, 1.0)[0])
+    absorbed = likelihood.absorbed(columns, linear)
     sizes = np.sqrt(columns**2 @ likelihood.weights)
     values, vectors = np.linalg.eigh((weighted @ weighted.T - absorbed @ absorbed.T) / np.outer(sizes, sizes))
     if values[0] < 1e-11:

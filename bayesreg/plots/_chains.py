@@ -187,10 +187,8 @@ def _series(view: FitView, coefs: Coefs) -> tuple[Floats, list[str], str]:
         titles += [label(name, 22) for name in worst]
     if not view.design.names:
         intercepts = dict(islice(view.posterior.intercepts.items(), _FEWEST_COEFFICIENTS))
-        scalars, titles = (
-            [*scalars, *intercepts.values()],
-            [*titles, *(label(name, 22) for name in intercepts)],
-        )
+        scalars = [*scalars, *intercepts.values()]
+        titles = [*titles, *(label(name, 22) for name in intercepts)]
         if not scalars:
             raise ComputationError("The model has no parameters, and so no chains to draw.")
     return np.dstack([*scalars, beta[..., chosen]]), titles + view.labels(chosen, 18, TITLE_LINES), note

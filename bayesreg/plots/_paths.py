@@ -150,10 +150,8 @@ def _computed(view: FitView) -> list[_Path]:
     reaches = view.least_squares is not None and regression.family.is_least_squares
     l1 = solver.threshold * np.geomspace(1.05, 1e-5 if reaches else 3e-3, _MODES)
     lasso = regression if design.labels is not None else regression.with_prior(ParkCasella())
-    ridge, name = (
-        regression.with_prior(ConjugateNormal()),
-        "lasso" if design.labels is None else "group lasso",
-    )
+    ridge = regression.with_prior(ConjugateNormal())
+    name = "lasso" if design.labels is None else "group lasso"
     ridge_solver = solver if ridge.design is design else null_solver(ridge.holding(held))
     squares = ridge_solver.spectrum.singular**2
     l2 = np.geomspace(100 * squares.max(), max(squares.min() / 100, squares.max() * 1e-8), _MODES)

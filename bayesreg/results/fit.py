@@ -551,10 +551,8 @@ class Fit:
         data
             For your own PyMC model, the new rows' values of each `pm.Data` that your terms use, by its name.
         """
-        rows, inverse = (
-            NewRows(new, weights, unseen, offset, data),
-            response_scale.inverse_of(self._posterior, scale),
-        )
+        rows = NewRows(new, weights, unseen, offset, data)
+        inverse = response_scale.inverse_of(self._posterior, scale)
         return self._likelihood.predict(rows, kind, prob, inverse, self._sampling.seed)
 
     @explains_memory_errors
@@ -585,10 +583,8 @@ class Fit:
             Fixes the noise together with the rows, so that other rows get independent noise, in this call or
             in another. By default, the fit's seed. The other options are those of `predict`.
         """
-        rows, inverse = (
-            NewRows(new, weights, unseen, offset, data),
-            response_scale.inverse_of(self._posterior, scale),
-        )
+        rows = NewRows(new, weights, unseen, offset, data)
+        inverse = response_scale.inverse_of(self._posterior, scale)
         kept = None if draws is None else whole("draws", draws, 1)
         return self._likelihood.predict_draws(rows, kind, kept, inverse, self._seed(seed))
 

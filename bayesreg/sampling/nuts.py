@@ -127,15 +127,11 @@ def _raw_effects(regression: Regression, effects: Floats, nuisances: Any) -> Flo
 def _transforms(regression: Regression, approximation: NormalApproximation) -> dict[str, Standardized]:
     """Around the approximation, which is far nearer the posterior than the built model's own start is."""
     design, reduced = regression.design, approximation.reduced
-    flat, flat_sd = (
-        reduced.flat(approximation.mean),
-        approximation.sigma / np.abs(np.diag(reduced.flat_system)),
-    )
+    flat = reduced.flat(approximation.mean)
+    flat_sd = approximation.sigma / np.abs(np.diag(reduced.flat_system))
     if (regression.is_least_squares or regression.is_wide_with_clusters) and design.intercept:
-        flat, flat_sd = (
-            np.append(design.y_center, flat),
-            np.append(approximation.sigma / design.total_weight**0.5, flat_sd),
-        )
+        flat = np.append(design.y_center, flat)
+        flat_sd = np.append(approximation.sigma / design.total_weight**0.5, flat_sd)
     first = int(design.intercept)
     mean, sd = approximation.with_signs(regression, approximation.mean), approximation.sd
     effects = {}

@@ -164,9 +164,7 @@ def _estimate(name: str, saved: dict[str, Any], arrays: xr.Dataset, regression: 
         if f"{name}_effect" in arrays
         else None
     )
-    beta, intercept = (
-        numbers(arrays[f"{name}_coef"], (len(design.names),)),
-        float(saved["centered_intercept"]),
-    )
+    beta = numbers(arrays[f"{name}_coef"], (len(design.names),))
+    intercept = float(saved["centered_intercept"])
     cuts = np.array(saved.get("cuts", []), float).reshape(sum(map(len, regression.family.coords.values())))
     return kind._in_data_units(regression, beta, intercept, str(saved["label"]), effects, cuts, **details)

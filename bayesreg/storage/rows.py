@@ -73,10 +73,8 @@ def rows_from_record(
     if family.is_built_in:
         _check_response(y, weights.get("precisions"), index, encoder, family)
     is_additive = family.is_additive if family.is_built_in else bool(settings["additive"])
-    folds, kept = (
-        folds_from_record(settings, arrays, n),
-        arrays["kept"].to_numpy() != 0 if "kept" in arrays else None,
-    )
+    folds = folds_from_record(settings, arrays, n)
+    kept = arrays["kept"].to_numpy() != 0 if "kept" in arrays else None
     if kept is not None and (kept.shape != (usage.rows_given,) or kept.sum() != n):
         raise ValueError("the rows that were kept are not those of the account")
     data = Dataset(

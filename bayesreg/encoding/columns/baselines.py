@@ -34,10 +34,8 @@ def with_baselines(
     for name, category in encoder.categories.items():
         if category.reference is not None or len(category.levels) < 2 or (name,) not in encoder.terms:
             continue
-        levels, alone = (
-            encoder.names[encoder.term_columns((name,))],
-            sum(name in term for term in encoder.terms) == 1,
-        )
+        levels = encoder.names[encoder.term_columns((name,))]
+        alone = sum(name in term for term in encoder.terms) == 1
         if any(level in contrasts for level in levels) or (
             alone and all(level in unpenalized for level in levels)
         ):

@@ -186,10 +186,8 @@ class _Chain:
         most = int(np.clip((observed - 4) // (_ROWS_FOR_EACH * per_column), 0, _MOST_REGRESSORS))
         places = [int(np.searchsorted(offered, j)) for j in first if j in offered]
         places += range(len(offered)) if len(offered) <= most else ()
-        columns, targets = (
-            unit_columns(self._table[rows][:, offered]),
-            unit_columns(self._targets(source, rows)),
-        )
+        columns = unit_columns(self._table[rows][:, offered])
+        targets = unit_columns(self._targets(source, rows))
         size = len(rows) - len(source.gaps)
         return offered[
             forward_selection(columns, targets, rows=size, most=most, tried=len(offered), first=places)

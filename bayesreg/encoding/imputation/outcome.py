@@ -59,11 +59,9 @@ class Outcome:
         weights, y = self._working()
         multipliers = self._data.encoder.multipliers(X)
         center, units = X.mean(axis=0), unit_columns(X) * np.sqrt(len(X))
-        sds, root, rest = (
-            np.vecdot(units.T, (X - center).T) / len(X),
-            np.sqrt(weights),
-            y - np.vecdot(self._effects, multipliers),
-        )
+        sds = np.vecdot(units.T, (X - center).T) / len(X)
+        root = np.sqrt(weights)
+        rest = y - np.vecdot(self._effects, multipliers)
         if self._freed is None:
             self._freed = self._large_effects(units, rest, root)
         shrunk = np.setdiff1d(np.flatnonzero(sds > 0), self._freed)

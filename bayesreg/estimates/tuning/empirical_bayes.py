@@ -46,11 +46,9 @@ def likeliest_strength(regression: Regression, settings: Settings) -> float:
 def _by_quadrature(regression: Regression) -> float:
     from scipy.optimize import minimize_scalar
 
-    prior, evidence, sigma = (
-        regression.only_block.prior,
-        NormalEvidence.of(regression),
-        rough_sigma(regression),
-    )
+    prior = regression.only_block.prior
+    evidence = NormalEvidence.of(regression)
+    sigma = rough_sigma(regression)
 
     def height(log_spread: float) -> float:
         return _without_sigma(regression, evidence, log_spread)

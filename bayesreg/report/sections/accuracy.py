@@ -207,11 +207,9 @@ def _of_error(view: ReportView, found: HeldOut, key: str) -> tuple[list[str], st
 
 def _of_concordance(view: ReportView, found: HeldOut) -> tuple[list[str], str, float]:
     """As `_of_error`, for survival times."""
-    has_offset, own, guessed = (
-        view.design.encoder.has_offset,
-        found.model["concordance"],
-        found.guess["concordance"],
-    )
+    has_offset = view.design.encoder.has_offset
+    own = found.model["concordance"]
+    guessed = found.guess["concordance"]
     others = [f"{guessed:.0%} for {'the offset alone' if has_offset else 'a coin toss'}"]
     if found.rival:
         others.insert(0, f"{found.rival['concordance']:.0%} for a classical fit, the {found.rival_name},")

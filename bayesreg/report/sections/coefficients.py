@@ -124,10 +124,8 @@ def _table(view: ReportView, found: pd.DataFrame, *, brief: bool) -> Table:
             "and its 95% interval."
         ]
     columns |= {"rows": decimals(found["rows"]), "against": found["against"].tolist()}
-    order, importance = (
-        view.column_order,
-        view.leader.importance["importance"].to_numpy()[view.support.term_of],
-    )
+    order = view.column_order
+    importance = view.leader.importance["importance"].to_numpy()[view.support.term_of]
     columns[view.ranked_by("importance")] = [cell(each, 3) for each in importance[order]]
     has_wide = len(view.terms.wide) > 0
     columns[view.ranked_by("size")] = [

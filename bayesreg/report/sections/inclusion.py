@@ -24,10 +24,8 @@ def which_matter(view: ReportView) -> Answer | None:
         lead = f"{len(likely):,} of {counted(len(groups), noun)} {verb} more likely in the model than out."
         said = [f"With {'its probability' if len(likely) == 1 else 'their probabilities'}: {_named(likely)}."]
     else:
-        lead, said = (
-            f"No {noun} is more likely in the model than out.",
-            [f"The likeliest is {_named(groups[:1])}."],
-        )
+        lead = f"No {noun} is more likely in the model than out."
+        said = [f"The likeliest is {_named(groups[:1])}."]
     if len(close := groups[np.abs(groups["probability"] - 0.5) < 2 * groups["mcse"]]):
         said.append(f"For {listing(close.index)} it is a close call, which another run could reverse.")
     return Answer(lead, " ".join([*said, found._size_in_words()]))

@@ -32,12 +32,10 @@ def run(views: Sequence[FitView]) -> Table:
 
 
 def _settings(view: FitView) -> dict[str, str]:
-    fit, sampling, sigma, design = (
-        view.fit,
-        view.fit.sampling,
-        view.posterior.parameters["sigma"],
-        view.design,
-    )
+    fit = view.fit
+    sampling = view.fit.sampling
+    sigma = view.posterior.parameters["sigma"]
+    design = view.design
     factors = int(np.sum(design.factors != 1))
     noise = f"fixed at {number(sigma)}" if isinstance(sigma, float) else str(sigma)
     terms, beliefs = listing(view.posterior.likelihood.terms), listing(view.posterior.likelihood.beliefs)

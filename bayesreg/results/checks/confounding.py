@@ -57,10 +57,8 @@ def _errors(fitted: Fitted, regression: Regression, ridge: TreatmentRidge) -> Fl
         unit *= np.sqrt(fitted.working[0].sum() / design.total_weight)
     strengths = np.array([posterior.medians[block.strength_name] for block in fitted.regression.blocks])
     sds = regression.column_spreads(fitted.sigma, strengths) * regression.unit_sd
-    variance, b = (
-        np.mean((sds * unit) ** 2),
-        design.scaling.to_scaled(posterior.mean, design.penalized) * unit,
-    )
+    variance = np.mean((sds * unit) ** 2)
+    b = design.scaling.to_scaled(posterior.mean, design.penalized) * unit
     along, products = ridge.coefficients, ridge.products
     shrunk = ridge.shrunk(along, variance)
     reach, known = np.vecdot(products, shrunk), np.vecdot(along, along - shrunk)

@@ -49,10 +49,8 @@ def loo(posterior: Posterior) -> LooScore:
 
     refuse(loo_obstacle(posterior))
     data = posterior.design.dataset
-    efficiency, (single, repeats) = (
-        _relative_efficiency(posterior),
-        single_observations(data, data.repeats is not None),
-    )
+    efficiency = _relative_efficiency(posterior)
+    single, repeats = single_observations(data, data.repeats is not None)
     parts = posterior.likelihood.map_log_likelihood(lambda chunk: leave_one_out(chunk, efficiency), single)
     elpd, pareto_k, effective = np.concatenate(list(parts), axis=1)
     elpd, effective = repeats * elpd, repeats * effective

@@ -113,10 +113,8 @@ def knots(posterior: Posterior) -> Knots:
     for stratum in np.flatnonzero(np.bincount(strata) >= FEW_ROWS):
         own, entry = strata == stratum, outcomes[outcomes[:, STRATUM] == stratum, START].min()
         events, exposed = (np.searchsorted(moments[each], grid, "right") for each in (own & ~is_exposed, own))
-        least, last = (
-            max(FEW_ROWS, events[-1] / _MOST_KNOTS),
-            max(0, int(np.searchsorted(grid, entry, "right")) - 1),
-        )
+        least = max(FEW_ROWS, events[-1] / _MOST_KNOTS)
+        last = max(0, int(np.searchsorted(grid, entry, "right")) - 1)
         chosen.append((stratum, grid[last]))
         for place in range(last, len(grid)):
             if events[place] - events[last] >= least and exposed[place] < exposed[-1] + (

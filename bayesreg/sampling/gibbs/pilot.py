@@ -152,10 +152,8 @@ class _Trial:
 
 def _worst_correlation(draws: Draws) -> float:
     """The highest lag-one autocorrelation, less what picking the highest of many noisy estimates adds."""
-    worst, coefficients = (
-        lag_one(draws.scalars)[0].max(),
-        np.hstack([draws.b, draws.flat, draws.some_effects]),
-    )
+    worst = lag_one(draws.scalars)[0].max()
+    coefficients = np.hstack([draws.b, draws.flat, draws.some_effects])
     if coefficients.size == 0:
         return float(worst)
     each = lag_one(coefficients)

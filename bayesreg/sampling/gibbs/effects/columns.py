@@ -44,10 +44,8 @@ class ClusterColumns(NamedTuple):
             is_free &= np.isin(np.arange(len(is_free)), filled_columns(rows.columns))
         pairs, values, shifts = [], [], []
         for k, (index, x) in enumerate(zip(rows.clusters.places, rows.clusters.multipliers, strict=True)):
-            squares, slope = (
-                np.maximum(np.bincount(index, x**2, count), 1e-300),
-                design.encoder.slope_columns[k],
-            )
+            squares = np.maximum(np.bincount(index, x**2, count), 1e-300)
+            slope = design.encoder.slope_columns[k]
             is_tried = used == slope if slope >= 0 else (used >= 0) & (not slopes_only)
             for j in np.flatnonzero(is_tried & is_free):
                 shift = design.center[slope] / design.scaling.scale[slope] if slope >= 0 else 0.0

@@ -84,10 +84,8 @@ def _draw_coefficients(rng: np.random.Generator, state: State, work: WeightedRes
     widen_vectors(last0)
     last1, by0, by1, constant = last0, 0.0, 0.0, 0.0
     for j in range(0, count, 2):
-        (next0, scale0, shift0), (next1, scale1, shift1) = (
-            column_of(columns, j),
-            column_of(columns, min(j + 1, count - 1)),
-        )
+        next0, scale0, shift0 = column_of(columns, j)
+        next1, scale1, shift1 = column_of(columns, min(j + 1, count - 1))
         gradient0 = gradient1 = curvature0 = curvature1 = overlap = 0.0
         for i in range(len(residual)):
             residual[i] = left = residual[i] + constant - by0 * last0[i] - by1 * last1[i]
@@ -101,13 +99,11 @@ def _draw_coefficients(rng: np.random.Generator, state: State, work: WeightedRes
         step0, step1 = _draw_one(rng, state, j, gradient0, curvature0, sigma), 0.0
         if j + 1 < count:
             step1 = _draw_one(rng, state, j + 1, gradient1 - overlap * step0, curvature1, sigma)
-        last0, last1, by0, by1, constant = (
-            next0,
-            next1,
-            step0 * scale0,
-            step1 * scale1,
-            step0 * shift0 + step1 * shift1,
-        )
+        last0 = next0
+        last1 = next1
+        by0 = step0 * scale0
+        by1 = step1 * scale1
+        constant = step0 * shift0 + step1 * shift1
     for i in range(len(residual)):
         residual[i] += constant - by0 * last0[i] - by1 * last1[i]
 

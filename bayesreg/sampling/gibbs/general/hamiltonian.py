@@ -109,10 +109,8 @@ class Newton(Kernel):
         regression, data = self.regression, Likelihood.of(self.regression, self._rows, self._markers)
         moves_intercept = regression.design.intercept and not regression.is_least_squares
         importance = moves_intercept * self._weights / self._weights.sum()
-        gaps, log_spread = (
-            Gaps.of(regression.family, self._gap_curvature),
-            math.log(self.approximation.spread),
-        )
+        gaps = Gaps.of(regression.family, self._gap_curvature)
+        log_spread = math.log(self.approximation.spread)
         penalized = self._rows.columns[len(self._rows.columns) - self.count :]
         return Dynamics(
             likelihood=data,
@@ -260,11 +258,9 @@ class Hamiltonian(Newton):
         if not self.count:
             return 0.5 * math.pi, 0.5
         approximation = self.approximation
-        prior_sd, sd, Z = (
-            approximation.spread * approximation.unit_sd,
-            approximation.sd,
-            approximation.reduced.Z,
-        )
+        prior_sd = approximation.spread * approximation.unit_sd
+        sd = approximation.sd
+        Z = approximation.reduced.Z
         inflation = np.mean(np.maximum((1 - approximation.determined) * (prior_sd / sd) ** 2, 1.0))
         relative = sd / approximation.sigma
         vector, stiffest = np.random.default_rng(0).standard_normal(self.count), 1.0

@@ -65,10 +65,8 @@ def _log_posterior(
         data.trial[i] = work.rest[i] + growth * data.direction[i]
     value, in_t = hyperprior_tangent(target, state.logs, Move.SIGNAL.value, t)
     load_parameters(state, data)
-    rows, gaps = (
-        (data.y, data.trial, data.weights, data.theta, data.trial_terms),
-        data.theta[first : first + data.gaps],
-    )
+    rows = (data.y, data.trial, data.weights, data.theta, data.trial_terms)
+    gaps = data.theta[first : first + data.gaps]
     if data.gaps:
         for k in range(data.gaps):
             gaps[k] *= growth

@@ -38,10 +38,8 @@ def directions(regression: Regression) -> tuple[Floats, Floats]:
     blocks = regression.blocks
     sigma_powers = np.array([block.prior.sigma_power for block in blocks])
     strength_powers = np.array([block.prior.strength_power for block in blocks])
-    noise, spreads = (
-        np.zeros((Move.SPREAD + len(blocks), 1)),
-        np.zeros((Move.SPREAD + len(blocks), len(blocks))),
-    )
+    noise = np.zeros((Move.SPREAD + len(blocks), 1))
+    spreads = np.zeros((Move.SPREAD + len(blocks), len(blocks)))
     noise[[*_OF_SIGMA, Move.MARGINAL_BOTH]] = 1.0
     spreads[_OF_SIGMA] = sigma_powers * ~is_learned(regression)[1:]
     spreads[[*_OF_SPREADS, Move.MARGINAL_BOTH]] = 1.0

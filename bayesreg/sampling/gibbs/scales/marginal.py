@@ -36,10 +36,8 @@ def _factor_diagonal(marginal: Marginal, multiple: float) -> tuple[float, float]
     start, count = 0, len(marginal.diagonal)
     while start < count:  # the entries fall, so the first pivot of a run is its largest
         length = max(1, int(600 / (1 + math.log(1.0 + multiple * marginal.diagonal[start]))))
-        diagonal, response = (
-            marginal.diagonal[start : start + length],
-            marginal.response[start : start + length],
-        )
+        diagonal = marginal.diagonal[start : start + length]
+        response = marginal.response[start : start + length]
         product = 1.0
         for i in range(len(diagonal)):
             pivot = 1.0 + multiple * diagonal[i]

@@ -174,12 +174,10 @@ def flip(
 def _exchange(rng: np.random.Generator, given: Any, small: int, large: int, widths: Widths) -> None:
     """The τ are exchangeable, so only the likelihood changes: by two steps of rank one, the rise first."""
     target, state, rows, scales = given
-    low, high, first, second = (
-        scales.squares[small],
-        scales.squares[large],
-        rows.products[0],
-        rows.products[1],
-    )
+    low = scales.squares[small]
+    high = scales.squares[large]
+    first = rows.products[0]
+    second = rows.products[1]
     for j in (small, large):
         if variance_of(target, j, high, widths) * dot(rows.columns[j], rows.columns[j]) > _MOST_SIGNAL:
             return

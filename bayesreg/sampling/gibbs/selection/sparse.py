@@ -155,10 +155,8 @@ class Sparse(Collapsed):
     @property
     def step_cost(self) -> float:
         rank = self.rank
-        factoring, column_moves = (
-            7 * (1000 + 3 * rank**2 + 0.012 * rank**3),
-            5 * rank * (300 + 0.15 * rank**2),
-        )
+        factoring = 7 * (1000 + 3 * rank**2 + 0.012 * rank**3)
+        column_moves = 5 * rank * (300 + 0.15 * rank**2)
         return super().step_cost + _ROUNDS * (factoring + column_moves + self.count * (30 + 0.6 * rank))
 
     @property
