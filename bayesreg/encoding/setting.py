@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._util.matrices import Matrix
+from bayesreg._util.matrices import Matrix, dense
 from bayesreg._util.names import find_column, listing
 from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
@@ -166,6 +166,18 @@ class Setting:
         terms = [term for term in self.variable.terms if term not in varying]
         parts = [functools.reduce(interaction, (self._own(name, term) for name in term)) for term in terms]
         return self.variable.columns(terms), side_by_side([np.empty((len(self.values), 0)), *parts])
+
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether all that is made from the variable is sure to be the same at every value."""
+        variable = self.variable
+        made = [(name, term) for term in variable.terms for name in term if name in variable.factors]
+        if variable.offsets or any(variable.encoder.sources_of((name,))[1:] for name, _ in made):
+            return False
+        try:
+            return not any(np.ptp(dense(self._own(*pair)), axis=0).any() for pair in made)
+        except BayesregError:  # as for the logarithm of zero
+            return True
 
     def varying(self, rows: Sources) -> Iterator[tuple[Matrix, Floats | None]]:
         """For each value, the columns of the `varying_terms`, and the offset if that changes."""

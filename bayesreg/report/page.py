@@ -55,7 +55,7 @@ def write_report(
     ----------
     fits
         A fit, or a dict of up to eight fits by name, such as `{"lasso": a, "ridge": b}`. The first ranks the
-        terms, and the summary describes it.
+        terms. The summary says which to use, and describes that one.
     path
         The file to write. Its folder must exist.
     title
@@ -111,7 +111,7 @@ def _contents(views: list[ReportView], accuracy: PredictiveAccuracy, source: str
     def titled(*makers: Callable[[ReportView], dict[str, Table]]) -> list[tuple[str, ReportView, Table]]:
         return [(title, view, it) for make in makers for view in views for title, it in make(view).items()]
 
-    lead, brief = leading_view(views), coefficients.is_brief(views)
+    lead, brief = leading_view(views, accuracy), coefficients.is_brief(views)
     frames = {view: coefficients.frame(view) for view in views if view.design.names}
     return {
         "views": views,

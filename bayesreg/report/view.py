@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreg._util.names import counted
+from bayesreg._util.names import counted, listing
 from bayesreg._util.types import Indices, Mask
 from bayesreg.encoding.usage import Usage
 from bayesreg.plots._view import FitView
@@ -73,7 +73,7 @@ class ReportView(FitView):
             kinds.append(f"adaptive {kind}" if block.prior.has_local_rates else kind)
         kinds = ["ridge regression" if kind == "ridge" else kind for kind in dict.fromkeys(kinds)]
         informed = " with an informative prior" * bool(self.design.unscaled)
-        return f"Bayesian {' and '.join(kinds) or 'regression'}{informed}"
+        return f"Bayesian {'mix of ' * (len(kinds) > 2)}{listing(kinds) or 'regression'}{informed}"
 
     @property
     def model_in_words(self) -> str:

@@ -39,6 +39,8 @@ class VariableEffect:
         If the variable enters by a curve: the column `value`, any `level`, and those of `Fit.curve`.
     interacts_with
         The table's other columns that share a term with it.
+    is_even
+        Whether a step of this size has the same effect from any start.
     """
 
     variable: str
@@ -55,7 +57,7 @@ class VariableEffect:
     curve: pd.DataFrame | None
     interacts_with: tuple[str, ...]
     rests_on_few: bool
-    is_treatment: bool
+    is_even: bool
     is_date: bool
 
     @property
@@ -108,7 +110,7 @@ class VariableEffect:
             curve=None if saved["curve"] is None else _table(saved["curve"]),
             interacts_with=tuple(map(str, saved["interacts_with"])),
             rests_on_few=bool(saved["rests_on_few"]),
-            is_treatment=bool(saved["is_treatment"]),
+            is_even=bool(saved["is_even"]),
             is_date=bool(saved["is_date"]),
         )
 

@@ -11,7 +11,7 @@ import pytest
 import bayesreg as br
 from bayesreg.cli import main
 from bayesreg.plots._residuals import bin_means
-from tests.report.reading import tables
+from tests.report.reading import tables, text
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +116,14 @@ def test_the_density_does_not_end_at_an_outlying_response():
     grid, density = observed.get_data()
     assert grid.max() < 6
     assert np.trapezoid(density, grid) == pytest.approx(0.995, abs=0.01)
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_the_value_of_a_few_rows_is_neither_shown_nor_saved(rows, page_of, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"dose": 731.416 * (np.arange(60) < rows), "hit": rng.binomial(10, 0.5, 60), "m": 10}
+    )
+    saved = br.fit("hit | trials(m) ~ dose", table, seed=1, check=False).save(tmp_path / "fit.nc")
+    assert "731.4" not in text(page_of(br.load(saved), folds=False))
+    assert b"731.416" not in saved.read_bytes()

@@ -54,7 +54,19 @@ def test_fits_disagree_where_an_estimate_is_outside_the_other_s_interval(pair, d
     answer = disagreement(ReportView.ranked(fits))
     expected = [fit.effect("bmi").iloc[0][["mean", "lower", "upper"]] for fit in fits.values()]
     assert answer.caution
-    assert numbers(dict(answer.points)["bmi"])[2:] == pytest.approx(np.ravel(expected), rel=0.05)
+    assert numbers(dict(answer.points)["bmi"])[5:8] == pytest.approx(list(expected[1]), rel=0.05)
+    assert numbers(dict(answer.points)["bmi"])[:3] == pytest.approx(list(expected[0]), rel=0.05)
+
+
+def test_effects_of_different_changes_are_not_said_to_agree(pair, diabetes):
+    X, y = diabetes
+
+    def beside_lasso(fit):
+        return disagreement(ReportView.ranked({"lasso": pair["lasso"], "other": fit}))
+
+    assert beside_lasso(br.fit(X + 1.234, y, seed=1)).lead == "As far as they can be compared."
+    assert "bmi" in beside_lasso(br.fit(X + 1.234, -y, seed=1)).lead
+    assert beside_lasso(br.fit(X, y, draws=20, check=False, seed=1)) is None
 
 
 def test_agreement_gives_the_gap_and_notices_a_wrong_estimate(pair):

@@ -56,6 +56,7 @@ def test_the_better_fit_is_named(pair, diabetes, page_of):
     X, y = diabetes
     page = page_of({"age": br.fit(X[["age"]], y, seed=1), "all": pair["lasso"]})
     assert "Use all. It gave the highest probability to the held-out rows." in text(page)
+    assert "What matters? all 4 of 10 variables" in text(page)
 
 
 def test_of_two_that_predict_alike_the_simpler_is_named(pair, diabetes, page_of):

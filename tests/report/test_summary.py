@@ -242,3 +242,28 @@ def test_a_hint_under_a_point_mass_is_not_exactly_nothing(opening):
 def test_each_fit_has_its_own_importance_in_the_download(pair, pair_page):
     found = download(pair_page.read_text(encoding="utf-8")).set_index(["fit", "coefficient"])["importance"]
     assert found["ridge"].to_dict() == pytest.approx(pair["ridge"].terms()["importance"].to_dict(), rel=1e-5)
+
+
+def test_only_an_even_effect_is_for_each_step(opening):
+    assert "for each 10 more" in opening("log(y) ~ age", "20 + age", folds=False)
+    assert "for each" not in opening("log1p(y) ~ age", "20 + age", folds=False)
+    assert "It follows a curve" in opening("y ~ age + offset(log(age))", "age", folds=False)
+
+
+def test_a_threshold_is_crossed(opening):
+    assert said_of("age", opening("y ~ I(age > 52)", "9 * (age > 52)", folds=False))[0] == pytest.approx(
+        9, abs=1
+    )
+
+
+def test_a_sign_that_was_imposed_is_told(opening):
+    assert "allowed only a negative coefficient for age" in opening("y ~ age", signs={"age": -1}, folds=False)
+
+
+def test_a_treatment_s_verdict_is_that_of_its_number(opening):
+    options = {"treatment": "treated", "folds": False}
+    crossing = opening("y ~ treated * age", "(treated - 0.5) * (age - age.mean())", **options)
+    assert "Its average effect is not clear." in crossing
+    assert "It has a clear effect." in opening("y ~ treated + age", "3 * treated", **options)
+    early = opening("y ~ treated + age", "3 * treated", draws=8, check=False, **options)
+    assert "What does the treatment do? It is too early to say." in early

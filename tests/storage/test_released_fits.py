@@ -11,6 +11,7 @@ import bayesreg as br
 from bayesreg.families import FAMILIES
 from bayesreg.priors import PRIORS
 from tests.fixtures.recording import record
+from tests.fixtures.write import made_up_table
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*/*.nc"))
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -91,3 +92,17 @@ def test_factors_that_saw_the_response_are_never_scored_without_a_word():
         fit.kfold()
     with pytest.warns(br.BayesregWarning, match="too hopeful"):
         fit.loo()
+
+
+def test_effects_outlast_saving():
+    """With its rows, a file has the columns that its terms were made from. Without, the leading effects."""
+    folder = FIXTURES[0].parents[1] / "format-3"
+    whole, bare = br.load(folder / "effects.nc"), br.load(folder / "effects-without-rows.nc")
+    table = made_up_table()
+    means = [whole.predict(table.assign(site=each), kind="mean")["mean"].mean() for each in ("east", "west")]
+    np.testing.assert_allclose(whole.curve("site", values=["east", "west"])["mean"], means, rtol=1e-9)
+    assert {each.variable for each in bare._leading_effects()} == {"dose", "age", "site", "seen"}
+    for kept in bare._leading_effects():
+        expected = whole.effect(kept.variable, values=[kept.start, *kept.ends])
+        np.testing.assert_allclose(kept.table[expected.columns], expected, rtol=1e-7)
+        assert (kept.curve is not None) == (kept.variable in ("dose", "age"))

@@ -43,15 +43,16 @@ def described(view: ReportView, effect: VariableEffect) -> str:
         said = ["; ".join([*each, f"each {against}"]) if each[1:] else f"{each[0]}, {against}"]
         said += [f"These are the extremes of its {effect.levels:,} levels"] * (len(shown) < effect.levels - 1)
     else:
-        said = [f"{estimate(view, effect, rows[0])} {_step(view, effect)}"]
+        said = [f"{estimate(view, effect, rows[0])} {_step(effect)}"]
     if effect.interacts_with:
         said.append(f"That is an average, as it may vary with {listing(effect.interacts_with)}")
     if effect.curve is not None:
         said.append("It follows a curve, which is drawn below")
-    if view.variables[effect.variable] and not (
-        any(row["clear"] for row in rows) or view.chance(effect.variable)
-    ):
-        said.append("Its effect is clear only as a whole")
+    is_clear = any(row["clear"] for row in rows) or view.posterior.has_point_mass
+    if view.variables[effect.variable] and not is_clear:
+        said.append(
+            "These figures leave room for no change, but the variable does matter in other comparisons"
+        )
     return ". ".join(said)
 
 
@@ -101,11 +102,8 @@ def _is_rare(effect: VariableEffect, row: Row) -> bool:
     return any(0 < (effect.count(row[end]) or 0) < FEW_ROWS for end in ("from", "to"))
 
 
-def _step(view: ReportView, effect: VariableEffect) -> str:
-    encoder = view.design.encoder
-    is_plain = view.family.is_additive and isinstance(encoder.outcome.node, str)
-    is_even = is_plain or (effect.kind == "ratio" and not (effect.interacts_with or encoder.has_slopes))
-    if is_even and effect.curve is None:
+def _step(effect: VariableEffect) -> str:
+    if effect.is_even:
         return f"for each {_plain(effect.size)} {'days later' if effect.is_date else 'more'}"
     verb = "doubles" if effect.change == "factor" and effect.size == 2 else "goes"
     return f"as it {verb} from {_plain(effect.start)} to {_plain(effect.ends[0])}"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
+
 from bayesreg._util.names import counted, listing
 from bayesreg._util.text import probability
 from bayesreg.report.parts import MOST_NAMED, Answer, Finding
@@ -17,13 +19,14 @@ from bayesreg.results.display import imputed_in_words, without_predictors
 _MOST_SETS = 3
 
 
-def leading_view(views: list[ReportView]) -> ReportView:
-    """The fit that the summary describes: the first that has predictors."""
-    return next((view for view in views if view.design.names), views[0])
+def leading_view(views: list[ReportView], accuracy: PredictiveAccuracy) -> ReportView:
+    """The fit that the summary describes: the one to use or else the first, if it has predictors."""
+    offered = [several.recommended(views, accuracy), *views]
+    return next((view for view in offered if view and view.design.names), views[0])
 
 
 def summary(views: list[ReportView], accuracy: PredictiveAccuracy, source: str | None) -> list[Finding]:
-    lead = leading_view(views)
+    lead = leading_view(views, accuracy)
     who = lead.name if views[1:] else ""
     answers = {
         "The data": ("", _data(lead, views, source)),
@@ -68,6 +71,8 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
             for each in views
         )
         model = f"There are {len(views)} fits: {listing(kinds)}."
+        if (responses := list(dict.fromkeys(each.posterior.response_name for each in views)))[1:]:
+            model += f" Their responses differ: {listing(responses)}."
     if any(len(each.design.penalized) > len(each.design.unscaled) for each in views):
         model += " Such a model shrinks weakly supported effects towards zero."
     if view.posterior.choice.has_replaced_default(view.posterior.regression):
@@ -76,6 +81,9 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         model += f" The analyst's model has more than those variables: it also uses {terms}."
     if beliefs := listing(view.posterior.likelihood.beliefs):
         model += f" The analyst added {beliefs} to its prior."
+    for sign, kind in ((1, "positive"), (-1, "negative")):
+        if held := listing(view.design.names_of(np.flatnonzero(view.design.column_signs == sign)), 5):
+            model += f" The analyst allowed only a {kind} coefficient for {held}, so no other could be found."
     if usage.offset:
         model += f" Each prediction has a known part, such as a time at risk, which is called {usage.offset}."
     if encoder.strata:
@@ -91,7 +99,14 @@ def _treatment(view: ReportView) -> Answer | None:
     names = list(dict.fromkeys(name for column in view.design.treatment for name in sources[column]))
     if not names:
         return None
+    rows = [row for name in names if name in view.effects for row in effects.rows_of(view.effects[name])]
     lead = "It has a clear effect." if any(map(view.variables.get, names)) else "Its effect is not clear."
+    if not view.diagnostics.converged:
+        lead = "It is too early to say."
+    elif set(names) <= set(view.close_calls):
+        lead = f"Whether it has an effect is {effects.CLOSE_CALL}."
+    elif rows and not any(row["clear"] for row in rows) and any(map(view.variables.get, names)):
+        lead = "Its average effect is not clear."
     detail = f"It allows for the other variables, and is not shrunk. {_introduction(view, names)}"
     return Answer(lead, detail, points=tuple((name, _effect(view, name)) for name in names))
 

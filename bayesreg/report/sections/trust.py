@@ -17,7 +17,7 @@ def trust(view: ReportView, accuracy: PredictiveAccuracy) -> Answer:
     if not view.diagnostics.converged:
         return Answer(
             "No, not yet.",
-            "The computation has not settled (its chains did not converge), so every figure on this page is "
+            "The computation has not settled (its chains did not converge), so its figures are all "
             f"rough, and some may be wrong. {_advice(view.diagnostics.cure)}",
             True,
         )

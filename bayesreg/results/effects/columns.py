@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesreg._util.matrices import Matrix, extremes
 from bayesreg._util.types import Floats
+from bayesreg.encoding.imputation.training import FEW_ROWS
 from bayesreg.results.chunks import chunks
 from bayesreg.results.posterior import Posterior
 
@@ -15,7 +16,7 @@ _ROWS_LOOKED_AT = 1000  # to tell whether a column holds whole numbers
 def increments(posterior: Posterior) -> Floats:
     """A round, typical change in each column: its sd to one digit, and at least 1 if it counts.
 
-    For a column of two values it is the gap between them, unless one of those is a single row's.
+    For a column of two values it is the gap between them, unless only a few rows have one of those.
     """
     if posterior.kept:
         return posterior.kept.increments
@@ -28,7 +29,7 @@ def increments(posterior: Posterior) -> Floats:
         if not design.is_sparse:
             low, high = some.min(axis=0), some.max(axis=0)
             at_ends = np.array([np.sum(some == end, axis=0) for end in (low, high)])
-            has_two = (at_ends.sum(axis=0) == len(some)) & (at_ends.min(axis=0) > 1)
+            has_two = (at_ends.sum(axis=0) == len(some)) & (at_ends.min(axis=0) >= FEW_ROWS)
             rounded = np.where(has_two, high.astype(float) - low, rounded)
     return np.where(counts, np.maximum(rounded, 1.0), rounded)
 

@@ -87,7 +87,10 @@ class Contrast:
         """By group, value, level and draw."""
         found, name = self.averages.of(self.setting), self.averages.measure.name
         if not np.isfinite(found).all():
-            raise ComputationError(f"The {name} overflows at these values of {self.setting.variable.name!r}.")
+            raise ComputationError(
+                f"The {name} overflows at these values of {self.setting.variable.name!r}, in some rows and "
+                "draws. Give other values=, or other rows as data=."
+            )
         if self.kind == "ratio" and found.min() <= 0:
             raise ComputationError(
                 f"A ratio needs the {name} to be above zero, and in some draws it is not. "

@@ -96,6 +96,9 @@ class _Effects:
         if change in ("step", "factor") and _is_curved(variable):
             with suppress(BayesregError):
                 curve = self._table(variable, spread.grid(_POINTS, _TRIMMED), CURVE)[1]
+        is_even = self.measure.is_straight
+        if kind == "ratio":
+            is_even = bool(self.measure.exponent) and variable.is_additive
         labels = variable.labels(values)
         start, *ends = (labels.astype(str) if variable.is_date else labels).tolist()
         return VariableEffect(
@@ -113,7 +116,7 @@ class _Effects:
             curve=curve,
             interacts_with=variable.partners,
             rests_on_few=rests_on_few,
-            is_treatment=bool(np.isin(variable.columns(variable.terms), design.treatment).any()),
+            is_even=is_even and not _is_curved(variable),
             is_date=variable.is_date,
         ).plain()
 
@@ -209,7 +212,9 @@ def _is_curved(variable: Variable) -> bool:
     """Whether the linear predictor is anything but a straight line in it."""
     expressions, own = variable.encoder.expressions, set(variable.factors)
     is_squared = any(len(own.intersection(term)) > 1 for term in variable.terms)
-    nodes = (expressions[name].node for name in own if name in expressions)
+    nodes = [
+        each.node for each in (*(expressions[name] for name in own & expressions.keys()), *variable.offsets)
+    ]
     return is_squared or not all(_is_straight(node, variable.name) for node in nodes)
 
 

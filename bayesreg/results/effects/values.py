@@ -11,12 +11,15 @@ import numpy as np
 
 from bayesreg._util.types import Floats
 from bayesreg.encoding.formula.expressions import Call, Node
-from bayesreg.encoding.setting import Variable
+from bayesreg.encoding.setting import Setting, Variable
 from bayesreg.errors import BayesregError
 from bayesreg.results.effects.population import Population
+from bayesreg.results.effects.support import FEW_ROWS
 from bayesreg.results.posterior import Posterior
 from bayesreg.storage.variable_effect import VariableEffect
 
+_MOST_STEPS = 50
+_CODES = (-1, 0, 1, 2)
 _FEW_COUNTS = 12  # the widest range of whole numbers that gets a step of 1
 
 
@@ -35,6 +38,7 @@ class Spread:
     variable: Variable
     values: Floats
     counts: Floats
+    fewest_rows: int  # that share a value, as far as is known
 
     @classmethod
     def of(cls, posterior: Posterior, variable: Variable, otherwise: Population | None = None) -> Self:
@@ -56,7 +60,13 @@ class Spread:
         else:
             values = counts = np.zeros(0)
         distinct, places = np.unique(values, return_inverse=True)
-        return cls(posterior, variable, distinct, np.bincount(places, counts))
+        return cls(
+            posterior,
+            variable,
+            distinct,
+            np.bincount(places, counts),
+            int(np.bincount(places).min(initial=len(places))),
+        )
 
     def count(self, values: Floats) -> list[int]:
         """The observations at each of these."""
@@ -77,7 +87,7 @@ class Spread:
             return Change("two values", values)
         if self.enters_by_log and not self._counts_few and (factor := self._factor()) is not None:
             return Change("factor", factor)
-        return Change("step", self._step())
+        return Change("step", self._past_a_threshold(self._step()))
 
     def grid(self, points: int, trimmed: float = 0.0) -> Floats:
         """At most about so many round values, within the range less a share of the rows at each end."""
@@ -109,8 +119,9 @@ class Spread:
 
     @property
     def _has_two_values(self) -> bool:
-        """A value that only one row has is that row's own, unless it is the 1 of an indicator."""
-        return len(self.values) == 2 and bool(self.counts.min() > 1 or self.values.tolist() == [0, 1])
+        """A value that only a few rows have would show them, unless it is a code, such as 0, 1 or 2."""
+        are_codes = np.isin(self.values, _CODES).all()
+        return len(self.values) == 2 and bool(are_codes or self.fewest_rows >= FEW_ROWS)
 
     @property
     def _is_whole(self) -> bool:
@@ -156,6 +167,15 @@ class Spread:
             round((mean - step / 2) / unit), math.ceil(low / unit), math.floor((high - step) / unit)
         )
         return _tidy(start * unit + np.array([0.0, step]))
+
+    def _past_a_threshold(self, step: Floats) -> Floats:
+        """The nearest such step that changes anything. Under a term such as I(x > 6), most do not."""
+        for k in sorted(range(-_MOST_STEPS, _MOST_STEPS + 1), key=abs) if len(self.values) else ():
+            moved = _tidy(step + k * (step[1] - step[0]))
+            overlaps = self.values[0] < moved[1] and moved[0] < self.values[-1]
+            if overlaps and not Setting(self.variable, moved).changes_nothing:
+                return moved
+        return step
 
     def _factor(self) -> Floats | None:
         """A doubling or else a tenth more, about the geometric mean, if the range has room for one."""

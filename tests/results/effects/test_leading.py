@@ -53,7 +53,7 @@ def test_a_treatment_comes_first_and_rare_columns_last():
     fit = br.fit(X, y, treatment="arm", **QUICK)
     found = fit._leading_effects()
     assert [each.variable for each in (*found[:2], *found[12:])] == ["arm", "x4", "odd"]
-    assert (found[0].is_treatment, found[0].counts, found[-1].rests_on_few) == (True, (40, 40), True)
+    assert (found[0].counts, found[-1].rests_on_few) == ((40, 40), True)
     assert 37.25 not in found[-1].ends
     assert fit.terms().query("few_rows").index.tolist() == ["odd", "rare"]
 
