@@ -67,7 +67,7 @@ def test_an_effect_of_a_few_rows_is_flagged_and_not_headlined(homes_page):
     page = homes_page.read_text(encoding="utf-8")
     opening = text(section(page, "summary"))
     assert "pool:" not in opening
-    assert "Also: pool (from a few rows)" in opening
+    assert "Others that matter: pool (from a few rows)" in opening
     assert "castle" not in opening
     assert "But pool rests on a few rows." in opening
     (table,) = tables(page, "Every coefficient")

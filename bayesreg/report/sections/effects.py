@@ -78,8 +78,8 @@ def table(view: ReportView) -> dict[str, Table]:
         "MAP": [_amount(view, effect, row, "map") if "map" in row else "" for effect, row in pairs],
     }
     notes = [
-        f"Each is what happens to {measure(view)} when the variable makes that change in every row, and the "
-        "others stay as they are."
+        f"Each is a change in {measure(view)}. The variable is changed in every row, and the others stay as "
+        "they are."
     ]
     count = len(view.design.encoder.columns)
     notes += [f"These are {len(view.effects)} of the {count:,} variables."] * (len(view.effects) < count)
@@ -132,8 +132,8 @@ def _amount(view: ReportView, effect: VariableEffect, row: Row, name: str) -> st
     unit = 100 if is_percent or _is_in_points(view, effect) else 1
     value, width = unit * (row[name] - is_percent), unit * (row["upper"] - row["lower"])
     digits = 2
-    if 0 < width < abs(value) < math.inf:
-        digits = min(8, 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(width)))
+    if 0 < 3 * width < abs(value) < math.inf:
+        digits = min(8, 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(3 * width)))
     if is_factor:
         return f"×{signed(value, max(digits, ratio_digits(value, 1)))}"
     return f"{'+' * (value > 0)}{signed(value, digits)}{'%' * is_percent}"

@@ -85,7 +85,7 @@ def _data(view: ReportView, views: list[ReportView], source: str | None) -> Answ
         if held := listing(view.design.names_of(np.flatnonzero(view.design.column_signs == sign)), 5):
             model += f" The analyst allowed only a {kind} coefficient for {held}, so no other could be found."
     if usage.offset:
-        model += f" Each prediction has a known part, such as a time at risk, which is called {usage.offset}."
+        model += " Each prediction has a known part, such as a time at risk, which is called the offset."
     if encoder.strata:
         model += f" Rows are compared only with those of the same {encoder.strata.grouping}."
     if usage.imputed:
@@ -125,7 +125,7 @@ def what_matters(view: ReportView) -> Answer:
     points = [(name, _effect(view, name)) for name in shown] + sets[:_MOST_SETS]
     if others := [name for name in clear if name not in shown]:
         marked = (name + " (from a few rows)" * view.rests_on_few(name) for name in others)
-        points.append(("Also" if shown else "It is", f"{listing(marked, MOST_NAMED)}."))
+        points.append(("Others that matter" if shown else "What matters", f"{listing(marked, MOST_NAMED)}."))
     said += [_introduction(view, shown)] * bool(shown)
     return Answer(_count(view, clear, close, len(sets)), " ".join(said), points=tuple(points))
 
