@@ -235,7 +235,7 @@ class ReportView(FitView):
         if not self.family.is_built_in:
             return "the linear predictor"
         if self.event:
-            return f"the {self.scale} that {self.event.clause}"
+            return f"the {self.scale} of the event that {self.event.clause}"
         return self.posterior.response_name if self.family.is_additive else f"the {self.scale}"
 
     def count_rows(self, rows: float) -> str:

@@ -407,22 +407,16 @@ class Posterior:
 
         def of_product(rows: slice) -> list[T]:
             with np.errstate(over="ignore", invalid="ignore"):  # prediction names the row at fault
-                linear = chosen.linear(predictors.take(rows)) if kept is None else kept[rows]
+                linear = self.linear(predictors.take(rows), chosen) if kept is None else kept[rows]
             return [
                 task(slice(rows.start + part.start, rows.start + part.stop), linear[part])
                 for part in chunks(len(linear), count)
             ]
 
-        chosen = self if draws is None else self._of_draws(draws)
-        count = chosen.count
+        chosen, count = (_ALL, self.count) if draws is None else (draws, len(draws))
         kept = self._training_linear if draws is None and self._is_training(predictors) else None
         for results in self._map_products(of_product, predictors.height, count):
             yield from results
-
-    def _of_draws(self, draws: Indices) -> Posterior:
-        """As one chain, with only what the linear predictor is made from."""
-        names = self.chains.keys() & {"beta", "intercept_centered", "cluster_effect"}
-        return replace(self, chains={name: self[name][draws][None] for name in names}, tables=None)
 
     def squared_distances(self, root: Floats, target: Floats) -> Floats:
         """‖root·beta − target‖² in each draw, where `root` is a factor of the columns' cross-products."""

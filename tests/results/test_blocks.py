@@ -41,7 +41,7 @@ def test_each_prior_is_compared_saved_and_reported(label, tmp_path):
     page = whole.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
     assert "Clearly better than guessing" in page
     if PRIORS[label]().mode_obstacle:
-        assert "There is no MAP to compare" in page
+        assert "There is no MAP." in page
     else:
         assert compared["difference"].abs().max() < 1e-7
         assert "at the equivalent penalty agree" in page
