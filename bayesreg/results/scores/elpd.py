@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _FEWEST_FOR_SMOOTHING = 100
 
+_RAW_COPIES = ("raw_beta_scaled", "raw_cluster_effect")
+
 
 def loo_obstacle(posterior: Posterior) -> str | None:
     if posterior.count < _FEWEST_FOR_SMOOTHING:
@@ -122,13 +124,16 @@ def log_predictive_density(posterior: Posterior, data: Dataset, is_repeated: boo
 
 
 def _relative_efficiency(posterior: Posterior) -> float:
-    """As in ArviZ: the parameters' mean effective sample size for each draw."""
+    """As in ArviZ: the parameters' mean effective sample size for each draw.
+
+    A built model's raw copies of its effects do not count, so the same draws give the same score in any form.
+    """
     if posterior.shape[0] == 1 or posterior.shape[1] < FEWEST_DRAWS:
         return 1.0
     sizes = {
         name: mean_effective_size(within_tables(variable, posterior.tables).reshape(*posterior.shape, -1))
         for name, variable in posterior.chains.items()
-        if variable.size and name != "cluster_effect"
+        if variable.size and name != "cluster_effect" and not name.endswith(_RAW_COPIES)
     }
     if "beta" in sizes:  # scaling changes no effective size
         sizes["beta_scaled"] = sizes["beta"][posterior.design.penalized]
