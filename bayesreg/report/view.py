@@ -139,9 +139,6 @@ class ReportView(FitView):
     def ranked_columns(self, among: Mask) -> Indices:
         return self.column_order[among[self.column_order]]
 
-    def ranked_terms(self, among: Mask) -> Indices:
-        return self.term_order[among[self.term_order]]
-
     def leading(self, count: int) -> Indices:
         """The first columns that vary. If not all fit, rare ones give way, as do a long term's later ones."""
         order = self.ranked_columns(~self.design.constant)

@@ -67,8 +67,9 @@ class PredictiveAccuracy:
             groups = groups if obstacle else [dict(zip(views, orders, strict=True))]
         for group in [] if folds is False else groups:
             fits, orders = [view.fit for view in group], list(group.values())
-            regressions = [each.regression for each in in_one_order(fits, orders)]
-            parts = None if folds is None else Folds.of(regressions, folds)
+            parts = None
+            if folds is not None:
+                parts = Folds.of([each.regression for each in in_one_order(fits, orders)], folds)
             found, reason = optional(
                 partial(held_out, fits, orders, parts, progress), held_out_obstacle(fits)
             )

@@ -126,9 +126,8 @@ def _is_in_points(view: ReportView, effect: VariableEffect) -> bool:
 
 def _amount(view: ReportView, effect: VariableEffect, row: Row, name: str) -> str:
     """To two digits, or to as many as it takes to show the interval's width."""
-    is_factor, is_percent = (
-        effect.kind == "ratio" and view.family.is_additive == each for each in (False, True)
-    )
+    is_factor = effect.kind == "ratio" and not view.family.is_additive
+    is_percent = effect.kind == "ratio" and view.family.is_additive
     unit = 100 if is_percent or _is_in_points(view, effect) else 1
     value, width = unit * (row[name] - is_percent), unit * (row["upper"] - row["lower"])
     digits = 2

@@ -80,10 +80,10 @@ class Averages:
         shape = (self._shares.shape[0], len(setting.values), levels, self.posterior.count)
         require_memory(3.0 * np.prod(shape), "The draws of these averages", "Ask for fewer values or groups.")
         with single_blas_thread():
-            shifts = self._contribution(entries, columns)
             if measure.is_straight:
                 linear = self.linear(setting)
                 return linear[:, :, None] if measure.inverse is None else measure.inverse(linear)[:, :, None]
+            shifts = self._contribution(entries, columns)
             if measure.exponent and setting.variable.is_additive:  # every row is multiplied alike
                 first = self._of_rows(replace(setting, values=setting.values[:1]), shifts[:1], levels)
                 return first * np.exp(measure.exponent * (shifts - shifts[0]))[:, None]

@@ -92,8 +92,9 @@ class _Effects:
             contrast, table = self._table(variable, values, kind := "difference")
         is_signed = bool(design.column_signs[variable.columns(variable.terms)].any())
         table["clear"], table["close_call"] = _verdicts(contrast, is_signed=is_signed)
+        is_curved = _is_curved(variable)
         curve = None
-        if change in ("step", "factor") and _is_curved(variable):
+        if change in ("step", "factor") and is_curved:
             with suppress(BayesregError):
                 curve = self._table(variable, spread.grid(_POINTS, _TRIMMED), CURVE)[1]
         is_even = self.measure.is_straight
@@ -116,7 +117,7 @@ class _Effects:
             curve=curve,
             interacts_with=variable.partners,
             rests_on_few=rests_on_few,
-            is_even=is_even and not _is_curved(variable),
+            is_even=is_even and not is_curved,
             is_date=variable.is_date,
         ).plain()
 
