@@ -20,8 +20,6 @@ from bayesreg.results.diagnostics.verdict import Diagnostics
 from bayesreg.results.effects.evidence import can_be_out, clear_terms
 from bayesreg.results.effects.leading import VariableEffect
 from bayesreg.results.effects.ratios import Ratios
-from bayesreg.results.effects.term_table import importance_obstacle
-from bayesreg.results.effects.terms import contribution_sds
 from bayesreg.results.fit import Fit
 
 _MOST_EFFECTS, _MOST_HINTS = 5, 3
@@ -116,11 +114,7 @@ class ReportView(FitView):
 
     @cached_property
     def importance(self) -> pd.DataFrame:
-        """`Fit.terms`. A constant response has no sd to measure against, so its units stay."""
-        if not importance_obstacle(self.posterior):
-            return self.fit.terms()
-        sds = contribution_sds(self.design, self.terms, self.posterior.mean)
-        return pd.DataFrame({"importance": sds, "lower": np.nan, "upper": np.nan}, list(self.terms.names))
+        return self.fit._importance()
 
     @cached_property
     def term_order(self) -> Indices:

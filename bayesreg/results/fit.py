@@ -820,15 +820,20 @@ class Fit:
             mode, reason = None, "The mode's baseline hazard needs the training rows."
         return contrast.table(prob, None if mode is None else contrast.averages.at_mode(mode), reason)
 
+    def _importance(self) -> pd.DataFrame:
+        """`terms`. A constant response has no sd to measure against, so its units stay."""
+        posterior, terms = self._posterior, self._support.terms
+        if not importance_obstacle(posterior):
+            return self.terms()
+        sds = contribution_sds(posterior.design, terms, posterior.mean)
+        return pd.DataFrame({"importance": sds, "lower": np.nan, "upper": np.nan}, list(terms.names))
+
     def _leading_effects(self) -> list[VariableEffect]:
         def compute() -> list[VariableEffect]:
             posterior, support = self._posterior, self._support
             if not (posterior.design.names and self.family.is_built_in):
                 return []
-            if importance_obstacle(posterior):
-                importance = contribution_sds(posterior.design, support.terms, posterior.mean)
-            else:
-                importance = self.terms()["importance"].to_numpy()
+            importance = self._importance()["importance"].to_numpy()
             return leading_effects(support, importance, self._optional_mode()[0])
 
         return copy.deepcopy(self._once("leading_effects", compute))
