@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bayesreg._util.names import find_column
 from bayesreg._util.resources import explains_memory_errors
-from bayesreg._util.types import Floats, Mask
-from bayesreg.design.by_column import column_signs, penalty_factors, treatment_columns
-from bayesreg.design.design import Design, Standardize, summarize_partitions
-from bayesreg.encoding.columns.baselines import with_baselines
-from bayesreg.encoding.columns.suspicious import warn_of_single_rows
-from bayesreg.encoding.dask.statistics import NO_OFFSET, is_partitioned
-from bayesreg.encoding.dataset import Dataset, make_dataset
-from bayesreg.encoding.inputs import Arguments
-from bayesreg.encoding.tables import as_table
+from bayesreg._util.spellings import explains_foreign_keywords
+from bayesreg.design.design import Standardize
 from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Mode
-from bayesreg.families import FAMILIES, Family, Gaussian
-from bayesreg.families.default import default_family
-from bayesreg.model import Regression
+from bayesreg.families import Family
 from bayesreg.model.by_term import Priors, PriorsByTerm
 from bayesreg.model.propriety import require_extensible, require_proper
 from bayesreg.model.separation import warn_if_no_mean
+from bayesreg.model_options import ClusterScale, ModelOptions, Signs, Treatment
 from bayesreg.penalty import Penalty
 from bayesreg.priors.hyperpriors import Parameter
 from bayesreg.results import rowless
@@ -37,17 +27,13 @@ from bayesreg.results.fitting import first_run
 from bayesreg.results.points import NO_MODE
 from bayesreg.sampling import Settings
 from bayesreg.storage import netcdf
-from bayesreg.validation.argument import read_folds
 
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-type Signs = int | Mapping[str, int] | None
-type Treatment = str | Sequence[str] | None
-type ClusterScale = Parameter | Mapping[str, Parameter] | None
 
-
+@explains_foreign_keywords
 @explains_memory_errors
 def fit(
     X: Any,
@@ -82,55 +68,96 @@ def fit(
     Parameters
     ----------
     X, y
-        Predictors and a response; or a table and the name of its response; or a formula and a table. The
-        predictors may be a sparse matrix, and the table a Dask data frame. A formula can have random effects,
-        such as `(x || site)`.
+        Predictors and a response, a table and the name of its response, or a formula and a table. The
+        predictors may be a sparse matrix, and the table may be a Dask data frame. An array's columns are
+        named `x0`, `x1` and so on. Two pandas objects must have the same index. The notes below say how
+        columns are read.
     prior
-        The prior on the scaled coefficients. By default `ParkCasella()`, unless the data show that a few
-        effects are far larger than the rest, and that matters. The default is then `AdaptiveLasso()`.
+        The prior on the scaled coefficients. By default it is `ParkCasella()`, or `AdaptiveLasso()` if the
+        data show that a few effects are far larger than the rest. A prior that you name is never replaced.
+
+        A prior's strength, which is its `lam` or `scale`, is learned if it is a hyperprior or is left out. It
+        is fixed if it is a number, "eb" for empirical Bayes, or "cv" or "cv-1se" for cross-validation.
+        `AdaptiveLasso`, `Horseshoe`, `SpikeAndSlab` and `StudentT` have no estimator to cross-validate.
+
         A dict gives terms priors of their own, each of which learns its own strength. A key is a term, a
-        tuple of terms, or a pattern with * or ?. "." is the rest, which otherwise get the default.
+        coefficient, a tuple of those, a pattern with `*` or `?`, or "." for the rest, which otherwise get the
+        default. A key that matches nothing is an error, and so is a term that two keys match. Each key then
+        starts the names of its parameters, with `rest` for "." and a long tuple cut to its first and last
+        terms. Paths, `plots.sensitivity`, "eb" and "cv" are about one strength, so they need a single prior.
     sigma
-        The noise sd: a number or a hyperprior. By default `Jeffreys()` if the prior scales with σ, and
-        otherwise `HalfCauchy(sd(y))`, times the root of the mean weight.
+        The noise sd, as a number or a hyperprior. By default it is `Jeffreys()` if the prior scales with σ,
+        and otherwise `HalfCauchy(sd(y))`, times the root of the mean weight.
     family
-        `Gaussian()`, `StudentT(df)`, `Bernoulli()`, `Binomial()`, `Poisson()`, `NegativeBinomial()`,
-        `Ordinal()` or `Cox()`. By default it is Gaussian, unless the response is `Surv(...)`, has trials,
-        is an ordered Categorical, or is two classes of text.
+        The likelihood and its link function. By default the response chooses: `Surv` gives `Cox()`, `cbind`
+        or `trials` gives `Binomial()`, two classes of text or of a Categorical give `Bernoulli()`, any other
+        ordered Categorical gives `Ordinal()`, and numbers give `Gaussian()`.
     standardize : {"sd", "l2", None}
-        Scale each column to unit sd, to unit length, or not at all. Results are in the data's units.
-        Under `GroupLasso`, scaling also makes the columns of each group orthogonal.
+        Scale each centred column to unit sd with the divisor n, to unit length, or not at all. The prior acts
+        on the scaled columns, and every result is in the data's units. Means and sds are weighted. Under
+        `GroupLasso`, scaling also makes the columns of each group orthogonal.
     intercept
-        Whether to fit a flat, unpenalised intercept. `Ordinal` and `Cox` have a baseline in its place.
+        Whether to fit a flat, unpenalised intercept. Without one nothing is centred, and the root mean square
+        stands for the sd. `Ordinal` and `Cox` have a baseline in its place.
     weights
-        A number for each row, or the name of their column. The noise variance is σ²/weight. In a family
-        with no σ, a weight multiplies its row's log-likelihood. A row of weight 0 is left out.
+        A number for each row, or the name of their column. The noise variance is σ²/weight. Weights are not
+        rescaled, and a row of weight 0 is left out, whatever it lacks.
+
+        In a family with no σ, a weight multiplies its row's log-likelihood. If such weights are all whole
+        numbers, `Fit.loo` and a count of folds leave out single observations, as if the rows had been
+        repeated. Labels and splitters leave out whole rows.
     offset
-        A known part of the linear predictor, such as the logarithm of an exposure: a number for each row,
-        or the name of their column. In a formula, write `offset(log(t))` instead.
+        A known part of the linear predictor, such as the logarithm of an exposure: a number for each row, or
+        the name of their column, which is then not a predictor. In a formula, write `offset(log(t))` instead.
+        It must be finite, so leave out rows with no exposure. With counts, an offset that spans more than 30
+        or passes ±100 gets a warning that it may lack its logarithm.
     cluster_scale
-        The sd of the random effects, over σ: a number or a hyperprior, for all of them or as a dict by
-        name. By default `HalfCauchy(1)`, over the root of the mean weight; or `HalfNormal(2.5)` for classes
-        and counts, which have no σ. A slope's is named as in "x|site", and its default is divided by the
-        root mean square of x.
+        The sd of the random effects over σ, as a number or a hyperprior, for all of them or in a dict by
+        name. By default it is `HalfCauchy(1)` over the root of the mean weight, or `HalfNormal(2.5)` in a
+        family with no σ. A slope's is named as in "x|site", and its default is divided by the root mean
+        square of x.
     penalty_factor
-        A multiplier of each column's penalty, in order or as a dict by name. 0 leaves a column unpenalised.
-        An unpenalised category takes its first level as the baseline.
+        A multiplier of each column's penalty, in order or as a dict by name. The factors are not rescaled,
+        and 0 leaves a column unpenalised. An unpenalised category takes its first level as the baseline; if
+        it is in an interaction too, choose one with `C(name, reference=...)`. Factors that you work out from
+        the response have seen the rows that cross-validation holds out, so let `AdaptiveLasso` learn them
+        instead.
     signs
-        1 holds coefficients at or above zero, and −1 at or below it: one sign for all that are penalised, or
-        a dict by name. Each has that half of its prior. A category takes its first level as the baseline.
+        1 holds coefficients at or above zero, and −1 at or below it. Give one sign for all that are
+        penalised, or a dict with keys like those of `prior`. Each coefficient then has that half of its
+        prior, and a category takes its first level as the baseline.
+
+        A sign needs a proper prior on the column's own coefficient. So it is refused beside `treatment`, for
+        a column in a group of `GroupLasso`, and for an unpenalised column, to which you can give a wide
+        `Informative(0, sd)` instead. A group lasso beside a column with a sign has no mode.
     treatment
-        The name of a term whose own effect is wanted, or a list of names. It is left unpenalised, and the
-        model adjusts for its fitted values from a ridge regression on the penalised columns. Otherwise,
-        shrinking those would leave part of their effect in it.
+        The name of a term whose own effect is wanted, or a list of names. The term is left unpenalised, and
+        the model adjusts for its fitted values from a ridge regression on the penalised columns (after Hahn
+        et al. 2018). Otherwise, shrinking those columns would leave part of their effect in it.
+
+        The coefficient of the fitted values is folded back into those of the controls, so the mode's are not
+        exactly zero, and `Fit.select` refuses a projection. Each column of a category gets its own fitted
+        values. An interaction of the treatment stays penalised. With no more controls than the treatment has
+        columns, every column is unpenalised.
     missing : {"raise", "drop", "impute"}
-        What to do about missing values. "impute" is multiple imputation: the predictors' gaps are drawn many
-        times, given the other columns and the response, and each completed table gives a share of the draws.
+        What to do about missing values in the columns that the model uses. Infinity is always an error.
+        "impute" is multiple imputation of the predictors, with 20 completed tables, or 40 if the table is
+        small. It drops the rows that lack a response, a weight, an offset or a cluster's label.
+
+        The pattern of the gaps fixes the imputations, whatever `seed` is. A category with gaps also gets an
+        indicator, such as `garage[(missing)]`, because its absence may be a fact. If the response may be what
+        made it missing, give two levels as 0 and 1, which get no indicator.
+
+        If over 100 columns have gaps, as in a matrix of markers, each gap gets its mean given the other
+        predictors. With an unpenalised column, or with over 5% of those columns' values missing, that takes
+        over 400 columns. A column that is unpenalised, or that lacks over a fifth of its values, is still
+        imputed many times.
     folds
-        For a strength of "cv", and the default wherever the fit is cross-validated later: a count, a label
-        for each row, the name of their column, or a scikit-learn splitter.
+        The folds of "cv", and the default wherever the fit is cross-validated later. Give a count, a label
+        for each row, a scikit-learn splitter or its pairs, or the name of a column, which is then a predictor
+        only if a formula names it. They are saved with the fit. `Fit.kfold` has the details.
     engine : {"auto", "gibbs", "nuts"}
-        "auto" is the compiled Gibbs sampler.
+        "auto" is bayesreg's compiled Gibbs sampler, and "nuts" is nutpie on the PyMC model.
     kernel
         The Gibbs kernel: "block", "coordinate", "collapsed", "sparse", "spectral", "transport", "newton",
         "hamiltonian" or "stretching". "auto" chooses from the data's shape and a short pilot run. A sparse X
@@ -138,16 +165,61 @@ def fit(
     draws, chains
         The draws that each chain stores, and the number of chains.
     tune, thin
-        The sweeps of warm-up, and the sweeps for each stored draw. By default they follow how well the
-        chains mix.
+        The sweeps of warm-up, and the sweeps for each stored draw. By default they follow how well the chains
+        mix.
     cores
         How many chains run at once. It never changes the draws.
     seed
         Fixes the draws. If it is None, the one drawn is in `fit.sampling.seed`.
     check
-        Whether to warn of each of `Fit.checks` that fails. That of the chains is a `ConvergenceWarning`.
+        Whether to warn of each of `Fit.checks` that fails. That of the chains is a `ConvergenceWarning`. With
+        more than 16 coefficients, it examines those that seem to mix worst.
     progress
-        Whether a long run shows a progress bar on standard error.
+        Whether a long run shows a progress bar on standard error, if that is a terminal or a notebook.
+
+    Notes
+    -----
+    **Columns.** Numbers that are written as text are numbers, booleans are 0 or 1, and dates and durations
+    are in days, counted from 1970-01-01 in UTC. Text, Categoricals and digits with leading zeros are
+    categories, with a warning if they look like quantities, such as "5 kg". A column of numbers or dates with
+    a stray word is an error that names the cell. A constant column gets a coefficient of 0 and a warning.
+
+    **Ids and free text** are left out with a warning, unless a formula names them. An id has whole numbers or
+    distinct labels under a name such as `Id`, `customer_id`, `IID` or `SUBJID`, or consecutive numbers under
+    one such as `row`. Free text has a different value in most rows. Any other column that goes up by one in
+    each row is used, with a warning unless it holds years or dates.
+
+    **An id that repeats** becomes a random intercept, with a warning. That applies to a column or an index
+    with a name such as `patient_id` or `subject`, in which at least a tenth of the rows repeat an earlier
+    one. Text with under eight labels stays a category. A formula with no `.` gets only the terms that it
+    lists. The scikit-learn estimators and a Dask data frame have no random intercepts, so give them one row
+    for each patient.
+
+    **Grouping factors** may hold text, whole numbers or dates. Numbers with fractions look like measurements,
+    and are refused unless you write `(1 | C(plot))`. Labels that differ only in case, in the width of their
+    letters or by a final stop are kept apart, with a warning. There is a warning too where only the priors
+    can tell two parts of the model apart: a column that is both a category and a grouping factor, two factors
+    that group the rows alike, or a cluster for every row beside a learned σ.
+
+    **A sparse X** is one that you give as such, or that has a pandas sparse column whose empty cells are 0,
+    or a category of more than 1,000 levels. If it is over 30% filled, it is held as a dense one. Its
+    unpenalised columns are written out in full, so keep them to a few dozen. Imputation, selection by
+    projection and `build_model(likelihood=False)` write out all of it. The default prior judges each
+    coefficient's estimate alone, so it takes somewhat more evidence to become the adaptive lasso.
+
+    **A Dask data frame** is read once for its means and cross-products, and its text columns and possible ids
+    once more beforehand. The result does not depend on the scheduling. An error in a cell names its
+    partition. It is imputed 20 times within each partition. If a partition has under 1,000 values of a column
+    or is sorted by it, its incomplete rows are imputed last, beside a sample of all the others, and those
+    rows may have 16 million cells.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> lasso = fit("target ~ .", table, seed=1)
+    >>> bool(abs(lasso.map().coef - lasso.penalized().coef).max() < 1e-4)
+    True
     """
     settings = Settings(
         engine=engine,
@@ -204,7 +276,9 @@ def build_model(
     form: str = "marginal",
     likelihood: bool = True,
 ) -> pm.Model:
-    """The plain PyMC model that `fit` samples, to extend or to sample by hand.
+    """The plain PyMC model of the posterior that `fit` samples, to extend or to sample with PyMC.
+
+    With no `prior`, it has `ParkCasella()`. The options that are not listed here are those of `fit`.
 
     Parameters
     ----------
@@ -212,9 +286,24 @@ def build_model(
         "hierarchical" shows the latent scales, such as Park and Casella's τ².
     likelihood
         False leaves it for you to write, from the linear predictor `model["mu"]` and from `model["sigma"]`.
-        `model["X"]` and `model["y_data"]` hold the encoded data. For a likelihood with no σ, pass a `family`
-        that has none, or `sigma=1`, to put the prior on the link's scale. `from_idata` is the way back.
-        The rest are as in `fit`.
+        `model["X"]` and `model["y_data"]` hold the encoded data, and any weights belong in your likelihood.
+        Every prior is available but `SpikeAndSlab`.
+
+        A likelihood with no σ must not leave `sigma` free. For two classes pass `family=Bernoulli()`, and for
+        counts `Poisson()` or `NegativeBinomial()`, which adds `model["dispersion"]`. For anything else pass
+        `sigma=1`, which puts the prior on the link's scale, and give `Laplace` and `Normal` a `scale`.
+
+    Notes
+    -----
+    Chains need no starting values, whatever the data's units. PyMC moves the coefficients in the units of
+    standardised data, under names such as `beta_scaled_standardized__`, and the posterior holds them in their
+    own units. Where a printed model shows `Flat(152)`, the number is where chains start. With
+    `likelihood=False`, the coefficients are sampled as `raw_beta_scaled`, which is centred where the data
+    determine a coefficient and non-centred where the prior does.
+
+    A transform keeps any `signs`, so PyMC's samplers respect them and its forward draws do not.
+    `pm.sample_prior_predictive` cannot draw the flat intercept, so use `Fit.to_arviz` for prior checks. One
+    model cannot pool several imputations, so each gap has its mean given the row's other predictors.
     """
     from bayesreg.model.pymc import build
 
@@ -257,22 +346,55 @@ def from_idata(
     data: Any = None,
     check: bool = True,
 ) -> Fit:
-    """A `Fit` of draws from a model that `build_model` began, with whatever you added to it.
+    """A `Fit` of PyMC's draws from a model that `build_model` began, with whatever you added to it.
 
-    Its summary and diagnostics cover your own variables. Its mode, scores and predictions use your
-    likelihood. What it cannot do, it refuses.
+    If you added nothing, it has every member of an ordinary fit, and it warns of any mode that the draws
+    miss. Otherwise its summary and diagnostics cover your own variables too, and its mode, scores and
+    predictions use your likelihood.
 
     Parameters
     ----------
     idata
-        What `pm.sample` returned, or runs that you joined or thinned. It is not changed.
+        What `pm.sample` returned. It is not changed. Runs may be joined by `xr.concat(runs, "chain")`, or
+        thinned by `idata.isel(draw=slice(0, None, 5))`. The result of `az.thin` is accepted too, but it does
+        not say whether any draws diverged.
     model
-        The model that was sampled, with the same data.
+        The model that was sampled, with the same data. A copy, such as `pm.do` makes, is refused.
     build, data
         A function that makes the model from a table, and the table that it was made from. With these,
-        `kfold` and `cross_predict` build and sample it again for each fold.
+        `Fit.kfold` and `Fit.cross_predict` build and sample it again for each fold. Hold each of your own
+        columns in a `pm.Data`. A value that the function works out from other rows, such as a level's number,
+        would differ between folds and is refused, so make it a column of the table first.
     check
         Whether to give a `ConvergenceWarning` if the chains cannot be trusted.
+
+    Notes
+    -----
+    These notes are about a model that you have extended.
+
+    **The mode** holds every other free variable, and any random effects, at its posterior median. Unless the
+    likelihood is log-concave, a higher mode may exist, and there is no search for modes that no chain
+    visited. A likelihood with corners, such as `pm.Laplace`, has no mode that can be certified.
+
+    **Scores and predictions** need the likelihood to be one observed variable with a value for each row. An
+    observation's interval comes from at least 16,000 simulations at a fixed seed. New rows are refused if a
+    term uses a plain array, the other rows, or a cluster that the fit does not know. `Fit.r2` and
+    `predict(kind="mean")` need PyMC to have a formula for the mean, which it lacks for `pm.Censored`. A
+    censored row has a probability where an uncensored model has a density, so rank censored models only
+    against each other.
+
+    **Ratios** are of y if the formula takes its logarithm, and otherwise of exp(mu), which suits a log or
+    logit link. `predict(scale="response")` gives the median. The terms that you added, and any `pm.Potential`
+    that acts as a prior, are named in the printed fit, the plots and the report.
+
+    **These need a built-in family:** `effect`, `curve`, `penalized`, `cross_validated`, `least_squares`,
+    selection by projection, a joint mode, an estimate's own `predict`, and the plots `paths`, `geometry`,
+    `map_vs_penalized` and `sensitivity` of a single fit.
+
+    **A saved fit holds no code.** Once loaded, it has its summary, its diagnostics, its mode and the plots of
+    its draws. For anything else, build the model again and call `from_idata(loaded.idata, model)`. A fit that
+    is saved with `rows=True` after `Fit.add_log_likelihood` also has `loo`, and after
+    `Fit.add_posterior_predictive` it has its predictive checks.
     """
     from bayesreg.custom.from_idata import adopt
 
@@ -463,6 +585,13 @@ def load(path: str | os.PathLike[str], *, data: Any = None, weights: Any = None,
         cross-validation. Any other table is refused.
     weights, offset
         With `data`, the values of those that the fit was given apart from the table.
+
+    Notes
+    -----
+    Fits of formats 1 and 2 had their columns' means in place of missing values. Such a fit keeps them, and
+    fails a check. Its folds are imputed again, unless it is of format 1, which does not say which values were
+    missing. A fit that had `penalty_factor="adaptive"` keeps its factors. They have seen every response, so
+    it fails a check and is not fitted again to folds.
     """
     regression, idata, sampling, choice, kept = netcdf.load(path)
     if data is not None:
@@ -474,140 +603,3 @@ def load(path: str | os.PathLike[str], *, data: Any = None, weights: Any = None,
     from bayesreg.custom.likelihood import OwnModel
 
     return Fit(regression, idata, sampling, choice, OwnModel(idata), kept)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ModelOptions:
-    """The arguments of `fit` that say what the model is. The other functions here share them."""
-
-    prior: Priors = None
-    sigma: Parameter | None = None
-    family: Family | None = None
-    standardize: Standardize = "sd"
-    intercept: bool = True
-    weights: Any = None
-    offset: Any = None
-    cluster_scale: ClusterScale = None
-    penalty_factor: Any = None
-    signs: Signs = None
-    treatment: Treatment = None
-    missing: str = "raise"
-    folds: Any = None
-
-    def __post_init__(self) -> None:
-        PriorsByTerm.of(self.prior)
-        if not (self.family is None or (isinstance(self.family, Family) and self.family.is_built_in)):
-            *others, last = (f"br.{kind.__name__}()" for kind in FAMILIES.values())
-            raise BayesregError(f"family must be {', '.join(others)} or {last}, not {self.family!r}.")
-        if not isinstance(self.intercept, bool | np.bool_):
-            raise BayesregError(f"intercept must be True or False, not {self.intercept!r}.")
-
-    def regression(self, X: Any, y: Any) -> Regression:
-        """The model of these data, with every default filled in."""
-        priors = PriorsByTerm.of(self.prior)
-        family = self.family or (Gaussian() if isinstance(X, Dataset) else default_family(Arguments.of(X, y)))
-        design_of = self._design_of_partitions if is_partitioned(X, y) else self._design_of_rows
-        design = design_of(X, y, family, self.penalty_factor)
-        if (is_flat := priors.flat(design.encoder)).any():
-            design = replace(design, factors=design.factors * ~is_flat)
-        design = _with_baselines(design, priors.unscaled(design.encoder) | (self._signs(design) != 0))
-        if self.treatment is not None:
-            design = _with_treatment(design, self.treatment)
-        for name in design.names_of(np.flatnonzero(priors.unscaled(design.encoder) & (design.factors != 1))):
-            raise BayesregError(
-                f"{name!r} has an informative prior, so it can have no penalty_factor= (--penalty-factor) "
-                "and cannot be left unpenalised by treatment= (--treatment). Choose one."
-            )
-        for name in design.names_of(np.flatnonzero(priors.unscaled(design.encoder) & design.constant)):
-            raise BayesregError(
-                f"{name!r} is constant, so the data can add nothing to its informative prior. Leave it out."
-            )
-        if (signs := self._signs(design)).any():
-            design = replace(design, signs=signs)
-        blocks = priors.blocks(design.encoder)
-        regression = Regression.of(design.imputed(), blocks, self.sigma, family, self.cluster_scale)
-        if "sigma" in regression.learned:
-            warn_of_single_rows(design.encoder, design.n)
-        return regression
-
-    def _signs(self, design: Design) -> Floats:
-        return column_signs(0 if self.signs is None else self.signs, design.encoder, design.factors)
-
-    def _design_of_rows(self, X: Any, y: Any, family: Family, penalty_factor: Any) -> Design:
-        data = X  # the scikit-learn estimators encode their own
-        if not isinstance(X, Dataset):
-            data = make_dataset(
-                X,
-                y,
-                weights=self.weights,
-                offset=self.offset,
-                missing=self.missing,
-                family=family,
-                intercept=bool(self.intercept),
-                set_aside=self.folds if isinstance(self.folds, str) else None,
-            )
-        if data.link_offset is not None:
-            family.link.warn_of_offset(data.link_offset)
-        if (folds := self.folds) is not None:
-            if isinstance(folds, str) and data is not X:
-                table = as_table(Arguments.of(X, y).table)
-                folds = table[find_column(folds, table.columns.tolist())].array
-            data = replace(data, folds=read_folds(folds, data))
-        return Design.of(
-            data,
-            standardize=self.standardize,
-            intercept=data.encoder.intercept,
-            penalty_factor=penalty_factor,
-        )
-
-    def _design_of_partitions(self, X: Any, y: Any, family: Family, penalty_factor: Any) -> Design:
-        if not family.is_least_squares:
-            raise BayesregError(
-                f"{type(family).__name__} needs every row at every sweep. With a Dask data frame or a "
-                "folder of Parquet files, use family=Gaussian() (--family gaussian), or fit a sample that "
-                "fits in memory."
-            )
-        if self.offset is not None:
-            raise BayesregError(NO_OFFSET)
-        if self.folds is not None:
-            raise BayesregError(
-                "folds= (--folds) needs the rows, and a fit of a Dask data frame or a folder of Parquet "
-                "files keeps only their sums. Leave it out, or fit a sample that fits in memory."
-            )
-        moments, encoder, usage, tables = summarize_partitions(
-            X, y, weights=self.weights, missing=self.missing, intercept=bool(self.intercept)
-        )
-        return Design(
-            moments,
-            encoder,
-            usage,
-            data=None,
-            standardize=self.standardize,
-            intercept=encoder.intercept,
-            factors=penalty_factors(penalty_factor, encoder),
-            tables=tables,
-        )
-
-
-def _with_baselines(design: Design, are_contrasts: Mask | bool = False) -> Design:
-    unpenalized, contrasts = (
-        set(design.names_of(np.flatnonzero(each))) for each in (design.factors == 0, are_contrasts)
-    )
-    return design.narrowed(with_baselines(design.encoder, unpenalized, contrasts))
-
-
-def _with_treatment(design: Design, treatment: Any) -> Design:
-    """If the treatment's fitted values would span all the controls, none of them is left to shrink."""
-
-    def unpenalized(given: Design, columns: Sequence[int]) -> Design:
-        is_flat = np.isin(np.arange(len(given.names)), columns)
-        return _with_baselines(replace(given, factors=given.factors * ~is_flat, treatment=()))
-
-    def treated(given: Design) -> Design:
-        return replace(given, treatment=treatment_columns(treatment, given.encoder))
-
-    design = treated(unpenalized(design, treatment_columns(treatment, design.encoder)))
-    controls = design.controls
-    if len(controls.penalized) and controls.reduced.rank <= len(design.treatment):
-        return treated(unpenalized(design, controls.penalized.tolist()))
-    return design

@@ -17,7 +17,9 @@ type Kind = Literal["lasso", "ridge", "elastic-net", "group-lasso"]
 
 @dataclass(frozen=True, repr=False)
 class Penalty:
-    """Minimise ½·RSS + l1·‖b‖₁ + ½·l2·‖b‖², where b are the coefficients of the scaled columns.
+    """A lasso, ridge or elastic-net penalty, which converts to and from other packages' conventions.
+
+    The objective is ½·RSS + l1·‖b‖₁ + ½·l2·‖b‖², where b are the coefficients of the scaled columns.
 
     The conversions hold when the other package is given those scaled columns. `n` is the number of rows
     or, with weights, their sum. For classes or counts, ½·RSS stands for the negative log-likelihood.
@@ -48,6 +50,7 @@ class Penalty:
 
     @property
     def kind(self) -> Kind:
+        """Which penalty it is: "lasso", "ridge", "elastic-net" or "group-lasso"."""
         if self.grouped:
             return "group-lasso"
         if self.l1 > 0:
@@ -61,6 +64,7 @@ class Penalty:
 
     @classmethod
     def from_textbook(cls, *, lasso: float = 0.0, ridge: float = 0.0) -> Penalty:
+        """The penalty of RSS + lasso·‖b‖₁ + ridge·‖b‖²."""
         return cls(nonnegative("lasso", lasso) / 2, nonnegative("ridge", ridge))
 
     def to_sklearn(self, *, n: float) -> dict[str, float]:
@@ -125,6 +129,9 @@ class Penalty:
         `sd_y` is what glmnet divides y by: its sd with divisor n or, with no intercept, its root mean square.
         It is 1 for classes and counts, and for `family = gaussian()` in place of the default `"gaussian"`.
         glmnet rescales `penalty.factor` to a mean of 1, so multiply `lambda` by the factors' mean.
+
+        With an intercept, glmnet's own standardisation equals `standardize="sd"`, so it can take X as it is.
+        With none it still divides by the sd, so give it the scaled columns and `standardize = FALSE`.
         """
         self._require_ungrouped("glmnet")
         strength, alpha = _mixed(self.l1, self.l2 * positive("sd_y", sd_y), n)

@@ -1,6 +1,6 @@
 """How the spike-and-slab's default `inclusion` compares with others, on few columns and on many.
 
-`python -m studies.inclusion_prior` prints the table of docs/models.md.
+`python -m studies.inclusion_prior` prints the table of docs/validation.md.
 """
 
 import numpy as np

@@ -82,7 +82,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def _fit(parser: argparse.ArgumentParser) -> None:
-    _add_regression(parser, help="park-casella by default")
+    _add_regression(parser, help="by default, the data choose park-casella or adaptive-lasso")
     add = _add_output(parser).add_argument
     add("--effects", choices=_EFFECTS, help="coefficients as they are (model), or as ratios or percentages")
     add("--save", metavar="FILE", help="keep the fit, as netCDF, for 'predict' and 'cross-predict'")
@@ -90,7 +90,8 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
-    _add_regression(parser, nargs="+", action="extend", help="park-casella and conjugate-normal by default")
+    default = "by default park-casella and conjugate-normal, after adaptive-lasso if the data choose it"
+    _add_regression(parser, nargs="+", action="extend", help=default)
     add = _add_output(parser).add_argument
     add("--out", metavar="FILE", required=True, help="the HTML file to write")
     add("--title", metavar="TEXT", help="the report's heading")
@@ -185,8 +186,8 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
     )
 
     add = parser.add_argument_group("the model").add_argument
-    others = "adaptive-lasso, laplace, normal, elastic-net, group-lasso, horseshoe, spike-and-slab and so on"
-    add("--prior", metavar="LABEL", help=f"{help}; or {others}", **prior)
+    others = "laplace, normal, conjugate-normal, elastic-net, group-lasso, horseshoe or spike-and-slab"
+    add("--prior", metavar="LABEL", help=f"{help}; others are {others}", **prior)
     add(
         "--lam",
         metavar="V",
@@ -194,7 +195,7 @@ def _add_regression(parser: argparse.ArgumentParser, *, help: str, **prior: Any)
     )
     add("--scale", metavar="V", help="the same, for a prior that has a scale")
     pairs: dict[str, Any] = {"metavar": "NAME=V", "nargs": "+", "action": "extend"}
-    add("--param", help="the prior's other parameters, such as ridge=0.5 for elastic-net", **pairs)
+    add("--param", help="other parameters: ridge for elastic-net and shape for adaptive-lasso", **pairs)
     add("--groups", help="for group-lasso, the label of a column's group; by default, its term", **pairs)
     add(
         "--slab",

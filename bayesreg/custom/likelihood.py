@@ -126,6 +126,8 @@ class StoredLikelihood(Likelihood):
         return str(self.description.observed)
 
     def group_obstacle(self, purpose: str, group: str) -> str | None:
+        if group == "prior_predictive" and self.posterior.regression.signs.any():
+            return f"{purpose} cannot be drawn from your model, since PyMC would ignore its signs."
         return self.observed_obstacle(purpose) or (
             self.graph_obstacle(purpose, group) if self._stored(group) is None else None
         )

@@ -12,7 +12,6 @@ from bayesreg._util.names import listing
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats
 from bayesreg.custom.graph import Function
-from bayesreg.errors import BayesregError
 from bayesreg.priors import hyperpriors
 from bayesreg.priors.improper import IMPROPER_OPS
 from bayesreg.results import arviz_groups
@@ -48,8 +47,6 @@ def prior_predictive(
     posterior = likelihood.posterior
     purpose, count = "The prior predictive group", whole("draws", count, 1)
     response, model = likelihood.response(purpose), likelihood.live(purpose)
-    if posterior.regression.signs.any():
-        raise BayesregError(f"{purpose} cannot be drawn from your model, since PyMC would ignore its signs.")
     drawn = likelihood.tree["posterior"].to_dataset()
     require_memory(4.0 * count * posterior.design.n, f"{count:,} prior predictive draws", "Ask for fewer.")
     noise = arviz_groups.noise_prior(posterior, sigma)

@@ -200,6 +200,13 @@ class BayesianRegressor(RegressorMixin, _Estimator):
         The `Selection` that these come from.
     fit_
         The `Fit`, for intervals, comparison and reports. Pickled, it has no rows, as `Fit.save` leaves it.
+
+    Notes
+    -----
+    X may have no missing values. `fit`, `predict` and `score` take an `offset`, which a search or a pipeline
+    passes on by scikit-learn's metadata routing, after `set_fit_request(offset=True)` and
+    `set_score_request(offset=True)`. A named `scoring` calls `predict` with no offset, which is refused, so
+    leave it out to score by R².
     """
 
     def __init__(
@@ -293,6 +300,11 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
     The parameters and attributes are those of `BayesianRegressor`, less `sigma` and `family`. `threshold`
     applies to |posterior mean|·sd(x). As in `LogisticRegression`, `coef_` has one row, `classes_` is sorted
     whatever order a Categorical declares, and the coefficients are for the second class.
+
+    Notes
+    -----
+    It passes scikit-learn's estimator checks but one, which wants a `sample_weight` of 2 to give the same
+    draws as a repeated row. It gives the same posterior.
     """
 
     def __init__(

@@ -73,16 +73,17 @@ class Logistic(Family):
 
 @dataclass(frozen=True)
 class Bernoulli(Logistic):
-    """P(y is the event) = logistic(linear predictor).
+    """Logistic regression for two classes.
 
-    There is no noise parameter: wherever a prior involves σ, it is 1.
+    There is no noise parameter, so wherever a prior involves σ, it is 1.
 
     Parameters
     ----------
     event
         The class whose probability is modelled, which becomes `fit.classes[1]`. It is matched by its label,
-        so "1" finds 1. By default, the later of the two in a Categorical's declared order, or else in sorted
-        order. It must be given for numbers other than 0 and 1, −1 and 1, or 1 and 2, which may be counts.
+        so "1" finds 1. By default it is the later of the two in a Categorical's declared order, or else in
+        sorted order. It must be given for numbers other than 0 and 1, −1 and 1 or, with no weights, 1 and 2,
+        since those may be counts or proportions.
     """
 
     event: Any = None

@@ -78,10 +78,12 @@ def _rounded(counts: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Binomial(Logistic):
-    """Events ~ Binomial(trials, logistic(linear predictor)).
+    """Logistic regression for a number of events out of a number of trials.
 
-    The formula gives the trials, as in `cbind(events, n - events) ~ x` or `events | trials(n) ~ x`. A row
-    with no trials is left out. There is no noise parameter: wherever a prior involves σ, it is 1.
+    The formula gives the trials, as in `cbind(events, n - events) ~ x` or `events | trials(n) ~ x`. The
+    posterior is that of the single trials under `Bernoulli`, so the n of a penalty's convention is the number
+    of trials. A row with no trials is left out. Cross-validation leaves out whole rows. There is no noise
+    parameter, so wherever a prior involves σ, it is 1.
     """
 
     label = "binomial"

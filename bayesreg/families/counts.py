@@ -87,9 +87,10 @@ class _OfCounts(Family):
 
 @dataclass(frozen=True)
 class Poisson(_OfCounts):
-    """y ~ Poisson(μ), with μ = exp(linear predictor). Its variance is μ.
+    """Poisson regression for counts, with a log link.
 
-    There is no noise parameter: wherever a prior involves σ, it is 1.
+    The response must be whole numbers from 0 to below 2⁵³. For a rate, give the logarithm of the exposure as
+    an offset. There is no noise parameter, so wherever a prior involves σ, it is 1.
     """
 
     label = "poisson"
@@ -125,9 +126,10 @@ class Poisson(_OfCounts):
 
 @dataclass(frozen=True)
 class NegativeBinomial(_OfCounts):
-    """A count of mean μ = exp(linear predictor) and variance μ + μ²/dispersion.
+    """Negative binomial regression for overdispersed counts, with a log link.
 
-    Wherever a prior involves σ, it is 1.
+    A count of mean μ has the variance μ + μ²/dispersion. The response is as for `Poisson`, and wherever a
+    prior involves σ, it is 1.
 
     Parameters
     ----------

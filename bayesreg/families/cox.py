@@ -32,17 +32,41 @@ def _refuse(*arguments: Any, **options: Any) -> NoReturn:
 
 @dataclass(frozen=True)
 class Cox(Family):
-    """A row's hazard is exp(linear predictor) times a baseline hazard, which may have any shape.
+    """Cox's proportional hazards model for survival times.
 
-    The response is `Surv(time, event)` or `Surv(start, stop, event)` in a formula, or a y with those columns.
-    An event is 1, and a censored time 0. A row is at risk after its start, and up to and at its stop. Each
-    level of `strata(g)` in a formula has its own baseline. There is no intercept, and no noise parameter:
-    wherever a prior involves σ, it is 1.
+    A row's hazard is exp(linear predictor) times a baseline hazard, which may have any shape. Each level of
+    `strata(g)` in a formula has its own baseline. There is no intercept, and wherever a prior involves σ, it
+    is 1.
 
     Parameters
     ----------
     ties : {"efron", "breslow"}
-        The method for events at the same time. Weights enter either as they do in R's `coxph` and glmnet.
+        The method for events at the same time.
+
+    Notes
+    -----
+    **The response** is `Surv(time, event)` or `Surv(start, stop, event)` in a formula, a y with those
+    columns, or scikit-survival's records. An event is 1 and a censored time is 0. A column of 1 and 2 is
+    refused, because either code may be the event. A row is at risk after its start, and up to and at its
+    stop. The difference of two columns of dates is in days. A `.` in the formula leaves out the columns of
+    `Surv` and `strata`, and any dates, which can give away the time.
+
+    **An id that repeats** in a table of starts and stops is one subject's history. It becomes a random
+    intercept, which is a log-Normal shared frailty, only if some subject has more than one event.
+
+    **Weights** and offsets give the estimates of R's `coxph`. A weight counts as that many rows, except that
+    Efron's method does not count a row as tied with itself. The intervals are therefore not the robust ones
+    that sampling weights or inverse-probability weights call for.
+
+    **Scores.** `Fit.kfold` and "cv" score a fold by the partial likelihood of all the rows less that of the
+    training rows (Verweij and van Houwelingen 1993), as glmnet does. `Fit.loo` leaves out one event's term of
+    the partial likelihood at a time, so its total is not comparable with that of `Fit.kfold`.
+    `compare_models` needs fits with the same times, strata and method for ties. The concordance is Harrell's,
+    among the pairs within a stratum.
+
+    **The mode** minimises the negative log partial likelihood plus the penalty, so `Penalty.to_glmnet` takes
+    the number of rows or their total weight. With the `skglm` extra, `Fit.penalized` is skglm's fit, which
+    has no weights, offsets, strata or start times.
     """
 
     ties: str = "efron"

@@ -42,7 +42,7 @@ def _keep_weights(
 
 @dataclass(frozen=True)
 class Gaussian(Family):
-    """y ~ Normal(linear predictor, σ²/weight). The default."""
+    """Linear regression with Normal noise of variance σ²/weight. It is the default for a numeric response."""
 
     label = "gaussian"
     purpose = ""

@@ -116,15 +116,19 @@ def _in_gaps(y: Floats, linear: Floats, weights: Floats, theta: Floats, out: Flo
 
 @dataclass(frozen=True)
 class Ordinal(Family):
-    """P(y ≤ k) = logistic(cutₖ − linear predictor), so a positive coefficient favours the higher levels.
+    """The proportional odds model for ordered classes, as in R's `polr`.
 
-    The cut points take the intercept's place, and have a flat prior. There is no noise parameter: wherever a
-    prior involves σ, it is 1. A level that no row has is left out, and the limit is 100 levels.
+    P(y ≤ k) = logistic(cutₖ − linear predictor), so a positive coefficient favours the higher levels. The cut
+    points take the intercept's place and have a flat prior. They are `cut` in the posterior, and `cuts` in an
+    estimate. Wherever a prior involves σ, it is 1. No Python package has this penalised fit, so there is no
+    `Fit.penalized`.
 
     Parameters
     ----------
     levels
-        The response's levels, from the lowest. By default, those of an ordered Categorical or whole numbers.
+        The response's levels, from the lowest. By default they are those of an ordered Categorical, or whole
+        numbers in their order. Text needs them to be given. A level that no row has is left out, the limit is
+        100 levels, and cross-validation needs two rows of each.
     """
 
     levels: Any = None

@@ -55,12 +55,16 @@ def _augment(
 
 @dataclass(frozen=True)
 class StudentT(Family):
-    """y = linear predictor + σ·t/√weight, with t Student-distributed. Outliers lose their influence.
+    """Robust linear regression, with Student-t noise under which outliers lose their influence.
+
+    The response is the linear predictor plus σ·t/√weight. The objective is not convex, so the mode is the
+    highest of several local searches, and scikit-learn has no counterpart.
 
     Parameters
     ----------
     df
-        The degrees of freedom. Fewer give heavier tails.
+        The degrees of freedom, of which fewer give heavier tails. With 1 or fewer the noise has no mean, and
+        a prediction's `mean` is that of the linear predictor.
     """
 
     df: float = 4.0

@@ -115,6 +115,48 @@ def read_table(
         Numbers, booleans, dates, durations and text. A column stays text if numbers would spoil it, as they
         would 007, or 1.1 beside 1.10. Value labels become a Categorical in the order of their codes, and row
         labels under a blank heading become the index.
+
+    Notes
+    -----
+    The .xls, .xlsb and .ods formats and those of Stata, SPSS, SAS and R need the `formats` extra. Text files
+    and workbooks are checked cell by cell in memory, so past some tens of millions of cells, use Parquet.
+
+    **These need no option:** commas, semicolons, tabs, bars or spaces between cells; decimal commas and
+    grouped digits; currency signs, and percentages, of which 12% is 0.12; any line ending; titles, comments,
+    empty rows and padding. `NA`, `N/A`, `NaN`, `NULL`, `#N/A`, `?` and an empty cell are missing values.
+    `None`, `-` and `.` are missing only among numbers, dates and booleans.
+
+    **These are settled with a warning:**
+
+    - Totals, subtotals and statistics at the foot are left out if their numbers add up, and any row that is
+      marked as a total and stays is named.
+    - Notes below the table are left out. Other notes or a second header among the rows are kept, so pick the
+      table out with `lines`.
+    - If the header repeats a name, the later columns become `name.1`, `name.2` and so on.
+    - If a row is shorter than the header, its last cells are missing. If the header is one name short, the
+      first column becomes the index.
+    - A two-digit year is taken to come last, and to lie between 1969 and 2068.
+
+    **Numerals stay text** if numbers would lose something: leading zeros, an id of 16 digits or more, or two
+    spellings of one fraction. `fit` still reads such a column as numbers, unless it is all digits with
+    leading zeros. To calculate with it in pandas, call `astype(float)`. A cell such as `1,2` is a number only
+    if `decimal=","` is given or the file has decimal commas elsewhere.
+
+    **A workbook** gives the values that were last calculated, with its hidden rows and columns. A formula
+    that was never calculated is missing, and so is each cell of a merged range but the first. Number formats
+    are not applied. In .xls, .xlsb and .ods, an error such as `#DIV/0!` is missing. Durations become a
+    timedelta column and times of day become text, but .ods does not tell a column of durations under a day
+    from times of day.
+
+    **Value labels** of Stata, SPSS and R give a Categorical. If only some of a column's numbers have labels,
+    as with 99 for "refused", it keeps its numbers, with a warning, unless its codes are text or its labels
+    are other numbers. One file may therefore give a column as labels and the next as codes. To get the codes,
+    name the column in `text`. To get the labels, give the codes that have none in `missing_marks`. Values
+    that the file declares missing are read as missing. SAS keeps its labels in a separate catalogue, which is
+    not read, so write `C(code)` in the formula.
+
+    **An R workspace** may hold other objects beside its data frames. Some, such as a fitted `glm`, make the
+    whole file unreadable, so save the data frame alone with `saveRDS()`.
     """
     options = Options(sep, decimal, thousands, header, lines, sheet, encoding, dayfirst, missing_marks, text)
     return read_file(path, options).table

@@ -3,6 +3,13 @@
 Each returns a matplotlib `Figure` that pyplot does not hold: it shows as the last expression of a notebook
 cell, `savefig` writes it and `show` opens it in a window. `width` is in inches, and the layout follows it.
 A plot of one panel can instead draw on your own axes, `ax`, and then returns the figure that they are in.
+
+By default a plot shows the largest coefficients, by the posterior mean or the MAP, whichever is farther from
+zero, times the column's sd. Where coefficients share an axis, each is multiplied by its column's sd. A mark
+that a fit lacks is left out, and a plot that depends on it raises an error with the reason.
+
+The colours are Okabe and Ito's colour-blind-safe set, and your `rcParams` are left alone. Names are never
+read as mathematics. Chinese, Japanese and Korean names need a font such as Noto Sans CJK.
 """
 
 from bayesreg.plots._agreement import map_vs_penalized, mean_vs_map

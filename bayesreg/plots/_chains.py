@@ -65,6 +65,8 @@ def trace(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
 def rank(fit: Fit, *, coefs: Coefs = None, width: float = 7.0) -> Figure:
     """How each chain's ranks among all the draws depart from uniform.
 
+    The band is Kolmogorov's limit at each chain's effective sample size, so it is approximate.
+
     Parameters
     ----------
     coefs

@@ -30,7 +30,9 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 @dataclass(frozen=True)
 class AdaptiveLasso(Prior):
-    """b ~ Laplace(σ/λⱼ), with λⱼ ~ Gamma(shape, mean λ) for each column (Armagan, Dunson and Lee 2013).
+    """The Bayesian adaptive lasso, which learns a penalty for each column.
+
+    b ~ Laplace(σ/λⱼ), with λⱼ ~ Gamma(shape, mean λ) for each column (Armagan, Dunson and Lee 2013).
 
     It leaves a few strong effects alone among many small ones, and becomes `ParkCasella` as the shape grows.
     Its mode, with the λⱼ at their posterior medians, is the lasso at l1 = λσ with penalty factors λⱼ/λ.
@@ -43,6 +45,16 @@ class AdaptiveLasso(Prior):
     shape
         A number, or `Pareto(index, minimum)` to learn it. By default `Pareto(1, 1)`, under which 1/shape is
         uniform between 0 and 1. The tails of b fall as this power.
+
+    Notes
+    -----
+    `Fit.penalty_factor` has the learned factors. They come from the draws, so `find_map` refuses this prior.
+    The column `cv` of `Fit.compare` is the plain lasso. On wide data this prior takes ten or more times as
+    long to sample as `ParkCasella`.
+
+    For classes and counts, the default of `lam` is `R2(0.25, 2 + k/2 + m)`. Here k is the number of
+    unpenalised coefficients, and m is 10·p/n, rounded and at most 10, where n counts weights and trials.
+    Without m, many small effects could absorb the noise and inflate the large ones.
     """
 
     lam: Strength = None

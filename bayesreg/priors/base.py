@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesreg._numba.compiled import GENERATOR, VECTOR, caller_of
 from bayesreg._util.checks import positive
+from bayesreg._util.spellings import Distribution
 from bayesreg._util.types import Floats, Indices
 from bayesreg.design.groups import Groups
 from bayesreg.encoding.dataset import Encoder
@@ -54,7 +55,7 @@ UPDATE = numba.void(GENERATOR, VECTOR, _NUMBER, _NUMBER, VECTOR, VECTOR, numba.t
 call_update = caller_of(UPDATE)
 
 
-class Prior(ABC):
+class Prior(Distribution, ABC):
     """A prior on the scaled coefficients. The base class of `Laplace`, `ParkCasella` and the others.
 
     Each coefficient is b = spread·u. The *spread* is σ^sigma_power·strength^strength_power, and the *unit*

@@ -23,7 +23,9 @@ _SLICE_WIDTH = 4.0  # in log ridge
 
 @dataclass(frozen=True)
 class ElasticNet(Prior):
-    """p(b) ∝ exp(−|u| − ridge·u²/2) with u = λb/σ. The mode is the elastic net at l1 = λσ, l2 = ridge·λ².
+    """The Bayesian elastic net, whose prior is the product of a Laplace and a Normal density.
+
+    p(b) ∝ exp(−|u| − ridge·u²/2) with u = λb/σ. The mode is the elastic net at l1 = λσ, l2 = ridge·λ².
 
     The normalising constant, (σ/λ)·√(2π/ridge)·erfcx(1/√(2·ridge)), is kept whichever parameters are learned.
 

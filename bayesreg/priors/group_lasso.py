@@ -25,7 +25,9 @@ type Label = str | int | float
 
 @dataclass(frozen=True)
 class GroupLasso(LaplaceShaped):
-    """p(b) ∝ exp(−λ√m·‖b‖/σ) for each group of m (Kyung et al. 2010). The mode given σ is the group lasso.
+    """The Bayesian group lasso, which shrinks the columns of a term together.
+
+    p(b) ∝ exp(−λ√m·‖b‖/σ) for each group of m (Kyung et al. 2010). The mode given σ is the group lasso.
 
     In the mode, a category or a spline enters or leaves whole. Each group's columns are made orthonormal
     unless `standardize` is None, so the prior is on the group's fitted values, and m is its rank. A group of
@@ -39,6 +41,21 @@ class GroupLasso(LaplaceShaped):
         A label for each coefficient, in order, or a dict of labels by the name of a coefficient, a term or
         a column of the table. Equal labels make a group. By default, and for whatever a dict leaves out,
         the label is the name of the term. The columns of a group must share one penalty factor.
+
+    Notes
+    -----
+    Because the groups are orthonormal, neither the posterior nor the mode depends on a factor's reference
+    level or on a spline's basis. An interaction is the exception: without a column for the reference level it
+    spans another space, as it does for any factor of two levels. Of the coefficients that give a group the
+    same fitted values, the fit reports those with the least Σ var(x)·β², so a factor's levels lie on both
+    sides of zero and their differences are the effects. `beta_scaled` has m entries for the group, each for
+    the part of its column that is uncorrelated with the earlier ones.
+
+    With `standardize=None`, the columns stay as they are and m counts them. In a sparse matrix, a group of
+    more than 1,000 columns is scaled column by column.
+
+    scikit-learn has no group lasso, so `Fit.penalized` is skglm's fit and needs the `skglm` extra. skglm
+    takes about 20 seconds to compile in each process. The mode and cross-validation do not use it.
     """
 
     lam: Strength = None

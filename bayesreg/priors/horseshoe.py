@@ -20,7 +20,9 @@ _LOG_PRECISIONS = np.arange(-60, 60, 0.25)  # about their middle, for the trapez
 
 @dataclass(frozen=True, repr=False)
 class Horseshoe(Prior):
-    """b ~ Normal(0, (σ·scale·local)²) with local ~ HalfCauchy(1) (Carvalho, Polson and Scott 2010).
+    """The horseshoe prior, for a few large effects among many that are near zero.
+
+    b ~ Normal(0, (σ·scale·local)²) with local ~ HalfCauchy(1) (Carvalho, Polson and Scott 2010).
 
     It leaves a few strong signals alone while it shrinks the rest hard. Its density is infinite at zero,
     so there is no mode and no equivalent penalty.
@@ -31,10 +33,19 @@ class Horseshoe(Prior):
         The global scale, in units of σ: a number, a hyperprior or "eb". By default, half-Cauchy with median
         1/√(Σⱼ‖Zⱼ‖²), at which about √p coefficients escape shrinkage. `Bernoulli` has a lighter tail.
     expected
-        A guess at how many coefficients are far from zero. It sets the median of `scale`, so give only one.
+        A guess p₀ at how many coefficients are far from zero. It gives `scale` the median p₀/((p − p₀)·√n) on
+        columns of unit sd, so give only one of the two.
     slab
         A number c, in units of σ, for the regularised form (Piironen and Vehtari 2017). It adds 1/(σ·c)² to
         each precision, so even the largest coefficients are shrunk as by Normal(0, (σ·c)²).
+
+    Notes
+    -----
+    A slab of 2 says that one sd of a column seldom moves y by more than 4σ. If an effect is far larger, σ
+    grows to make room for it and every interval widens, which `Fit.checks` detects. Under `Bernoulli` the
+    slab is in log-odds, and it gives the posterior a mean even when the classes separate. Without a slab,
+    `Bernoulli` gets a half-Normal prior of the same median on `scale`. With one, `scale` cannot be "eb", and
+    `path` varies the slab.
     """
 
     scale: Strength = None

@@ -10,12 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayesreg._util.checks import positive
+from bayesreg._util.spellings import Distribution
 from bayesreg._util.types import Floats
 from bayesreg.errors import BayesregError
 from bayesreg.priors.log_density import LogDensity
 
 
-class Hyperprior(ABC):
+class Hyperprior(Distribution, ABC):
     """A density on the argument that it is passed as."""
 
     _only_for: ClassVar[str | None] = None  # the one parameter that takes it, if others cannot
@@ -58,7 +59,7 @@ class Hyperprior(ABC):
 
 @dataclass(frozen=True)
 class Gamma(Hyperprior):
-    """x ~ Gamma(shape, rate)."""
+    """A Gamma prior on a positive parameter, with the mean shape/rate."""
 
     shape: float
     rate: float
@@ -77,7 +78,11 @@ class Gamma(Hyperprior):
 
 @dataclass(frozen=True)
 class GammaOnSquare(Hyperprior):
-    """x² ~ Gamma(shape, rate), as Park and Casella (2008) put on λ."""
+    """A Gamma prior on the square of a parameter, as Park and Casella (2008) put on λ.
+
+    Their `GammaOnSquare(1, 1.78)` was made for the diabetes data with `standardize="l2"`, and does not carry
+    over to other data or scalings.
+    """
 
     shape: float
     rate: float
@@ -94,7 +99,7 @@ class GammaOnSquare(Hyperprior):
 
 @dataclass(frozen=True)
 class InverseGammaOnSquare(Hyperprior):
-    """x² ~ InverseGamma(shape, scale), the conjugate prior of a variance."""
+    """An inverse Gamma prior on the square of a parameter, which is conjugate for a variance."""
 
     shape: float
     scale: float
@@ -111,7 +116,7 @@ class InverseGammaOnSquare(Hyperprior):
 
 @dataclass(frozen=True)
 class HalfNormal(Hyperprior):
-    """x ~ |Normal(0, scale²)|."""
+    """The positive half of a Normal distribution with the mean 0 and the sd `scale`."""
 
     scale: float
 
@@ -129,7 +134,7 @@ class HalfNormal(Hyperprior):
 
 @dataclass(frozen=True)
 class HalfCauchy(Hyperprior):
-    """x ~ |Cauchy(0, scale)|, whose median is `scale`."""
+    """The positive half of a Cauchy distribution about 0. Its median is `scale`."""
 
     scale: float
 
@@ -161,7 +166,7 @@ class Uniform(Hyperprior):
 
 @dataclass(frozen=True)
 class Jeffreys(Hyperprior):
-    """p(σ²) ∝ 1/σ², which is flat in log σ. It is improper, and for σ only."""
+    """The improper prior p(σ²) ∝ 1/σ², which is flat in log σ. It is for `sigma` only."""
 
     def _log_density(self) -> LogDensity:
         return LogDensity()
@@ -186,7 +191,7 @@ class Jeffreys(Hyperprior):
 
 @dataclass(frozen=True)
 class Beta(Hyperprior):
-    """x ~ Beta(a, b), whose mean is a/(a + b). For `inclusion` only."""
+    """A Beta prior with the mean a/(a + b), for the `inclusion` of `SpikeAndSlab` only."""
 
     a: float
     b: float
@@ -208,7 +213,7 @@ class Beta(Hyperprior):
 
 @dataclass(frozen=True)
 class Pareto(Hyperprior):
-    """P(x > t) = (minimum/t)^index, for t above the minimum. For the `shape` of `AdaptiveLasso` only."""
+    """A Pareto prior, P(x > t) = (minimum/t)^index, for the `shape` of `AdaptiveLasso` only."""
 
     index: float
     minimum: float
@@ -229,10 +234,16 @@ class Pareto(Hyperprior):
 
 @dataclass(frozen=True)
 class R2:
-    """A Beta(a, b) density on the share of variance that the predictors are expected to explain.
+    """A Beta(a, b) prior on the share of variance that the predictors are expected to explain.
 
-    With S = Σⱼ var(Zⱼ)·Var(bⱼ)/σ², the share is S/(1 + S). It has no units and adapts to the number of
-    columns. For `lam` only.
+    With S = Σⱼ var(Zⱼ)·Var(bⱼ)/σ², that share is S/(1 + S). It has no units and adapts to the number of
+    columns. It is for `lam` only, and gives that a heavy upper tail, so summarise `lam` by its quantiles.
+
+    Notes
+    -----
+    On columns of unit sd, S is 2p/λ² for `ParkCasella`, p/λ for `ConjugateNormal` and Σ(m + 1)/λ² for
+    `GroupLasso`. For classes, the logistic variance π²/3 stands for σ². For counts π²/6 does, which is the
+    variance of the logarithm of the wait for an event. With weights, σ² is divided by their mean.
     """
 
     a: float = 1.0

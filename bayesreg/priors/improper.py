@@ -15,7 +15,7 @@ def _refuse(*_: Any) -> NoReturn:
     raise BayesregError(
         "Nothing can be drawn from this model's prior as it stands. The intercept and any unpenalised "
         "coefficients are flat, and by default sigma has the improper Jeffreys() prior. Use "
-        "fit.add_prior_predictive(), which holds the flat ones at their posterior means, or fix them first: "
+        "fit.to_arviz(), which holds those at their posterior estimates, or fix them first: "
         'pm.sample_prior_predictive(model=pm.do(model, {"intercept_centered": 0.0, "sigma": 1.0})).'
     )
 

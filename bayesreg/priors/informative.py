@@ -21,10 +21,17 @@ class Flat:
 
 @dataclass(frozen=True)
 class Informative(NormalShaped):
-    """beta ~ Normal(mean, sd²), in the data's own units, such as an earlier trial's estimate and its error.
+    """A Normal prior in the data's own units, such as an earlier trial's estimate and its standard error.
 
-    For classes and counts those are log odds ratios and log rate ratios. A category takes its first level as
-    the baseline, so the prior is on each other level's difference from that.
+    Give it to some terms, as in `prior={"drug": Informative(-0.3, 0.1)}`. For classes and counts, the units
+    are log odds ratios and log rate ratios. A factor takes its first level as the baseline, so the prior is
+    on each other level's difference from that. In an interaction, a column's own coefficient is its effect
+    where its partners are zero.
+
+    Parameters
+    ----------
+    mean, sd
+        The prior mean and standard deviation of each of the term's coefficients.
     """
 
     mean: float

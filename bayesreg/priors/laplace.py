@@ -68,13 +68,16 @@ def log_laplace_mixing_density(x: Floats, factors: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Laplace(LaplaceShaped):
-    """p(b) = exp(−|b|/scale) / (2·scale) (Tibshirani 1996). The mode given σ is the lasso at l1 = σ²/scale.
+    """A Laplace prior on the scaled coefficients, whose posterior mode is the lasso (Tibshirani 1996).
+
+    Its density is exp(−|b|/scale) / (2·scale), with `scale` in the units of the response. Given σ, the mode
+    minimises the lasso's objective at l1 = σ²/scale.
 
     Parameters
     ----------
     scale
-        A number, a hyperprior, "eb", "cv" or "cv-1se". By default, half-Cauchy with the median at which
-        the predictors' prior variance equals var(y).
+        A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
+        half-Cauchy, with the median at which the prior variance of the linear predictor equals var(y).
     """
 
     scale: Strength = None
@@ -87,14 +90,21 @@ class Laplace(LaplaceShaped):
 
 @dataclass(frozen=True)
 class ParkCasella(LaplaceShaped):
-    """p(b) = λ·exp(−λ|b|/σ) / 2σ (Park and Casella 2008). The mode given σ is the lasso at l1 = λσ.
+    """The Bayesian lasso of Park and Casella (2008), which is the usual default.
 
-    Scaling the prior by σ keeps the joint posterior of b and σ unimodal.
+    Its density is λ·exp(−λ|b|/σ) / 2σ. Given σ, the posterior mode is the lasso at l1 = λσ. Scaling the prior
+    by σ keeps the joint posterior of b and σ unimodal.
 
     Parameters
     ----------
     lam
-        A number, a hyperprior, "eb", "cv" or "cv-1se". By default `R2(1, 1)`.
+        A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
+        `R2(1, 1)`.
+
+    Examples
+    --------
+    >>> ParkCasella(lam=2).penalty(sigma=3)
+    Penalty(l1=6, l2=0)
     """
 
     lam: Strength = None

@@ -49,13 +49,16 @@ class NormalShaped(Prior):
 
 @dataclass(frozen=True)
 class Normal(NormalShaped):
-    """b ~ Normal(0, scale²). The mode given σ is ridge regression at l2 = σ²/scale².
+    """A Normal prior on the scaled coefficients, centred at zero, whose posterior mode is ridge regression.
+
+    Each b ~ Normal(0, scale²), and given σ the mode has the penalty l2 = σ²/scale². For a Normal prior with a
+    mean of your own, in the data's units, use `Informative`.
 
     Parameters
     ----------
     scale
-        A number, a hyperprior, "eb", "cv" or "cv-1se". By default, half-Cauchy with the median at which
-        the predictors' prior variance equals var(y).
+        A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
+        half-Cauchy, with the median at which the prior variance of the linear predictor equals var(y).
     """
 
     scale: Strength = None
@@ -68,12 +71,15 @@ class Normal(NormalShaped):
 
 @dataclass(frozen=True)
 class ConjugateNormal(NormalShaped):
-    """b ~ Normal(0, σ²/λ). The mode is ridge regression at l2 = λ, whatever σ is.
+    """Bayesian ridge regression, with a Normal prior that is scaled by the noise.
+
+    Each b ~ Normal(0, σ²/λ). The posterior mode is ridge regression at l2 = λ, whatever σ is.
 
     Parameters
     ----------
     lam
-        A number, a hyperprior, "eb", "cv" or "cv-1se". By default `R2(1, 1)`.
+        A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
+        `R2(1, 1)`.
     """
 
     lam: Strength = None

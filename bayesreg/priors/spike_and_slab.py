@@ -20,9 +20,11 @@ from bayesreg.priors.hyperpriors import Beta
 
 @dataclass(frozen=True)
 class SpikeAndSlab(Prior):
-    """Each term is exactly zero or, with probability `inclusion`, drawn from the slab (Xu and Ghosh 2015).
+    """The spike-and-slab prior, which gives each term a probability of being in the model.
 
-    `fit.terms()` then gives each term's posterior probability of being in the model.
+    Each term is exactly zero or, with probability `inclusion`, drawn from the slab (Xu and Ghosh 2015).
+
+    `Fit.terms` and `Fit.inclusion` give the posterior probabilities.
 
     Parameters
     ----------
@@ -32,6 +34,16 @@ class SpikeAndSlab(Prior):
     inclusion
         The prior probability of each group or column: a number, or a `Beta` to learn it. By default
         Beta(1, min(G, 8 + G/5)) for G of them, which expects about one of ten, and five of thousands.
+
+    Notes
+    -----
+    A vague slab drives every inclusion probability to zero, which is why its width is learned by default. A
+    large penalty factor narrows a group's slab, and so pulls its probability towards the prior's and not
+    towards zero.
+
+    A probability is the mean of the group's conditional probability in each sweep, which has less Monte Carlo
+    error than the share of draws. The posterior has it as `inclusion_probability`, and has the indicators as
+    `included`. This prior has no mode, and NUTS cannot sample it.
     """
 
     slab: Prior = field(default_factory=GroupLasso)

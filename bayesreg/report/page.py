@@ -71,15 +71,72 @@ def write_report(
         As in `Fit.kfold`, for the held-out error. By default the fit's own, or else 5. False leaves it out,
         which saves the time of the refits.
     individuals
-        Whether to show single clusters and rows: the largest clusters' effects by name, the entries of your
-        own model's vectors, the labels of dropped rows, and each row's residual. By default the page has none
-        of these, since a cluster or a row is often a person.
+        Whether to show single clusters and rows: the 30 largest clusters' effects by name, the entries of
+        your own model's vectors, the first five dropped rows, and each row's residual. By default the page
+        has none of these, since a cluster or a row is often a person. It then bins the residuals by at least
+        20 rows, and shows observed survival only at round times. The levels of a categorical predictor are
+        always named.
     progress
         Whether slow refits show a progress bar on standard error.
 
     Returns
     -------
     The path.
+
+    Notes
+    -----
+    **The effect that is quoted** is `Fit.effect` at its default values. It is a ratio for counts and for a
+    logged response, and otherwise a difference. For ordered classes it is that of the highest, and where
+    there is no such effect, the coefficient is quoted. Under a link function, a table of over 2,000 rows is
+    averaged over an even sample of them, and perhaps of the draws. Variables are ranked by the importance of
+    their terms, and if no effect is clear, the three most important are given as hints.
+
+    **A term is clear** as in `select("interval", by="term")` or, under `SpikeAndSlab`, if its probability is
+    at least 0.5. With no intercept, only the differences between levels count. A variable is clear if its
+    effect's interval excludes no change or, for a curve, an interaction or a category of over two levels, if
+    any of its terms is clear. It is a close call if the share of draws beyond no change is within two Monte
+    Carlo errors of 2.5%.
+
+    **A coefficient rests on a few rows**, and gets a dagger, if all but nine rows or fewer share its column's
+    zero, least or greatest value, or if its baseline level has that few. A term does if such coefficients
+    hold over half of its variance, and it then stays out of the summary's list.
+
+    **The MAP and the penalised estimate agree** if they differ by at most 1e-6 of the largest coefficient,
+    for one sd of each column. If the solution is not unique, their fitted values must agree.
+
+    **A fit beats guessing the mean** if its held-out squared error is at least 0.5% below both the guess's
+    and the response's variance, and a paired t-test at 5% finds that error, or the absolute error of a
+    numeric response, lower. A table of events and trials with under 20 rows may be too small for that test.
+    The classical fit predicts better if its error is 3% lower, or if the test finds it lower.
+
+    **The verdict** is "not yet" if `Fit.diagnostics` fails, and "mostly" if a check passes with a remark. It
+    is "only with care" if another check fails, the fit does not beat the mean, the penalised estimate does
+    not confirm the MAP, or the coverage of the 95% intervals falls short by over 3 points and over three
+    standard errors.
+
+    **Of several fits**, the page recommends one that converged and ties with the best in `compare_models`.
+    Among those it takes the one with the fewest failed checks, then the fewest terms, and then the first. Two
+    converged fits disagree on an effect if the estimate of one lies outside the other's interval, or if both
+    are clear and go opposite ways.
+
+    **The held-out error** comes from refits of 250 draws a chain, on the scale of the formula's left side,
+    and of at most 20,000 rows. The penalised rival chooses its penalty again in each fold. It is the lasso
+    for a prior that equals no penalty, and uses squared error under `StudentT`. With gaps, each fold imputes
+    five tables, of which the rival uses one. With over 500 columns, the refits get two chains and the fit's
+    own kernel, and the rival gets a coarser grid and as many of three inner folds as hold out 1,500 rows.
+    Those refits choose the default prior again only if the fit replaced it, and search for other modes only
+    if the fit found any.
+
+    Leave-one-out stands in for the refits under your own model, under a family that only NUTS samples, and
+    for a large Gaussian fit in which under 1% of the rows have a high Pareto k. Give `folds` to refit the
+    last of these anyway. A Dask data frame gets R² on its training rows.
+
+    **The CSV** has the columns of `Fit.compare` to six digits, and any ratios. It adds each coefficient's
+    `term` and that term's `importance`, its own `size` in those units, the `rows` that have its level, the
+    flag `few_rows`, what it is compared `against` and, if a fit did not converge, `converged`. Past 12,000
+    coefficients over all the fits, it has five digits and only the mean, the interval, the MAP and any
+    `inclusion`. Text that a spreadsheet would run starts with an apostrophe. Print stops at the first 400
+    rows of each table.
     """
     views = ReportView.ranked(fits, scale, individuals=individuals)
     if len(views) > MOST_FITS:

@@ -11,7 +11,7 @@ from bayesreg._util.resources import require_memory
 from bayesreg._util.text import number
 from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import or_one
-from bayesreg.errors import BayesregError
+from bayesreg.errors import BayesregError, ComputationError
 from bayesreg.families.ordinal import CUTS
 from bayesreg.model import Regression
 from bayesreg.model.block import Block
@@ -70,7 +70,7 @@ def log_prior(posterior: Posterior, densities: dict[str, Floats]) -> Dataset:
         group["cluster_scale"] = (("chain", "draw", "clustering"), values)
         group = group.assign_coords(clustering=np.array(names, dtype=object))
     if not group.data_vars:
-        raise BayesregError(
+        raise ComputationError(
             "Every parameter of this prior is fixed, so there is no hyperprior to scale. To see what its "
             "strength does, use br.plots.sensitivity or br.path."
         )
@@ -82,6 +82,12 @@ def posterior_predictive(posterior: Posterior, rng: np.random.Generator) -> Data
     return of_responses(posterior, predict_draws(rows, "observation", rng).to_numpy())
 
 
+def prior_size(posterior: Posterior, count: int) -> float:
+    """The floats that so many prior predictive draws take, as they are worked out."""
+    design = posterior.design
+    return count * (4.0 * design.n + 3.0 * len(design.names) + 2.0 * posterior.regression.clusters.count)
+
+
 def prior_predictive(
     posterior: Posterior, sigma: Any, count: int, rng: np.random.Generator
 ) -> tuple[Dataset, Dataset]:
@@ -90,11 +96,7 @@ def prior_predictive(
 
     regression, design = posterior.regression, posterior.design
     data, count = design.rows("The prior predictive group"), whole("draws", count, 1)
-    require_memory(
-        count * (4.0 * design.n + 3.0 * len(design.names) + 2.0 * regression.clusters.count),
-        f"{count:,} prior predictive draws",
-        "Ask for fewer.",
-    )
+    require_memory(prior_size(posterior, count), f"{count:,} prior predictive draws", "Ask for fewer.")
     parameters = regression.parameters | {"sigma": noise_prior(posterior, sigma)}
     values = {name: hyperpriors.draw(each, rng, count) for name, each in parameters.items()}
     penalized = np.hstack(
@@ -111,7 +113,7 @@ def prior_predictive(
     if of_clusters:
         linear += regression.clusters.of_rows(of_clusters["cluster_effect"][1].T).T
     if not np.isfinite(linear).all():
-        raise BayesregError(
+        raise ComputationError(
             "The prior is so vague that its draws overflow. Give sigma, or the prior, less spread."
         )
     family = posterior.family.holding({name: values[name][:, None] for name in posterior.family.parameters})
@@ -173,12 +175,8 @@ def noise_prior(posterior: Posterior, given: Any) -> hyperpriors.Parameter:
     if given is not None and not posterior.family.has_sigma:
         raise BayesregError(f"{type(posterior.family).__name__}() has no noise parameter. Leave sigma out.")
     sigma = posterior.parameters["sigma"] if given is None else given
-    if isinstance(sigma, Jeffreys):
-        size = posterior.design.y_sd * np.sqrt(posterior.design.mean_weight)
-        raise BayesregError(
-            "sigma has the improper Jeffreys() prior, so nothing can be drawn from it. Give a number or a "
-            f"proper hyperprior, such as add_prior_predictive(sigma={size:.2g})."
-        )
+    if isinstance(sigma, Jeffreys):  # which is flat in log σ, so nothing can be drawn from it
+        return posterior.medians["sigma"]
     return sigma if isinstance(sigma, Hyperprior) else positive("sigma", sigma, " or a hyperprior")
 
 
@@ -190,7 +188,8 @@ def prior_note(posterior: Posterior, sigma: hyperpriors.Parameter) -> str:
     flat += ["the cut points at the mean of X"] * bool(posterior.cuts.size)
     flat += [f"{design.names[j]} at {number(posterior.mean[j])}" for j in design.unadjusted.unpenalized]
     flat += ["the coefficient of the fitted treatment"] * (design.width > len(design.names))
-    sentences = [f"sigma is {sigma}."] * posterior.family.has_sigma
+    noise = sigma if isinstance(sigma, Hyperprior) else f"held at {number(sigma)}"
+    sentences = [f"sigma is {noise}."] * posterior.family.has_sigma
     if flat:
         sentences.append(f"The flat terms are held at their posterior means: {'; '.join(flat)}.")
     return " ".join(sentences)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesreg._util.checks import whole
 from bayesreg._util.resources import explains_memory_errors
-from bayesreg._util.seeds import generator
+from bayesreg._util.spellings import refuse_foreign_member
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.sparse import as_frame
 from bayesreg.encoding.usage import Usage
@@ -24,7 +24,8 @@ from bayesreg.families.base import Family
 from bayesreg.model import Regression
 from bayesreg.priors.base import Prior
 from bayesreg.priors.hyperpriors import Parameter
-from bayesreg.results import arviz_groups, checks, display, obstacles, points, rowless
+from bayesreg.results import arviz_tree, checks, display, obstacles, points, rowless
+from bayesreg.results.arviz_tree import PRIOR_DRAWS
 from bayesreg.results.checks import Check
 from bayesreg.results.diagnostics.verdict import Diagnostics, diagnose
 from bayesreg.results.effects import contrasts
@@ -54,7 +55,7 @@ from bayesreg.validation.folds import Folds
 
 if TYPE_CHECKING:
     import pymc as pm
-    from xarray import DataArray, Dataset, DataTree
+    from xarray import DataArray, DataTree
 
     from bayesreg.results.scores.arviz_types import KFoldScore, LooScore
 
@@ -68,9 +69,14 @@ _KFOLD = "K-fold cross-validation"
 
 
 class Fit:
-    """A sampled posterior. Made by `fit`, `from_idata` and `load`.
+    """A sampled posterior, as `fit`, `from_idata` and `load` return it.
 
-    Whatever is slow is computed on first use and kept. Each call returns a copy of its own.
+    Whatever is slow is computed on first use and kept, and each call returns a copy of its own. Results come
+    from the draws as they were sampled, so thin or change only a copy of `idata`.
+
+    A fit of a Dask data frame has no training rows, and nor has one that was saved without them. Whatever
+    needs the rows, such as `loo` and cross-validation, then raises an error that says so. A pickled fit holds
+    its rows.
     """
 
     def __init__(
@@ -90,7 +96,18 @@ class Fit:
 
     @property
     def idata(self) -> DataTree:
-        """The draws, for ArviZ. `beta` and `intercept` are in the data's units."""
+        """The draws, as the DataTree that ArviZ takes. `to_arviz` adds the groups for ArviZ's checks.
+
+        The posterior has `beta` and `intercept` in the data's units, and `sigma`, `lam`, `scale`, `shape` or
+        `dispersion` where they are learned. Random effects add `cluster_sd` and `cluster_effect`. `Ordinal`
+        has `cut` in place of `intercept`, and `Cox` has neither. If `beta` is over 50 MB, `beta_scaled` is
+        worked out from it when it is read, and is read-only.
+
+        `sample_stats` has nutpie's statistics for NUTS. For the Gibbs sampler it has `failed_factorizations`,
+        the sweeps since the last draw that could not draw the coefficients. Under multiple imputation, each
+        chain has its draws of one completed table and then those of the next, and `imputation` numbers the
+        tables.
+        """
         return self._idata
 
     @property
@@ -113,7 +130,7 @@ class Fit:
 
     @property
     def family(self) -> Family:
-        """The noise model."""
+        """The likelihood and its link function."""
         return self._posterior.family
 
     @property
@@ -183,6 +200,18 @@ class Fit:
             "ratio" gives each coefficient as an odds ratio, a rate ratio or, for a response such as log(y), a
             ratio of y; and "percent" as a percentage change. "response" chooses between those. The rows are
             then labelled to say so, and the intercept and the parameters stay as they are.
+
+        Notes
+        -----
+        The families with a logit link give odds ratios, those for counts give rate ratios, and `Cox` gives
+        hazard ratios. For these, "response" means "ratio". With `log`, `log2`, `log10` or `log1p` on the left
+        of a formula it means "percent", and for a plain y it leaves the coefficients as they are. Any other
+        transform is refused. A category of three or more levels has no baseline unless you give it one, so
+        each ratio is against a typical level.
+
+        If a coefficient or a parameter has the same name as a term, `coefs` means the coefficient or
+        parameter. Under multiple imputation, R-hat and ESS compare the chains within each completed table,
+        and the Monte Carlo errors include that of having only so many tables.
         """
         posterior, ratios = self._posterior, Ratios.of(self._posterior, scale)
         columns, scalars = (None, None) if coefs is None else choose_rows(posterior, coefs)
@@ -208,6 +237,11 @@ class Fit:
             the mode keeps any of the columns. An sd is never negative, so an interval above zero is no
             evidence of an effect. With no mode `in_map` is left out, and `attrs["notes"]` says why. Under
             `SpikeAndSlab`, `inclusion` is the probability that any of the term's coefficients is not zero.
+
+        Notes
+        -----
+        For one column, the importance is the posterior mean of |β|·sd(x)/sd(y), where y is net of any offset.
+        Importances do not add up, since correlated terms share an effect or offset each other.
         """
         return self._once("terms", lambda: term_table(self._support, self.map)).copy()
 
@@ -223,7 +257,7 @@ class Fit:
         return self._once("cluster_effects", lambda: cluster_effects(self._posterior)).copy()
 
     def inclusion(self) -> Inclusion:
-        """Under `SpikeAndSlab`: how probable each group, model and size is, and which share an effect."""
+        """Under `SpikeAndSlab`, the posterior probability of each term, model and model size."""
         return copy.deepcopy(self._once("inclusion", lambda: inclusion(self._posterior)))
 
     @explains_memory_errors
@@ -249,6 +283,53 @@ class Fit:
         DataFrame
             By check: its `figure`; its `verdict`, which is "passed" or "failed"; the `finding`, which is a
             sentence that says what the figure is; and the `cure` of a failure.
+
+        Notes
+        -----
+        A check that does not apply is left out. These are the figures, and the rules by which they fail.
+
+        convergence
+            The largest R-hat. It fails as `Diagnostics.converged` does.
+        distinct responses
+            Their number. It fails if a Gaussian or Student-t response takes only two values, and passes with
+            a remark if it takes up to ten.
+        overdispersion
+            The variance of Poisson or binomial counts, over what the family allows. It fails above 1.25.
+        slab width
+            σ, over what the residuals alone would make it, under a slab of fixed width. It fails above 1.1.
+        predictive fit
+            The largest gap between the share of responses below a predicted quantile and its probability. It
+            fails above 0.15, or above 0.2 in a quarter of the rows by fitted value. It is left out if an
+            earlier check has found the cause, and for classes or counts with weights.
+        proportional hazards
+            The change over the follow-up in a column's log hazard ratio for one sd, among at most 20 columns
+            that are unpenalised or have the largest effects. The test is that of Grambsch and Therneau
+            (1994), against Kaplan–Meier time. It fails above 0.3 in size at a level of 0.001, and gets a
+            remark at 0.05.
+        prior against the data
+            The log₁₀ odds that a few effects are far larger than the rest. It fails if the prior has one
+            width, the odds are over 100 to 1, and a width of their own would move those effects by over a
+            posterior sd.
+        informative prior
+            The distance of the data's estimate from an `Informative` prior, in sds of their difference. It
+            fails if a right prior would give that once in 1,000 fits. A coefficient with a sign is not
+            checked.
+        autocorrelation
+            That of the residuals, in the order of any date column or index of dates, with the rows of one
+            date pooled. It fails above 0.2. The order of the rows is not used, since tables are often sorted
+            by the response. Survival times are not checked, because a date of death would itself order their
+            residuals.
+        confounding
+            The share of an unpenalised column's variance that the penalised columns predict. It fails if the
+            odds that they predict any are over 10 to 1, and adjusting for it would move the coefficient by
+            about a posterior sd or more.
+        slopes by cluster
+            The variance of a column's slope between clusters, over that of its noise. It fails above 1.5, for
+            an unpenalised column or one of the largest effects.
+
+        Overdispersion, the predictive fit, autocorrelation and the slopes must also be significant at a level
+        of 0.0001, so a small table can pass with a real fault. A Dask data frame gets only the checks that
+        need no rows. Under multiple imputation, the checks read one completed table.
         """
         return checks.as_table(self._checks())
 
@@ -287,9 +368,16 @@ class Fit:
         variable
             A column of the table, such as "age", and not a term such as "bs(age)".
         values
-            The value to start from, and then each to go to. By default a category goes from its reference
-            level, or else its commonest, to each other; a column of two values from one to the other; and a
-            number over a round step about its mean. That is a doubling or 10% if it enters by its logarithm.
+            The value to start from, and then each to go to. They may lie outside the data, where nothing can
+            check the model. By default the variable goes as follows.
+
+            - A category goes from its reference level, or else its commonest, to each other level.
+            - A column of two values goes from the lower to the higher, if they are codes such as 0 and 1 or
+              each has ten rows.
+            - A whole number whose range is 12 or less goes up by 1, near its mean.
+            - A number that enters only by its logarithm doubles or, if it varies little, rises by 10%.
+            - Any other number or date goes up by a round step of about one sd, about its mean or across the
+              threshold of a term such as `I(x > 6)`.
         by
             A column, within each of whose values the rows are averaged.
         kind
@@ -297,11 +385,17 @@ class Fit:
         prob
             The equal-tailed interval's probability.
         data
-            A table of other rows to average over. A fit that has no rows needs it, unless the answer is the
-            same for all rows or follows from the columns' means.
+            A table of other rows to average over, of which `by` can be any column. Its weights and trials
+            count if it has their columns, and a new cluster's effect is averaged out.
+
+            A fit that has no rows needs it, unless the columns' means are enough. They are enough for a
+            straight-line model of y itself, with interactions of two variables that each have a term of their
+            own. They are also enough for the ratio of a count or of a logged response, if the variable has no
+            interactions.
         until
-            Under `Cox`, the time up to which survival counts. By default it is a round time at which about a
-            tenth of the rows are still followed.
+            Under `Cox`, the time up to which survival counts. By default it is a round time within every
+            stratum's follow-up, at which at least a tenth of the rows are still followed. A subject who has
+            several rows counts once for each, so give one row for each subject as `data`.
 
         Returns
         -------
@@ -310,6 +404,13 @@ class Fit:
             `p_increase`, the probability of a difference above 0 or a ratio above 1; and the value at the
             mode, `map`, if there is one. Where there is no mean, the first column is `median`.
             `attrs["measure"]` names what changes, and `attrs["notes"]` has any remarks.
+
+        Notes
+        -----
+        If the variable has a random slope, its effect is averaged over all the clusters that there might be,
+        so the interval allows for having seen only some. For each cluster's own effect, name the grouping
+        factor in `by`. Under multiple imputation, the rows of all the completed tables are averaged. Under
+        `StudentT` noise on a logarithm, it is the rows' medians that are averaged.
         """
         contrasts.check_kind(kind)
         return self._table(contrasts.asked(self._posterior, variable, values, by, kind, data, until), prob)
@@ -372,7 +473,7 @@ class Fit:
     # Estimates.
 
     def mean(self) -> Estimate:
-        """The posterior mean."""
+        """The posterior mean, as an `Estimate`."""
         return points.estimate(self._posterior, self._posterior.mean, "posterior mean")
 
     def median(self) -> Estimate:
@@ -390,13 +491,33 @@ class Fit:
         kind
             "conditional" holds σ and the prior's parameters at their fixed values or posterior medians.
             "joint" maximises over σ² too. Your own model has only the first, which holds your variables too.
+
+        Notes
+        -----
+        The conditional mode also holds any dispersion, the sd of each random effect and the rates of
+        `AdaptiveLasso`. It maximises over the random effects themselves. The joint mode needs Gaussian noise
+        and no random effects. Under multiple imputation, the mode and the classical estimates minimise the
+        mean loss of the completed tables.
         """
         return self._estimate(
             "map" if kind == "conditional" else ("map", str(kind)), lambda: self._likelihood.mode(kind)
         )
 
     def penalized(self, *, kind: ModeKind = "conditional") -> PenalizedEstimate:
-        """scikit-learn's own fit, or skglm's for groups, at the penalty that `map` of this `kind` equals."""
+        """scikit-learn's own fit, or skglm's for groups, at the penalty that `map` of this `kind` equals.
+
+        Notes
+        -----
+        This is an independent check of the mode: scikit-learn starts from zero, on the rows themselves or,
+        for a Dask data frame, on a factor of their cross-products. Penalty factors are folded into the
+        columns, and unpenalised columns are regressed out first. Logistic regression allows no such
+        projection, so there an unpenalised column keeps 1e-10 of the penalty. Gaussian random effects are
+        profiled out of the rows, and a Poisson offset becomes a rate that is weighted by its exposure.
+
+        No package has a counterpart for `StudentT`, `NegativeBinomial` or `Ordinal`, for random effects under
+        a link function, for a logistic offset, or for a logistic elastic net with unequal penalty factors.
+        With a sparse X there is one only for a single penalty, with no random effects, groups or signs.
+        """
         refuse(obstacles.to_penalized(self._posterior))
         key = "penalized" if kind == "conditional" else ("penalized", str(kind))
         return self._estimate(key, lambda: points.penalized(self._posterior, self.map(kind=kind)))
@@ -415,6 +536,17 @@ class Fit:
             own rule if it is one of these, and otherwise "cv".
         folds
             As in `kfold`. By default the fit's own, or else 5.
+
+        Notes
+        -----
+        With several priors, or under `AdaptiveLasso`, it is the plain lasso. The loss is the weighted squared
+        error or the deviance, and each fold gets the same penalty for each row. Any dispersion and the sds of
+        any random effects are held at their posterior medians.
+
+        The grid runs down from the penalty that zeroes everything until the fits are as good as unpenalised,
+        in steps of 12% for l1 and 26% for l2. Classes and counts take every other step. With more than 300
+        rows and yet more columns, a linear lasso or elastic net ends its grid ten steps after the least loss,
+        since weaker penalties only interpolate.
         """
         from bayesreg.estimates.tuning.cross_validation import cross_validate
 
@@ -431,7 +563,10 @@ class Fit:
         )
 
     def least_squares(self) -> Estimate | None:
-        """The estimate with no penalty, or None if there is no unique one. It holds any sds as `map` does."""
+        """The least-squares or maximum-likelihood estimate, or None if there is no unique one.
+
+        It holds any dispersion and the sds of any random effects as `map` does.
+        """
         from bayesreg.estimates.least_squares import least_squares
 
         return self._estimate("ols", lambda: least_squares(self._regression, points.held(self._posterior)))
@@ -493,6 +628,18 @@ class Fit:
         size
             How many penalised columns or terms the projection keeps. By default the fewest whose fitted
             values lie as close to the posterior mean's as those of 95% of the draws do.
+
+        Notes
+        -----
+        Projection measures how far each submodel's fitted values lie from those of the posterior mean, so its
+        suggested size is not a held-out test. By term, it adds the one that brings them closest, however many
+        columns that has, and skips a term that the earlier ones already span. Where the kept columns are
+        collinear, it gives the smallest scaled coefficients that fit. Random effects are integrated out, so
+        they take over what they can of a column that is dropped.
+
+        The 2.15 sds for a coefficient with a sign are those of a Normal posterior whose 95% interval just
+        reached zero, once it is cut off there. So a column with no effect passes at most about once in 40
+        fits.
         """
         return select(self._posterior, self.map, method, by, threshold=threshold, prob=prob, size=size)
 
@@ -528,8 +675,10 @@ class Fit:
         Parameters
         ----------
         new
-            A table, whose columns are matched by name and whose index is kept, or an array. By default, the
-            training rows.
+            A table, whose columns are matched by name and whose index is kept, or an array, in which any
+            grouping factors follow the predictors. By default, the training rows. If the fit was made with
+            `missing="impute"`, any predictor may have gaps, and the intervals widen by what the other
+            predictors leave unknown.
         kind
             Whether the equal-tailed interval is for a new "observation", the default, or for its "mean". For
             `Bernoulli` it is for the mean, which is the probability of the second of `classes`. `Binomial`
@@ -539,17 +688,40 @@ class Fit:
             The interval's probability.
         weights
             The new rows' weights: a number, one for each row, or the name of their column. If the fit's
-            weights were a column, by default they are the table's column of that name.
+            weights were a column, by default they are the table's column of that name. In a family with σ, a
+            weight of 0 gives an unbounded interval for an observation.
         offset
-            The new rows' offsets, in the same forms. One in the formula is worked out from the table.
+            The new rows' offsets, in the same forms. By default, one that the fit took from its formula or
+            from a named column is worked out from the table. One that it was given as values must be given
+            again.
         unseen
-            What a category's new level becomes: an error, or the average of the known levels.
+            What a category's new level becomes: an error ("raise"), or the training rows' mix of levels
+            ("average"). A new label of a grouping factor is always a new cluster, and so is each row that has
+            no label.
         scale
             "model" predicts the left side of the formula, such as log(y), and "response" predicts y itself.
             The `mean` is then that of y, which allows for the noise. Where y has none, as under `StudentT`
             noise on a logarithm, the column is `median`, and `attrs["notes"]` says why.
         data
             For your own PyMC model, the new rows' values of each `pm.Data` that your terms use, by its name.
+
+        Notes
+        -----
+        **Intervals** are quantiles of the predictive mixture, solved to about 1e-9 σ, so a row's result does
+        not depend on the rows beside it.
+
+        **A mean that does not exist.** Averaging a count over new clusters multiplies it by exp(sd²/2), and
+        the data can never rule out a large sd firmly enough for that to have a mean. The median is that of a
+        typical cluster, and lies below the average, so for a total take quantiles of the sums of
+        `predict_draws`. A kth root that is undone has a mean with more than 2k + 1 clusters. The mean exists
+        if `cluster_scale` is a number. A single draw is taken to decide a mean if it makes up over a tenth of
+        it, as happens with very few rows or far from them.
+
+        **Labels** of categories and clusters are matched by their spelling or, failing that, as the same
+        number or date. So 4.0 finds the level 4, and "004" finds it with a warning. It is an error if the
+        match is ambiguous: a number when the fit has both "1.1" and "1.10", two spellings in the new rows for
+        one level, or text such as "04.03.2024" that can be read in two ways. Name such a column in the `text`
+        of `read_table`.
         """
         rows = NewRows(new, weights, unseen, offset, data)
         inverse = response_scale.inverse_of(self._posterior, scale)
@@ -614,6 +786,14 @@ class Fit:
         DataFrame
             By row: `mean`, `lower` and `upper`, each with a column for each time. A time past the follow-up
             of the row's stratum is NaN, and `attrs["notes"]` says so.
+
+        Notes
+        -----
+        A curve spans its stratum's follow-up, so with late entry it is conditional on survival to the first
+        entry. If a competing event was censored, it is not a cumulative incidence. Before a stratum's first
+        event, the interval's lower end is the one at that event. In a fit without its rows, the intervals
+        widen to cover the kept times on either side, and the curves end where fewer than ten rows are at
+        risk.
         """
         refuse(curves.survival_obstacle(self._posterior))
         rows = PredictionRows.of(self._posterior, new, None, unseen, offset)
@@ -650,6 +830,11 @@ class Fit:
             If the first column is `median`, the scores are of the medians.
             `attrs["predicts"]` is as in `kfold`, `attrs["converged"]` is whether every refit did, and
             `attrs["notes"]` has any remarks.
+
+        Notes
+        -----
+        Rows count by their weights in the scores, except in `coverage`, where a weight has already narrowed
+        the interval. The AUC pools the folds, which lowers it for a weak model when the folds are tiny.
         """
         refuse(self._likelihood.fold_obstacle("cross_predict"))
         parts = Folds.of([self._regression], folds, seed, clusters)
@@ -658,51 +843,81 @@ class Fit:
             key, lambda: cross_predict(self._posterior, self._sampling, parts, prob, scale, progress)
         ).copy()
 
-    # Groups for ArviZ. Each is added to `idata`, which is returned.
+    # For ArviZ.
 
     @explains_memory_errors
-    def add_log_likelihood(self) -> DataTree:
-        """Add each training row's log-likelihood under each draw to `idata`. `loo` does not need it."""
-        self._idata["log_likelihood"] = self._as_group(arviz_groups.log_likelihood(self._posterior))
-        return self._idata
-
-    def add_log_prior(self) -> DataTree:
-        """Add the hyperpriors' log densities to `idata`, and the log-likelihood, for `az.psense_summary`.
-
-        An `Informative` prior is added too. A shrinkage prior is left out, since raising it to a power would
-        change the coefficients' model and not only the beliefs about its strength. Of your own PyMC model's
-        variables, only the scalars are added.
-        """
-        group = arviz_groups.log_prior(self._posterior, self._likelihood.log_priors())
-        if "log_likelihood" not in self._idata.children:
-            self.add_log_likelihood()
-        self._idata["log_prior"] = _aligned(group, self._idata)
-        return self._idata
-
-    @explains_memory_errors
-    def add_posterior_predictive(self, *, seed: int | None = None) -> DataTree:
-        """Add draws of new responses at the training rows to `idata`."""
-        group = self._likelihood.posterior_predictive(generator(self._seed(seed)))
-        self._idata["posterior_predictive"] = self._as_group(group)
-        return self._idata
-
-    @explains_memory_errors
-    def add_prior_predictive(
-        self, *, sigma: Parameter | None = None, draws: int = 1000, seed: int | None = None
+    def to_arviz(
+        self, *, omit: str | Iterable[str] = (), sigma: Parameter | None = None, seed: int | None = None
     ) -> DataTree:
-        """Add the groups `prior` and `prior_predictive` to `idata`.
+        """A DataTree that is ready for ArviZ's LOO, its predictive and prior checks, and its plots.
 
-        Nothing can be drawn from a flat prior, so the centred intercept and the unpenalised coefficients are
-        held at their posterior means. Each group's `attrs["note"]` gives the values.
+        It has the groups of `idata`, whose draws it shares, and those below. The fit is not changed.
+
+        ====================  ==========================================================================
+        group                 holds
+        ====================  ==========================================================================
+        log_likelihood        each training row's log-likelihood under each draw, for `az.loo`
+        posterior_predictive  a new response for each training row and draw, for `az.plot_ppc_dist`
+        prior                 1,000 draws from the prior, for `az.plot_prior_posterior`
+        prior_predictive      the responses that go with those draws
+        log_prior             the log densities of the hyperpriors, for `az.psense_summary`
+        map                   `Fit.map`: `beta` and any `intercept`, `cut` and `cluster_effect`
+        penalized             `Fit.penalized`, under the same names
+        ====================  ==========================================================================
+
+        A group that does not exist for this fit is left out, and the text `attrs["notes"]` says why. For
+        example, the horseshoe has no mode, and a fit that was saved without its rows has no log-likelihood.
 
         Parameters
         ----------
+        omit
+            The names of groups to leave out. Those with a value for each row and draw take 32 kB a row at the
+            default settings. If they would not fit in memory, the error says which to name here.
         sigma
-            A number or a proper hyperprior to stand for the fit's own. Required if that is `Jeffreys()`.
+            A number or a proper hyperprior, to stand for the prior on σ in the prior's draws.
+        seed
+            Fixes the predictive draws. By default it is the fit's seed.
+
+        Notes
+        -----
+        Nothing can be drawn from an improper prior. So in the prior's draws, the centred intercept and the
+        unpenalised coefficients are held at their posterior means, and a σ whose prior is `Jeffreys()` is
+        held at its posterior median. The `attrs["note"]` of those two groups gives the values.
+
+        `log_prior` is for power-scaling (Kallioinen et al. 2023). It has the hyperpriors, any `Informative`
+        prior, and those scalar variables of your own model whose priors depend on no other. It leaves out the
+        shrinkage prior, since a power of that would be another model of the coefficients.
+
+        `az.loo` leaves out whole rows, where `Fit.loo` leaves out the single observations that whole weights
+        count. It does not warn if the residuals are autocorrelated. Under multiple imputation, ArviZ's R-hat
+        and ESS take the differences between the completed tables for slow mixing, so read those of
+        `Fit.summary`.
         """
-        prior, predictive = self._likelihood.prior_predictive(sigma, draws, generator(self._seed(seed)))
-        self._idata["prior"], self._idata["prior_predictive"] = prior, self._likelihood.named(predictive)
-        return self._idata
+        return arviz_tree.to_arviz(self, self._posterior, omit, sigma, self._seed(seed))
+
+    @explains_memory_errors
+    def add_log_likelihood(self) -> DataTree:
+        """Add the group `log_likelihood` of `to_arviz` to `idata` itself, and return that."""
+        return self._add(arviz_tree.log_likelihood(self._posterior, self._idata))
+
+    def add_log_prior(self) -> DataTree:
+        """Add the groups `log_prior` and `log_likelihood` of `to_arviz` to `idata` itself, and return it."""
+        groups = arviz_tree.log_prior(self._posterior, self._idata)
+        if "log_likelihood" not in self._idata.children:
+            self.add_log_likelihood()
+        return self._add(groups)
+
+    @explains_memory_errors
+    def add_posterior_predictive(self, *, seed: int | None = None) -> DataTree:
+        """Add the group `posterior_predictive` of `to_arviz` to `idata` itself, and return that."""
+        return self._add(arviz_tree.posterior_predictive(self._posterior, self._idata, self._seed(seed)))
+
+    @explains_memory_errors
+    def add_prior_predictive(
+        self, *, sigma: Parameter | None = None, draws: int = PRIOR_DRAWS, seed: int | None = None
+    ) -> DataTree:
+        """Add the groups `prior` and `prior_predictive` of `to_arviz` to `idata` itself, and return that."""
+        return self._add(arviz_tree.prior_predictive(self._posterior, sigma, draws, self._seed(seed)))
 
     # Predictive accuracy.
 
@@ -735,6 +950,21 @@ class Fit:
             A random intercept's name, or True if there is only one, to leave out its clusters whole. The
             score's `predicts` is then "new clusters", and not "new rows", and its standard error comes from
             the clusters' sums. A splitter gets the clusters as its groups.
+
+        Notes
+        -----
+        A count deals the rows out at random, and stratifies two classes. If the residuals are autocorrelated
+        in time, it goes forwards instead: the first third of the dates is never held out, and each later span
+        is predicted from all the rows before it.
+
+        Labels and pairs are for the table as you gave it, and follow their rows if some are dropped. A
+        splitter sees only the rows in use. A row that no fold holds out is not scored, and folds that hold
+        out a row twice can only choose a penalty.
+
+        The levels of categories and the bases of `poly`, `bs`, `cr`, `center` and `scale` are learned once,
+        from all the rows. If a fold has no row of an unpenalised category's baseline, the next level stands
+        in for it. A refit that chooses its penalty uses what is left of your folds, or the default ones if
+        fewer than two are left.
         """
         refuse(self._likelihood.fold_obstacle(_KFOLD))
         return self._kfold(Folds.of([self._regression], folds, seed, clusters))
@@ -795,6 +1025,12 @@ class Fit:
     def _repr_html_(self) -> str:
         return display.html(self, self._posterior)
 
+    if not TYPE_CHECKING:  # which would then accept any misspelt member
+
+        def __getattr__(self, name: str) -> Any:
+            refuse_foreign_member(name)
+            return self.__getattribute__(name)
+
     def __getstate__(self) -> dict[str, Any]:
         # joblib and scikit-learn pickle fits, and a PyMC model cannot be pickled.
         return {**vars(self), "_cache": {key: kept for key, kept in self._cache.items() if key != "model"}}
@@ -845,8 +1081,10 @@ class Fit:
     def _checks_of_model(self) -> list[Check]:
         return self._once("checks", lambda: checks.of_model(self._posterior))
 
-    def _as_group(self, of_rows: Dataset) -> Dataset:
-        return self._likelihood.named(_aligned(of_rows, self._idata))
+    def _add(self, groups: arviz_tree.Groups) -> DataTree:
+        for name, group in groups.items():
+            self._idata[name] = group
+        return self._idata
 
     def _without_rows(self) -> Fit:
         posterior = self._posterior
@@ -885,12 +1123,6 @@ class Fit:
         encoder = self._regression.design.encoder
         kept = self._once(key, lambda: points.about_mean_row(compute(), self._posterior))
         return copy.deepcopy(kept, {id(encoder): encoder})
-
-
-def _aligned(group: Dataset, idata: DataTree) -> Dataset:
-    """With the posterior's labels for chains and draws, which need not count from 0 if they were given."""
-    labels = {dim: idata["posterior"][dim].to_numpy() for dim in ("chain", "draw")}
-    return group.assign_coords({dim: each for dim, each in labels.items() if len(each) == group.sizes[dim]})
 
 
 def posterior_of(fit: Fit) -> Posterior:

@@ -80,7 +80,7 @@ class Likelihood(ABC):
         return self.observed_obstacle(purpose)
 
     def group_obstacle(self, purpose: str, group: str) -> str | None:
-        """To the values of an ArviZ group: "log_likelihood" or "posterior_predictive"."""
+        """To the values of an ArviZ group, such as "log_likelihood"."""
         return self.observed_obstacle(purpose)
 
     def mode_obstacle(self) -> str | None:

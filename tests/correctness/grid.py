@@ -11,7 +11,7 @@ import pytest
 
 import bayesreg as br
 from bayesreg import families, priors
-from bayesreg.api import ModelOptions
+from bayesreg.model_options import ModelOptions
 from bayesreg.sampling.gibbs.kernels import KERNELS
 from tests.correctness.verdict import SEED
 

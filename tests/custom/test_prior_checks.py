@@ -74,8 +74,7 @@ def test_pymc_s_prior_predictive_is_explained_and_the_advice_works(likelihood):
 
 def test_prior_predictions_use_the_user_s_priors_and_likelihood(sampled):
     fit = br.from_idata(*sampled, check=False)
-    with pytest.raises(br.BayesregError, match="sigma"):
-        fit.add_prior_predictive()
+    assert "sigma is held at" in fit.to_arviz()["prior"].attrs["note"]
     idata = fit.add_prior_predictive(sigma=2.0, draws=2000)
     prior = idata["prior"].to_dataset()
     assert stats.kstest(np.ravel(prior["spread"]), "halfnorm").pvalue > 0.001

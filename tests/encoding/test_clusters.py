@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.encoding import encoder as encoder_module
 from bayesreg.encoding.dataset import make_dataset
+from bayesreg.model_options import ModelOptions
 
 pytestmark = pytest.mark.filterwarnings("error::bayesreg.errors.BayesregWarning")
 

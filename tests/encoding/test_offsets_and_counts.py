@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.encoding.dataset import make_dataset
+from bayesreg.model_options import ModelOptions
 
 pytestmark = pytest.mark.filterwarnings("error::bayesreg.errors.BayesregWarning")
 

@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.estimates.least_squares import least_squares
 from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.mode.kkt import kkt_residual
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, cross_validate
+from bayesreg.model_options import ModelOptions
 from tests.estimates.folds import dealt
 from tests.held_regressions import regression_of
 

@@ -8,13 +8,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.estimates.mode import columns
 from bayesreg.estimates.mode.find import minimize
 from bayesreg.estimates.mode.irls import null_solver
 from bayesreg.estimates.tuning import fold_path
 from bayesreg.estimates.tuning.cross_validation import Fold, cross_validate
 from bayesreg.estimates.tuning.fold_path import FoldPath
+from bayesreg.model_options import ModelOptions
 
 TALL, VERY_TALL, WIDE = (60, 12), (200, 6), (40, 150)
 PRIORS = {

@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.estimates.least_squares import least_squares
 from bayesreg.estimates.path import strengths
 from bayesreg.estimates.tuning.cross_validation import cross_validate
+from bayesreg.model_options import ModelOptions
 from bayesreg.plots._geometry import loss
 from bayesreg.plots._paths import _computed
 from bayesreg.plots._view import FitView

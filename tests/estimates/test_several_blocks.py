@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.estimates.mode.find import find_mode
 from bayesreg.estimates.referees.linear import fit_penalized
 from bayesreg.model import BlockPrior, Regression
+from bayesreg.model_options import ModelOptions
 
 SIGMA = 1.3
 FIRST = (0, 2, 6)  # the blocks' columns are interleaved

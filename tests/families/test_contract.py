@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.families import FAMILIES
 from bayesreg.model import BlockPrior, Regression
+from bayesreg.model_options import ModelOptions
 from bayesreg.sampling import Settings, sample
 from tests.correctness.verdict import LEVEL, SEED, batch_means, require_zero_mean
 from tests.extensions.gamma import GammaResponse

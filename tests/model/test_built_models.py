@@ -8,8 +8,8 @@ from pytensor.compile import Mode
 from scipy import integrate, special, stats
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.model.pymc import build
+from bayesreg.model_options import ModelOptions
 from studies import reference
 from tests.correctness.grid import CASES, FAMILIES, PRIORS
 from tests.model.plain_units import in_plain_units

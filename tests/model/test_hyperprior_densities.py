@@ -7,7 +7,7 @@ from pytensor.compile import Mode
 from scipy import stats
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
+from bayesreg.model_options import ModelOptions
 from bayesreg.priors.log_density import evaluate
 from studies import reference
 from tests.correctness.grid import HYPERPRIORS

@@ -8,8 +8,8 @@ import pytest
 from pymc.initial_point import make_initial_point_fn
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.model.pymc import build
+from bayesreg.model_options import ModelOptions
 from bayesreg.sampling import nuts
 from bayesreg.sampling.gibbs.state import Draws
 from tests.custom.test_partly_centered import CASES

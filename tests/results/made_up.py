@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
+from bayesreg.model_options import ModelOptions
 from bayesreg.sampling.datatree import build_tree, derived_variables
 
 

@@ -12,12 +12,12 @@ from scipy import optimize, special, stats
 
 import bayesreg as br
 from bayesreg._numba.compiled import compiled
-from bayesreg.api import ModelOptions
 from bayesreg.families.base import Family
 from bayesreg.families.links import Log
 from bayesreg.families.responses import Response
 from bayesreg.model import Regression
 from bayesreg.model.block import BlockPrior
+from bayesreg.model_options import ModelOptions
 from bayesreg.sampling.datatree import build_tree, derived_variables
 from tests.extensions.probit import Probit
 

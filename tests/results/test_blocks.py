@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.model import BlockPrior, Regression
+from bayesreg.model_options import ModelOptions
 from bayesreg.priors import PRIORS
 from bayesreg.sampling import Settings, sample
 

@@ -116,8 +116,8 @@ def test_a_column_on_one_side_of_the_classes_keeps_its_posterior_mean():
 
 @pytest.mark.slow
 def test_a_few_loci_that_hardly_change_the_predictions_leave_the_default_alone(data_folder):
-    from bayesreg.api import ModelOptions
     from bayesreg.model.one_width import few_wide
+    from bayesreg.model_options import ModelOptions
     from benchmarks import workloads
 
     mice = workloads.load("mice")

@@ -13,7 +13,7 @@ from scipy import integrate, stats
 from sklearn.base import clone
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
+from bayesreg.model_options import ModelOptions
 from bayesreg.plots._marginals import prior_density
 from bayesreg.results.fit import posterior_of
 from bayesreg.sampling import scaled_draws

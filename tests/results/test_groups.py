@@ -14,9 +14,14 @@ def test_arviz_works_on_the_added_groups(make):
     assert stats.kstest(pit, "uniform").pvalue > 0.01
 
 
-def test_an_improper_prior_asks_for_sigma(make):
-    with pytest.raises(br.BayesregError, match=r"Jeffreys.*add_prior_predictive\(sigma="):
-        make(draws=5).add_prior_predictive()
+def test_an_improper_prior_holds_sigma_at_its_posterior_median(make):
+    fit = make(prior=br.ParkCasella(2.0))
+    sigma, prior = float(fit.idata["posterior"]["sigma"].median()), fit.add_prior_predictive()["prior"]
+    assert stats.kstest(np.ravel(prior["beta_scaled"]) * 2.0 / sigma, "laplace").pvalue > 0.001
+    assert "sigma is held at" in prior.attrs["note"]
+
+
+def test_a_family_with_no_noise_takes_no_sigma(make):
     with pytest.raises(br.BayesregError, match="no noise"):
         make(draws=5, family=br.Bernoulli()).add_prior_predictive(sigma=1)
 

@@ -98,8 +98,6 @@ def check_function(name: str) -> None:
 
 
 def unknown_function(name: str) -> BayesregError:
-    if name in ("cluster", "frailty"):
-        return BayesregError(f"A formula has no {name}(id). For a random intercept, write (1 | id).")
     return BayesregError(
         f"A formula cannot use {name}(). It can use {ALLOWED}. Work out anything else as a column first."
     )

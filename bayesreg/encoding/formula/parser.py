@@ -12,6 +12,7 @@ from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode, Token
 
 from bayesreg._util.names import find_column, listing, quoted
+from bayesreg._util.spellings import refuse_foreign_functions
 from bayesreg.encoding.columns.cells import label
 from bayesreg.encoding.formula import bars
 from bayesreg.encoding.formula.expressions import (
@@ -51,6 +52,7 @@ def parse_formula(
     response: ResponseReader = NUMBERS.response,
 ) -> Plan:
     """The plan that a formula describes. `.` is every column that has no other job and is not `reserved`."""
+    refuse_foreign_functions(_QUOTED.sub(" ", formula), columns)
     try:
         return _Reader(formula, columns, reserved).plan(response)
     except (FormulaicError, SyntaxError, RecursionError) as error:

@@ -49,8 +49,6 @@ class Selection:
         What the rule kept or dropped whole.
     names
         The kept coefficients, in the order of the columns.
-    terms
-        The terms that have any of them.
     estimate
         An estimate that is exactly zero for the others. `coef`, `intercept` and `predict` are its own.
     suggested_size
@@ -72,15 +70,18 @@ class Selection:
 
     @property
     def terms(self) -> list[str]:
+        """The terms that have any of the kept coefficients."""
         terms = Terms.of(self.estimate._outline.encoder)
         return list(compress(terms.names, terms.having(self.coef.index.isin(self.names))))
 
     @property
     def coef(self) -> pd.Series:
+        """Every coefficient by name, with zeros for those that were dropped."""
         return self.estimate.coef
 
     @property
     def intercept(self) -> float:
+        """The intercept that goes with `coef`."""
         return self.estimate.intercept
 
     def predict(

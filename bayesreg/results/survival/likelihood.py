@@ -10,7 +10,6 @@ import numpy as np
 from bayesreg._util.resources import require_memory
 from bayesreg._util.types import Floats
 from bayesreg.encoding.dataset import Dataset, or_one
-from bayesreg.errors import BayesregError
 from bayesreg.families.cox import NO_DRAWS
 from bayesreg.results.chunks import chunks
 from bayesreg.results.family_likelihood import FamilyLikelihood
@@ -27,6 +26,9 @@ _HELD_OUT_DRAWS = 400  # each takes a pass over all the rows
 class SurvivalLikelihood(FamilyLikelihood):
     def mean_obstacle(self, purpose: str) -> str | None:
         return f"{purpose} needs each row's mean, and a censored time has none. Use cross_predict."
+
+    def group_obstacle(self, purpose: str, group: str) -> str | None:
+        return NO_DRAWS if group.endswith("_predictive") else super().group_obstacle(purpose, group)
 
     def map_log_likelihood[T](self, task: Callable[[Floats], T], data: Dataset) -> Iterator[T]:
         """An event has the log of its chance among its risk set, and a censored row has 0."""
@@ -56,9 +58,6 @@ class SurvivalLikelihood(FamilyLikelihood):
             for split in folds.splits
         ]
         return folds.by_row(np.concatenate(parts))
-
-    def prior_predictive(self, sigma: Any, count: int, rng: np.random.Generator) -> Any:
-        raise BayesregError(NO_DRAWS)
 
     def _added(self, trained: Dataset, rows: Dataset, is_repeated: bool) -> Floats:
         """What each of the `rows` adds to the partial likelihood of the others."""

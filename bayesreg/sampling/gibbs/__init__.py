@@ -1,1 +1,1 @@
-"""The compiled Gibbs sampler. `run.py` drives it, and docs/architecture.md explains it."""
+"""The compiled Gibbs sampler. `run.py` drives it, and docs/samplers.md explains it."""

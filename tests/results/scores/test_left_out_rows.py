@@ -8,8 +8,8 @@ import xarray as xr
 from scipy.stats import norm
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
 from bayesreg.estimates.tuning.cross_validation import Fold, Split, splits_of
+from bayesreg.model_options import ModelOptions
 from bayesreg.validation.splits import assign_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesreg.ConvergenceWarning")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
-from bayesreg.api import ModelOptions
+from bayesreg.model_options import ModelOptions
 from bayesreg.results.diagnostics.verdict import diagnose
 from bayesreg.results.fit import posterior_of
 from bayesreg.results.posterior import Posterior

@@ -1,6 +1,6 @@
 """The moves of σ and the strengths. Each multiplies some quantities by eᵗ and draws t (Liu and Sabatti 2000).
 
-docs/architecture.md gives the density of t for each.
+docs/samplers.md gives the density of t for each.
 """
 
 from collections.abc import Collection
