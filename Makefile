@@ -10,11 +10,17 @@ SELECTED = not exhaustive$(if $(SLOW),, and not slow)
 # Many tests start a new Python, which should not compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo kernels test test-slow test-lowest lint bench calibration hidden-modes inclusion-prior cluster-coverage \
+.PHONY: demo docs kernels test test-slow test-lowest lint bench calibration hidden-modes inclusion-prior cluster-coverage \
 	default-prior treatment imputation
 
 demo: .venv/installed
 	$(BIN)/bayesreg report diabetes --title "Lasso and ridge on the diabetes data" --out report.html
+
+# From nothing, since Sphinx warns only of the pages that it reads. Any warning, such as a broken link, fails it.
+docs: .venv/installed-docs
+	rm -rf build/site build/doctrees docs/reference/generated
+	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir build/doctrees docs build/site
+	@echo "Open build/site/index.html"
 
 # Once, before the test processes start. Otherwise each of them would compile the same kernels.
 kernels: .venv/installed-dev
@@ -74,10 +80,14 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
+.venv/installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[docs]"
+	@touch $@ .venv/installed
+
 # Python compiles the few modules that are used as it meets them, in far less time than pip takes for all.
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[dev]"
-	@touch $@ .venv/installed
+	@touch $@ .venv/installed .venv/installed-docs
 
 # The report's R code is tested with glmnet 5. Debian's is older.
 .r/installed:

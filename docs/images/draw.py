@@ -2,35 +2,28 @@
 
 import contextlib
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+import matplotlib
 from sklearn.datasets import load_diabetes
 
 import bayesreg as br
 
-FOLDER = Path(__file__).parent
-
-
-def save(figure, name):
-    figure.savefig(FOLDER / f"{name}.png", dpi=150, pil_kwargs={"optimize": True})
+FOLDER = Path(__file__).resolve().parent
+# The image that each page's examples save.
+PAGES = {"../README.md": "posterior.png", "tutorial.md": "forest.png", "how-to/survival.md": "survival.png"}
 
 
 def main():
-    X, y = load_diabetes(return_X_y=True, as_frame=True)
-    lasso = br.fit(X, y, seed=1)
-    save(br.plots.forest(lasso), "forest")
-    save(br.plots.paths(lasso, width=8), "paths")
-
-    train = load_diabetes(as_frame=True, scaled=False).frame[:400]
-    train = train.assign(decade=train["age"] // 10)
-    curved = br.fit("target ~ C(decade) + sex + bs(bmi, df=4) + bp + s2 + s3 + s5", train, seed=1)
-    save(br.plots.terms(curved), "terms")
-
-    manual = (FOLDER.parent / "survival.md").read_text(encoding="utf-8")
-    with contextlib.chdir(FOLDER):  # where its example saves the curves
-        exec("".join(re.findall(r"```python\n([^`]*)", manual)), {})
+    for page, image in PAGES.items():
+        code = "".join(re.findall(r"```python\n([^`]*)", (FOLDER.parent / page).read_text(encoding="utf-8")))
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            with matplotlib.rc_context({"savefig.dpi": 150}):
+                exec(code, {})
+            shutil.copy(image, FOLDER)
 
     table = load_diabetes(as_frame=True, scaled=False).frame
     with tempfile.TemporaryDirectory() as folder:

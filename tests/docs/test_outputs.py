@@ -32,7 +32,7 @@ def require_true(shown, runs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
 def test_other_seeds_print_what_a_page_shows(page):
     runs = [outputs(page, seed) for seed in SEEDS]
     for example, *printed in zip(examples(page), *runs, strict=True):
