@@ -1,18 +1,27 @@
 """Typesets mathematics as MathML when the site is built, so that a page needs no script and no network."""
 
+import re
+
 from docutils import nodes
-from latex2mathml.converter import convert
+from docutils.utils.math.latex2mathml import tex2mathml
 from sphinx.application import Sphinx
 from sphinx.writers.html5 import HTML5Translator
 
+# Browsers put a space on each side of these, and TeX does not.
+TIGHT_OPERATOR = re.compile(r"<mo([^>]*>[|‖/]</mo>)")
+
+
+def typeset(node: nodes.Element, *, as_block: bool) -> str:
+    return TIGHT_OPERATOR.sub(r'<mo lspace="0" rspace="0"\1', tex2mathml(node.astext(), as_block))
+
 
 def inline(translator: HTML5Translator, node: nodes.math) -> None:
-    translator.body.append(convert(node.astext()))
+    translator.body.append(typeset(node, as_block=False))
     raise nodes.SkipNode
 
 
 def block(translator: HTML5Translator, node: nodes.math_block) -> None:
-    translator.body.append(f'<div class="math">{convert(node.astext(), display="block")}</div>')
+    translator.body.append(f'<div class="math">{typeset(node, as_block=True)}</div>')
     raise nodes.SkipNode
 
 
