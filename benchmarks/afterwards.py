@@ -38,7 +38,7 @@ def _levels(count: int, rows: int) -> tuple[pd.DataFrame, np.ndarray]:
 def _ratios(X: np.ndarray | pd.DataFrame, y: np.ndarray) -> dict[str, float]:
     """Each step gets its own copy of the fit, so that none gains from what another has kept."""
     start = time.perf_counter()
-    fit = br.fit(X, y, seed=1, check=False, progress=False)
+    fit = br.fit(X, y, seed=1, progress=False)
     sampling = time.perf_counter() - start
 
     def timed(step: Callable[[br.Fit], object]) -> float:
