@@ -50,7 +50,7 @@ class Penalty:
 
     @property
     def kind(self) -> Kind:
-        """Which penalty it is: "lasso", "ridge", "elastic-net" or "group-lasso"."""
+        """One of "lasso", "ridge", "elastic-net" or "group-lasso"."""
         if self.grouped:
             return "group-lasso"
         if self.l1 > 0:

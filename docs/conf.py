@@ -27,7 +27,7 @@ nb_execution_excludepatterns = ["*.ipynb"]  # which show the outputs that they a
 nb_execution_timeout = 600  # a first run compiles the sampler
 nb_execution_raise_on_error = True
 
-smartquotes = False  # a quoted argument such as "eb" must survive being copied
+smartquotes_action = "D"  # dashes alone, since a quoted argument such as "eb" must survive being copied
 # macOS and Windows would take fit.html and Fit.html for the same file.
 autosummary_filename_map = {"bayesreg.Fit": "bayesreg.Fit-class"}
 default_role = "literal"

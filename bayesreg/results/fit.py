@@ -125,7 +125,7 @@ class Fit:
 
     @property
     def rule(self) -> str | None:
-        """The rule that chose the prior's strength: "eb", "cv", "cv-1se" or None."""
+        """The rule that chose the prior's strength, which is "eb", "cv", "cv-1se" or None."""
         return self._posterior.choice.rule
 
     @property
@@ -140,7 +140,7 @@ class Fit:
 
     @property
     def penalty_factor(self) -> pd.Series:
-        """Each coefficient's penalty factor in `map`: as it was given, or as `AdaptiveLasso` learned it."""
+        """Each coefficient's penalty factor in `map`, as it was given or as `AdaptiveLasso` learned it."""
         names = pd.Index(self._posterior.design.names, name="coef")
         return pd.Series(self._posterior.factors, names, name="penalty_factor", copy=True)
 

@@ -9,10 +9,13 @@ from sphinx.writers.html5 import HTML5Translator
 
 # Browsers put a space on each side of these, and TeX does not.
 TIGHT_OPERATOR = re.compile(r"<mo([^>]*>[|‖/]</mo>)")
+# And they put none after the name of a function, as in log p.
+BEFORE_ARGUMENT = re.compile(r"<mo>(?=&ApplyFunction;</mo>\s*<m(i|sub))")
 
 
 def typeset(node: nodes.Element, *, as_block: bool) -> str:
-    return TIGHT_OPERATOR.sub(r'<mo lspace="0" rspace="0"\1', tex2mathml(node.astext(), as_block))
+    markup = TIGHT_OPERATOR.sub(r'<mo lspace="0" rspace="0"\1', tex2mathml(node.astext(), as_block))
+    return BEFORE_ARGUMENT.sub('<mo rspace="0.17em">', markup)
 
 
 def inline(translator: HTML5Translator, node: nodes.math) -> None:

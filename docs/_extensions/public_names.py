@@ -56,6 +56,8 @@ def faults(path: str, each: Any, listed: bool) -> Iterator[str]:
         yield f"{path} is not in the reference"
     if not text or text.startswith(f"{path.rpartition('.')[2]}("):
         yield f"{path} has no docstring"
+    elif isinstance(each, property) and ":" in text.splitlines()[0]:
+        yield f"{path} has a colon in its first line, and Sphinx would take what precedes it for a type"
     elif isinstance(each, type) and is_dataclass(each) and "\nAttributes\n" in inspect.cleandoc(text):
         described = " ".join(inspect.getdoc(base) or "" for base in each.__mro__)
         for name in (field.name for field in fields(each) if not field.name.startswith("_")):
