@@ -22,7 +22,7 @@ SPARSE_SETS, TALL_LARGE_SETS = 30, 100
 WORST_RATIO, LEAST_COVERAGE = 1.03, 0.85
 CORRELATION = 0.5  # of neighbouring columns
 SHAPES = {
-    "Gaussian": {"tall": (300, 40), "wide": (100, 300)},
+    "Gaussian": {"tall": (300, 40), "wide": (100, 300), "square": (100, 60)},
     "logistic": {"tall": (500, 40), "wide": (200, 300)},
 }
 SIGNAL = {"Gaussian": 1.0, "logistic": 1.5}  # multiplies the coefficients
@@ -35,13 +35,18 @@ def _few(count: int, size: float) -> Callable[[np.random.Generator, int], np.nda
     return coefficients
 
 
-LARGE = {"3 of 2": _few(3, 2.0), "5 of 1": _few(5, 1.0)}
+LARGE = {"3 of 2": _few(3, 2.0), "5 of 1": _few(5, 1.0), "1 of 10": _few(1, 10.0)}
 SPARSE = LARGE | {"10 of 0.6": _few(10, 0.6)}
 TRUTHS = SPARSE | {
     "Laplace": lambda rng, p: rng.laplace(0, (2 / p) ** 0.5, p),
     "Normal": lambda rng, p: rng.normal(0, (4 / p) ** 0.5, p),
     "null": lambda rng, p: np.zeros(p),
 }
+DESIGNS = [
+    *itertools.product(SHAPES, ("tall", "wide"), [name for name in TRUTHS if name != "1 of 10"]),
+    *itertools.product(["Gaussian"], ["square"], TRUTHS),
+    ("Gaussian", "tall", "1 of 10"),
+]
 
 
 def columns(rng: np.random.Generator, n: int, p: int) -> np.ndarray:
@@ -91,9 +96,9 @@ def data_sets(shape: str, truth: str) -> int:
 def main(jobs: int = -1) -> int:
     print("| response | rows × columns | truth | adaptive | default | lasso | ridge | ratio | cover |")
     print("|---|---|---|--:|--:|--:|--:|--:|--:|")
-    designs, failures = list(itertools.product(SHAPES, ("tall", "wide"), TRUTHS)), 0
+    failures = 0
     for (noise, shape, truth), rng in zip(
-        designs, np.random.default_rng(SEED).spawn(len(designs)), strict=True
+        DESIGNS, np.random.default_rng(SEED).spawn(len(DESIGNS)), strict=True
     ):
         streams = rng.spawn(data_sets(shape, truth))
         runs = Parallel(jobs)(delayed(trial)(noise, shape, truth, each) for each in streams)

@@ -22,6 +22,7 @@ from bayesreg._util.types import Floats, Indices
 from bayesreg.design.least_squares import ReducedProblem
 from bayesreg.model.evidence import NormalEvidence
 
+DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 LARGEST_SHIFT = 1.0  # in posterior sds
 ALLOWANCE = 1.4  # in log odds for each wide column, for the sets that are about as good
 
@@ -29,6 +30,7 @@ _ODDS = np.geomspace(1e-4, 1e4, 25)  # of the share of y's variance that the nar
 _WIDE = np.geomspace(1e1, 1e7, 13)  # a wide coefficient's prior variance, over that of its estimate
 _MOST_WIDE = 40
 _LEAST_GAIN, _DOUBT = 0.02, 5.0  # in log evidence: for each row, and in all
+_MUCH_NOISE = 0.06  # degrees of freedom for each row, which add about 3% to the prediction error
 _PATIENCE, _HOPELESS = 16, 14.0  # steps, and log odds, below the best so far
 
 
@@ -36,13 +38,14 @@ class FewWide(NamedTuple):
     log_bayes_factor: float  # against the better of the Normal and the Laplace prior
     is_hinted: bool  # whether they beat the Normal prior, with the allowance
     is_slight: bool  # whether, in wide data, they would do next to nothing for the predictions
+    fits_noise: bool  # whether, in tall data, one width leaves the rest free to fit much of the noise
     places: Indices  # in b
     estimates: Floats  # of those coefficients, with no prior of their own
     shifts: Floats  # from their posterior under the Normal prior, in its sds
 
     @property
     def matters(self) -> bool:
-        return bool(self.shifts.max() > LARGEST_SHIFT) and not self.is_slight
+        return self.fits_noise or (bool(self.shifts.max() > LARGEST_SHIFT) and not self.is_slight)
 
 
 def few_wide(
@@ -70,6 +73,7 @@ def few_wide(
         is_hinted=best.with_allowance > none.log_evidence,
         # Where the columns outnumber the rows, any coefficient that is freed moves far.
         is_slight=len(unit_sd) > dof and best.with_allowance - none.log_evidence < _LEAST_GAIN * dof - _DOUBT,
+        fits_noise=log_factor > DECISIVE and _fits_noise(estimates, errors, places, dof),
         places=places,
         estimates=(estimates * search.unit)[places],
         shifts=(np.abs(estimates - means) / sds)[places],
@@ -81,8 +85,8 @@ def few_wide_alone(
 ) -> FewWide:
     """As `few_wide`, for sparse columns. Their estimates count as independent, and there is no allowance."""
     estimates, errors, means, sds = (each[span] for each in _debiased_ridge(reduced, unit_sd, dof, sigma))
-    order, variances = np.argsort(-np.abs(estimates) / errors), errors**2 + _widths(estimates, errors) ** 2
-    kinds = (-(np.log(variances) + estimates**2 / variances) / 2, _laplace_logs(estimates, errors))
+    order = np.argsort(-np.abs(estimates) / errors)
+    kinds = (_normal_logs(estimates, errors), _laplace_logs(estimates, errors))
     most = max(min(_MOST_WIDE, len(order) // 2), len(order) // 10)
     counts = np.unique(np.geomspace(1, most, _MOST_WIDE).astype(int))
     odds = np.array([[_two_widths(logs, order[:count]) for count in counts] for logs in kinds])
@@ -92,6 +96,7 @@ def few_wide_alone(
         log_bayes_factor=log_factor,
         is_hinted=log_factor > 0,
         is_slight=len(unit_sd) > dof and odds[0, best] < _LEAST_GAIN * dof - _DOUBT,
+        fits_noise=log_factor > DECISIVE and _fits_noise(estimates, errors, places, dof),
         places=places,
         estimates=(estimates * unit_sd[span])[places],
         shifts=(np.abs(estimates - means) / sds)[places],
@@ -202,6 +207,23 @@ class _Search:
 
 def _widths(estimates: Floats, errors: Floats) -> Floats:
     return np.geomspace(0.03 * np.median(errors), 2 * np.abs(estimates).max(), 60)[:, None]
+
+
+def _normal_logs(estimates: Floats, errors: Floats) -> Floats:
+    """By width and estimate, the log density of a Normal variable plus Normal noise, less a constant."""
+    variances = errors**2 + _widths(estimates, errors) ** 2
+    return -(np.log(variances) + estimates**2 / variances) / 2
+
+
+def _fits_noise(estimates: Floats, errors: Floats, places: Indices, dof: int) -> bool:
+    """By the degrees of freedom that the narrow coefficients would give up under a width of their own.
+
+    A huge effect makes one width so large that nothing is shrunk, and freeing it then moves it very little.
+    """
+    logs, is_narrow = _normal_logs(estimates, errors), ~np.isin(np.arange(len(errors)), places)
+    used = np.sum(1 / (1 + (errors[is_narrow] / _widths(estimates, errors)) ** 2), axis=1)
+    spared = used[logs.sum(axis=1).argmax()] - used[logs[:, is_narrow].sum(axis=1).argmax()]
+    return len(errors) <= dof and bool(spared > _MUCH_NOISE * dof)
 
 
 def _laplace_logs(estimates: Floats, errors: Floats) -> Floats:

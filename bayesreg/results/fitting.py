@@ -10,6 +10,7 @@ import numpy as np
 from bayesreg._util.resources import single_blas_thread
 from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.model import Regression
+from bayesreg.model.one_width import DECISIVE
 from bayesreg.model.propriety import exact_fit_obstacle
 from bayesreg.model.separation import mean_obstacle
 from bayesreg.priors.adaptive_lasso import AdaptiveLasso
@@ -17,7 +18,7 @@ from bayesreg.priors.hyperpriors import Pareto
 from bayesreg.priors.laplace import ParkCasella
 from bayesreg.results.checks.autocorrelation import autocorrelated_by
 from bayesreg.results.checks.check import Fitted
-from bayesreg.results.checks.prior_width import DECISIVE, wide_effects
+from bayesreg.results.checks.prior_width import wide_effects
 from bayesreg.results.posterior import Posterior
 from bayesreg.sampling import Sampling, Settings, sample
 from bayesreg.sampling.imputed import LEAD_DRAWS

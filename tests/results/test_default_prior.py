@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import integrate, stats
+from scipy import integrate, sparse, stats
 from sklearn.linear_model import Lasso
 
 import bayesreg as br
@@ -45,6 +45,21 @@ def test_a_few_strong_effects_are_recovered_and_the_choice_is_said(fit, tmp_path
 def test_a_named_prior_stays_and_gets_a_warning(prior):
     with pytest.warns(br.BayesregWarning, match=r"contradict a prior of one width.*x0.*AdaptiveLasso"):
         assert type(br.fit(*few_strong(), prior=prior, seed=1).prior) is type(prior)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+def test_one_huge_effect_does_not_leave_the_rest_to_fit_the_noise(storage):
+    rng, beta, findings = np.random.default_rng(0), np.eye(100)[0] * 40, []
+    for _ in range(5):
+        X = rng.standard_normal((200, 100)) * (rng.random((200, 100)) < 0.25)
+        y = X @ beta + rng.standard_normal(200)
+        plain, default = (br.fit(storage(X), y, prior=each, **QUIET) for each in (br.ParkCasella(), None))
+        assert isinstance(default.prior, br.AdaptiveLasso)
+        error, plain_error = (np.sum((each.mean().coef - beta) ** 2) for each in (default, plain))
+        assert error < plain_error / 5
+        findings.append(plain.checks().loc["prior against the data", "finding"])
+    # In some data sets, a width of its own happens to move the effect too.
+    assert any("suits x0 leaves the other coefficients free to fit" in each for each in findings)
 
 
 def test_the_mode_is_the_lasso_with_the_learned_factors(fit):

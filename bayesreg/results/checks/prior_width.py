@@ -11,10 +11,8 @@ from scipy import linalg
 from bayesreg._util.names import listing
 from bayesreg._util.text import number
 from bayesreg.design.least_squares import ReducedProblem
-from bayesreg.model.one_width import ALLOWANCE, LARGEST_SHIFT, FewWide, few_wide, few_wide_alone
+from bayesreg.model.one_width import ALLOWANCE, DECISIVE, LARGEST_SHIFT, FewWide, few_wide, few_wide_alone
 from bayesreg.results.checks.check import Check, Fitted
-
-DECISIVE = 4.6  # a log Bayes factor, of 100 to 1
 
 _NAME = "prior against the data"
 _FEWEST_COLUMNS = 4
@@ -22,7 +20,7 @@ _ALLOWANCE_OF_CLASSES = 1.7  # since a least squares makes less of them than the
 
 
 def prior_width(fitted: Fitted) -> Check | None:
-    """It fails if a few coefficients are decisively wider than the rest, and freeing them would move them."""
+    """It fails if a few coefficients are decisively wider than the rest, and one width changes the fit."""
     found, design = wide_effects(fitted), fitted.regression.design
     if found is None:
         return None
@@ -33,13 +31,18 @@ def prior_width(fitted: Fitted) -> Check | None:
         return Check(_NAME, figure, True, f"One width may suit all the coefficients: {odds}.")
     if not found.matters:
         return Check(_NAME, figure, True, f"One width changes the fit little, although {odds}.")
-    names = listing(design.names_of(columns[shifts > LARGEST_SHIFT]), 5)
+    is_moved = shifts > LARGEST_SHIFT
+    names = listing(design.names_of(columns[is_moved] if is_moved.any() else columns), 5)
+    harm = (
+        f"A width of their own would move {names} by up to {number(shifts.max(), 2)} posterior sds."
+        if is_moved.any()
+        else f"A width that suits {names} leaves the other coefficients free to fit the noise."
+    )
     return Check(
         _NAME,
         figure,
         False,
-        f"The data contradict a prior of one width: {odds}. A width of their own would move {names} by up "
-        f"to {number(shifts.max(), 2)} posterior sds.",
+        f"The data contradict a prior of one width: {odds}. {harm}",
         "Use prior=AdaptiveLasso() (--prior adaptive-lasso), which gives each column its own width.",
         f"A few effects, such as that of {names}, are far larger than the rest. This model shrinks them all "
         "alike, which blurs the difference.",
