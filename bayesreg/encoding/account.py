@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bayesreg._util.names import counted, listing, quoted
-from bayesreg._util.types import Indices
-from bayesreg.encoding.columns.suspicious import category_warnings, cluster_warnings, counter_warning
+from bayesreg.encoding.columns.suspicious import category_warnings, counter_warning
 from bayesreg.encoding.columns.types import ColumnType
 from bayesreg.encoding.dependence import repeating_id_warning
 from bayesreg.encoding.encoder import Encoder
@@ -16,9 +15,8 @@ from bayesreg.encoding.usage import Usage, by_column
 from bayesreg.errors import warn
 
 
-def give_account(
-    schema: Schema, tallies: Tallies, encoder: Encoder, clusters: Indices | None = None
-) -> Usage:
+def give_account(schema: Schema, tallies: Tallies, encoder: Encoder, doubts: Sequence[str] = ()) -> Usage:
+    """`doubts` are the warnings that only the rows themselves can give."""
     missing = tallies.missing
     if missing.dropped and missing.imputing:
         warn(
@@ -26,9 +24,7 @@ def give_account(
             f"{by_column(missing.dropped_for)}: only predictors are imputed."
         )
     _warn_of_left_out(schema.left_out)
-    suspicions = _suspicions(schema, tallies, encoder)
-    if clusters is not None:
-        suspicions += cluster_warnings(encoder, clusters)
+    suspicions = [*_suspicions(schema, tallies, encoder), *doubts]
     for sentence in suspicions:
         warn(sentence)
     return Usage(

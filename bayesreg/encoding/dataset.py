@@ -20,18 +20,20 @@ from bayesreg.encoding.columns.categories import level_order
 from bayesreg.encoding.columns.cells import Cells, is_numeric, label
 from bayesreg.encoding.columns.cluster_levels import refuse_measurements
 from bayesreg.encoding.columns.sparse import MOST_FILLED
-from bayesreg.encoding.columns.suspicious import RowCounters
+from bayesreg.encoding.columns.suspicious import RowCounters, cluster_warnings
 from bayesreg.encoding.columns.types import ColumnType, Profile, evident_types, settle_types
 from bayesreg.encoding.dependence import (
     date_ranks,
     ids_of_index,
+    ignored_id_warning,
     is_repeating_id,
+    names_a_date,
     repeating_ids,
     with_index_as_id,
     with_repeating_ids,
 )
 from bayesreg.encoding.encoder import Encoder, Predictors
-from bayesreg.encoding.formula.expressions import Expression, values_of
+from bayesreg.encoding.formula.expressions import Expression, all_columns_of, values_of
 from bayesreg.encoding.formula.labels import warn_of_lumped_labels
 from bayesreg.encoding.inputs import Arguments, Inputs, make_plan, response_name
 from bayesreg.encoding.learning import learn_clusterings, learn_encoder, learn_expressions, learn_strata
@@ -297,8 +299,15 @@ def _of_table(
     if strata := learn_strata(schema, rows.clusters):
         encoder = replace(encoder, strata=strata)
 
+    ignored = [
+        name
+        for name in (() if plan.clusterings or plan.strata else plan.unmentioned)
+        if is_repeating_id(table, name) and not reader.are_pieces(plan, inputs.outcome, table[name])
+    ]
+    doubts = [*map(ignored_id_warning, ignored[:1])]
+    doubts += [] if clusters is None else cluster_warnings(encoder, clusters)
     return encoded(
-        rows, table, encoder, give_account(schema, rows.tallies, encoder, clusters), clusters, family
+        rows, table, encoder, give_account(schema, rows.tallies, encoder, doubts), clusters, family
     )
 
 
@@ -320,6 +329,7 @@ def encoded(
     precisions = family.response.precisions(companions, index)
     strata = encoder.stratum_of(pd.DataFrame(rows.clusters.labels, index))
     unencoded = unencoded_values(encoder, rows.predictors, rows.offset)
+    dates = date_ranks(table, all_columns_of([encoder.outcome, *encoder.companions.values()]))
     return Dataset(
         X=_narrowed(matrix),
         y=response,
@@ -334,9 +344,7 @@ def encoded(
         clusters=clusters,
         spells=family.response.spells(response, companions, strata, encoder, index),
         kept=rows.kept,
-        dates={
-            name: each if rows.kept is None else each[rows.kept] for name, each in date_ranks(table).items()
-        },
+        dates={name: each if rows.kept is None else each[rows.kept] for name, each in dates.items()},
     )
 
 
@@ -382,6 +390,8 @@ def _of_numbers(X: Any, y: Any, intercept: bool) -> Dataset | None:
         whole = np.flatnonzero(matrix[0] == np.round(matrix[0]))
         counters = RowCounters.of(Cells(indexes[0], tuple(names), matrix, {}))
         if counters.names() or ids_of_index(indexes[0]) or any(suggests_id(names[j]) for j in whole):
+            return None
+        if any(map(names_a_date, names)):
             return None
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=intercept)
     usage, dates = Usage(len(y), len(y), encoder.columns), date_ranks(pd.DataFrame(index=indexes[0]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
@@ -17,6 +18,7 @@ from bayesreg.encoding.plan import Plan
 _LEAST_REPEATED = 0.1  # of the rows. Fewer are slips, which a random intercept could not tell from noise.
 _FEWEST_UNITS = 8  # fewer labels than this are the levels of a category
 _MOST_DATES = 4
+_TIME_UNIT = re.compile(r"(?i)date|year|yr|quarter|month|week|day|period")
 
 
 def with_index_as_id(table: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
@@ -66,13 +68,28 @@ def repeating_id_warning(name: str) -> str:
     )
 
 
-def date_ranks(table: pd.DataFrame) -> dict[str, Indices]:
-    """For the first few date columns, in the model or not: each row's place among the dates, or −1."""
-    others = (name for name, dtype in table.dtypes.items() if not is_numeric(dtype))
-    columns = ((str(name), _moments(table[name])) for name in others)
+def ignored_id_warning(name: str) -> str:
+    return (
+        f"Column {name!r} is an id that repeats, and the formula takes its rows as independent, so effects "
+        f"can look clear by chance. Add + (1 | {quoted(name)}) or, if they are independent, - {quoted(name)}"
+    )
+
+
+def names_a_date(name: object) -> bool:
+    """Numbers under such a name are dates too."""
+    return isinstance(name, str) and bool(_TIME_UNIT.fullmatch(name))
+
+
+def date_ranks(table: pd.DataFrame, response: Collection[str] = ()) -> dict[str, Indices]:
+    """For the first few date columns, in the model or not: each row's place among the dates, or −1.
+
+    A column of the `response` would order the residuals by itself.
+    """
+    others = (name for name, dtype in table.dtypes.items() if not is_numeric(dtype) or names_a_date(name))
+    columns = ((str(name), _moments(table[name])) for name in others if name not in response)
     found = dict(islice(((name, each) for name, each in columns if each is not None), _MOST_DATES))
     for level in map(table.index.get_level_values, range(table.index.nlevels)):
-        if not is_numeric(level.dtype) and (moments := _moments(pd.Series(level))) is not None:
+        if (moments := _moments(pd.Series(level))) is not None:
             found.setdefault(str(level.name or "the index"), moments)
     return {name: pd.factorize(each, sort=True)[0] for name, each in found.items()}
 
@@ -91,6 +108,8 @@ def _moments(column: pd.Series) -> pd.Series | None:
     """The column need not be in the model, so a cell that is no date is only missing."""
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return column
+    if is_numeric(column.dtype):
+        return pd.Series(as_numbers(column)) if names_a_date(column.name) else None
     present = column.dropna()
     if present.empty or not ISO_DATE.fullmatch(label(present.iloc[0])):
         return None

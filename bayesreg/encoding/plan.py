@@ -44,6 +44,7 @@ class Plan:
     weights_column: str | None = None
     companions: Mapping[str, Expression] = field(default_factory=dict)  # as in `LeftSide`
     strata: tuple[str, ...] = ()  # the columns whose levels each have a baseline hazard
+    unmentioned: tuple[str, ...] = ()  # the columns that a formula neither uses nor subtracts
 
     @classmethod
     def of_columns(cls, response: str, columns: Sequence[str], *, may_leave_out: bool) -> Plan:

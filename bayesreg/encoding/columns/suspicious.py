@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesreg._util.matrices import dense, dense_column
 from bayesreg._util.names import listing, quoted
-from bayesreg._util.types import Indices
+from bayesreg._util.types import Floats, Indices
 from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category
 from bayesreg.encoding.columns.cells import Cells
 from bayesreg.encoding.columns.levels import loosely
@@ -31,6 +31,7 @@ _QUANTITY = re.compile(
 )
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _YEAR_NAME = re.compile(r"(?i)year|\byr\b")
+_FAR_FROM_ZERO = 3.5  # in sds
 _SHORTEST_RUN = 20  # 1, 2, ... for fewer rows than this is an ordinary small design
 
 
@@ -127,6 +128,19 @@ def warn_of_single_rows(encoder: Encoder, rows: int) -> None:
             warn(
                 f"{each.term} has a cluster for every row, so its effects can hardly be told from the noise. "
                 "Leave it out or, if the noise is known, give sigma= (--sigma)."
+            )
+
+
+def warn_of_distant_slopes(encoder: Encoder, centers: Floats, sds: Floats) -> None:
+    """Far from zero, lines whose slopes differ must fan out widely, or else the slopes must be equal."""
+    intercepts = {each.grouping for each in encoder.clusterings if not each.slope}
+    for each, j in zip(encoder.clusterings, encoder.slope_columns, strict=True):
+        if each.slope and each.grouping in intercepts and abs(centers[j]) > _FAR_FROM_ZERO * sds[j]:
+            name = encoder.names[j]
+            warn(
+                f"{each.term} takes each cluster's slope as independent of its value where {name} is 0, "
+                "which is far from the data. The slopes can then look equal when they are not. Centre it, "
+                f"as in center({quoted(name)}), both in the bar and outside it."
             )
 
 

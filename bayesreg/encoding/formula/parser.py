@@ -70,6 +70,7 @@ class _Reader:
         self.has_dot = False
         self.quoted: list[str] = []
         self.named: set[str] = set()
+        self.mentioned = set(reserved)
         self.expressions: dict[str, Expression] = {}
         self.declared: dict[str, Categorized] = {}
         self.bars: list[str] = []
@@ -129,6 +130,7 @@ class _Reader:
             offsets=tuple(self.offsets),
             companions=companions,
             strata=tuple(self.strata),
+            unmentioned=tuple(name for name in self.columns if not (self.has_dot or name in self.mentioned)),
         )
 
     def _outcome(self, left: Any) -> Expression:
@@ -427,9 +429,11 @@ class _Reader:
     def _column(self, word: str) -> str:
         alias = _ALIAS.fullmatch(word)
         try:
-            return find_column(self._unquoted(alias) if alias else self._restored(word), self.columns)
+            name = find_column(self._unquoted(alias) if alias else self._restored(word), self.columns)
         except BayesregError as error:
             raise BayesregError(f"{error}{_quoting_hint(self.formula, self.columns)}") from None
+        self.mentioned.add(name)
+        return name
 
     def _unquoted(self, alias: re.Match[str]) -> str:
         return self.quoted[int(alias[1])] if int(alias[1]) < len(self.quoted) else alias[0]

@@ -1,5 +1,7 @@
 """Rows that share an id, or that follow one another in time, are not independent."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,25 @@ def test_a_formula_can_say_otherwise(visits):
     assert "patient_id" in br.fit("y ~ . + patient_id", visits, **QUIET).usage.columns
 
 
+def test_a_formula_that_overlooks_the_id_gets_a_warning(visits):
+    with pytest.warns(br.BayesregWarning, match=r"takes its rows as independent.*\(1 \| patient_id\)"):
+        assert "'patient_id' is an id that repeats" in str(br.fit("y ~ x0", visits, **QUIET).usage)
+    for formula in "y ~ x0 - patient_id", "y ~ x0 + (1 | patient_id)", "y ~ x0 + C(patient_id)":
+        assert "an id that repeats" not in str(br.fit(formula, visits, **QUIET).usage)
+
+
+def test_a_slope_far_from_zero_gets_a_warning_whose_advice_works():
+    rng = np.random.default_rng(0)
+    site, year = rng.integers(30, size=600), rng.uniform(2000, 2020, 600)
+    y = rng.normal(size=30)[site] + rng.normal(0, 0.2, 30)[site] * (year - 2010) + rng.normal(size=600)
+    table = pd.DataFrame({"site": site, "t": year, "y": y})
+    with pytest.warns(br.BayesregWarning, match=r"far from the data.*center\(t\)"):
+        br.fit("y ~ t + (t || site)", table, **QUIET)
+    with warnings.catch_warnings(action="error", category=br.BayesregWarning):
+        centered = br.fit("y ~ center(t) + (center(t) || site)", table, **QUIET)
+    assert centered.summary().loc["cluster_sd[center(t)|site]", "median"] == pytest.approx(0.2, abs=0.06)
+
+
 @pytest.mark.parametrize(
     ("name", "ids"), [("patient_id", np.arange(200).clip(3)), ("Unnamed: 0", np.arange(200) % 100)]
 )
@@ -70,7 +91,13 @@ def walks():
 
 @pytest.mark.parametrize(
     "written",
-    [lambda table: table, lambda table: table.astype({"day": str}), lambda table: table.set_index("day")],
+    [
+        lambda table: table,
+        lambda table: table.astype({"day": str}),
+        lambda table: table.set_index("day"),
+        lambda table: table.assign(day=table["day"].rank()),
+        lambda table: table.assign(day=table["day"].rank().astype(int)).set_index("day"),
+    ],
 )
 def test_random_walks_are_validated_forwards(walks, written):
     table = written(walks)
@@ -95,6 +122,16 @@ def test_every_score_of_random_walks_goes_forwards(walks, tmp_path):
     tuned = br.fit("y ~ . - day", walks, prior=br.ParkCasella("cv"), **QUIET)
     undated = br.fit("y ~ .", walks.drop(columns="day"), prior=br.ParkCasella("cv"), **QUIET)
     assert tuned.map().penalty.l1 > 3 * undated.map().penalty.l1
+
+
+def test_a_response_that_is_named_like_a_date_does_not_order_the_residuals(walks):
+    table = walks[["a"]].assign(year=np.random.default_rng(0).normal(2000, 10, 200))
+    assert "autocorrelation" not in br.fit(table, "year", **QUIET).checks().index
+
+
+def test_years_among_plain_numbers_order_the_residuals(walks):
+    X = walks[["a"]].assign(Year=1800 + walks["day"].rank())
+    assert br.fit(X, walks["y"], **QUIET).checks().loc["autocorrelation", "verdict"] == "failed"
 
 
 def test_changes_from_day_to_day_pass(walks):
