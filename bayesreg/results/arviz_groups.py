@@ -82,10 +82,10 @@ def posterior_predictive(posterior: Posterior, rng: np.random.Generator) -> Data
     return of_responses(posterior, predict_draws(rows, "observation", rng).to_numpy())
 
 
-def prior_size(posterior: Posterior, count: int) -> float:
+def prior_size(posterior: Posterior, rows: int, count: int) -> float:
     """The floats that so many prior predictive draws take, as they are worked out."""
     design = posterior.design
-    return count * (4.0 * design.n + 3.0 * len(design.names) + 2.0 * posterior.regression.clusters.count)
+    return count * (4.0 * rows + 3.0 * len(design.names) + 2.0 * posterior.regression.clusters.count)
 
 
 def prior_predictive(
@@ -96,7 +96,9 @@ def prior_predictive(
 
     regression, design = posterior.regression, posterior.design
     data, count = design.rows("The prior predictive group"), whole("draws", count, 1)
-    require_memory(prior_size(posterior, count), f"{count:,} prior predictive draws", "Ask for fewer.")
+    require_memory(
+        prior_size(posterior, len(data.y), count), f"{count:,} prior predictive draws", "Ask for fewer."
+    )
     parameters = regression.parameters | {"sigma": noise_prior(posterior, sigma)}
     values = {name: hyperpriors.draw(each, rng, count) for name, each in parameters.items()}
     penalized = np.hstack(
@@ -183,7 +185,7 @@ def noise_prior(posterior: Posterior, given: Any) -> hyperpriors.Parameter:
 def prior_note(posterior: Posterior, sigma: hyperpriors.Parameter) -> str:
     design = posterior.design
     flat = [
-        f"the prediction at the mean of X at {number(posterior.centered_intercept.mean())}"
+        f"the linear predictor at the mean of X at {number(posterior.centered_intercept.mean())}"
     ] * posterior.regression.has_intercept
     flat += ["the cut points at the mean of X"] * bool(posterior.cuts.size)
     flat += [f"{design.names[j]} at {number(posterior.mean[j])}" for j in design.unadjusted.unpenalized]

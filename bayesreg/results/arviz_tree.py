@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from bayesreg._util.names import listing
@@ -14,6 +17,8 @@ from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Estimate
 from bayesreg.results import arviz_groups, obstacles
 from bayesreg.results.posterior import Posterior
+from bayesreg.sampling.datatree import observed_data
+from bayesreg.sampling.scaled_draws import is_large
 
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
@@ -30,6 +35,12 @@ GROUPS = (
     "penalized",
 )
 PRIOR_DRAWS = 1000
+_BY_ROW = {"log_likelihood", "posterior_predictive", "prior_predictive"}
+_NO_TERM = 1e-12
+_FRACTIONAL_WEIGHTS = (
+    "ArviZ's predictive checks count every row once, and the weights are not whole numbers. "
+    "br.plots.predictive allows for them."
+)
 
 type Groups = dict[str, Dataset]
 
@@ -37,40 +48,49 @@ type Groups = dict[str, Dataset]
 def to_arviz(fit: Fit, posterior: Posterior, omit: str | Iterable[str], sigma: Any, seed: int) -> DataTree:
     """A group that cannot be worked out stays as `fit.idata` has it or, if that lacks it, gets a note."""
     omitted, idata = _omitted(omit), fit.idata
+    reasons = {names: why for names, why in _obstacles(posterior).items() if not omitted.issuperset(names)}
+    wanted = [name for names, why in reasons.items() if not why for name in names]
+    _require_memory(posterior, wanted)
 
-    def obstacle(group: str) -> str | None:
-        return posterior.likelihood.group_obstacle(f"The group {group}", group)
-
-    makers: dict[tuple[str, ...], tuple[Callable[[], Groups], str | None]] = {
-        ("log_likelihood",): (lambda: log_likelihood(posterior, idata), obstacle("log_likelihood")),
-        ("posterior_predictive",): (
-            lambda: posterior_predictive(posterior, idata, seed),
-            obstacle("posterior_predictive"),
-        ),
-        ("log_prior",): (lambda: log_prior(posterior, idata), obstacle("log_prior")),
-        ("prior", "prior_predictive"): (
-            lambda: _proper_prior(posterior, sigma, seed),
-            obstacle("prior_predictive"),
-        ),
-        ("map",): (lambda: {"map": _of_estimate(fit.map())}, obstacles.to_mode(posterior)),
-        ("penalized",): (
-            lambda: {"penalized": _of_estimate(fit.penalized())},
-            obstacles.to_penalized(posterior),
-        ),
+    tree, observations = idata.map_over_datasets(_read_only), posterior
+    if _BY_ROW.intersection(wanted) and posterior.design.dataset.repeats is not None:
+        observations = _by_observation(posterior)
+        tree["observed_data"] = observed_data(observations.regression)
+    makers: dict[str, Callable[[], Groups]] = {
+        "log_likelihood": lambda: _log_likelihood_by_observation(posterior, idata),
+        "posterior_predictive": lambda: posterior_predictive(observations, idata, seed),
+        "log_prior": lambda: log_prior(posterior, idata),
+        "prior": lambda: _proper_prior(observations, sigma, seed),
+        "map": lambda: {"map": _of_estimate(fit.map())},
+        "penalized": lambda: {"penalized": _of_estimate(fit.penalized())},
     }
-    makers = {names: maker for names, maker in makers.items() if not omitted.issuperset(names)}
-    _require_memory(posterior, [name for names, (_, why) in makers.items() if not why for name in names])
-
-    tree, notes = idata.copy(), []
-    for names, maker in makers.items():
-        groups, reason = obstacles.optional(*maker)
+    absent: dict[str | None, list[str]] = {}  # by the reason
+    for names, obstacle in reasons.items():
+        groups, reason = obstacles.optional(makers[names[0]], obstacle)
         for name, group in (groups or {}).items():
             tree[name] = group
-        if absent := [name for name in names if name not in tree.children and name not in omitted]:
-            notes.append(f"There is no {' or '.join(absent)}. {reason}")
+        for name in (name for name in names if name not in tree.children and name not in omitted):
+            absent.setdefault(reason, []).append(name)
     tree = tree.drop_nodes(omitted, errors="ignore")
+    notes = (f"There is no {' or '.join(names)}. {reason}" for reason, names in absent.items())
     tree.attrs["notes"] = "\n".join(notes)  # netCDF would not give a list back as it was
     return tree
+
+
+def _obstacles(posterior: Posterior) -> dict[tuple[str, ...], str | None]:
+    """By the groups that are worked out together."""
+    data = posterior.design.data
+    has_fractions = data is not None and data.frequencies is not None and np.any(data.frequencies % 1)
+    of_weights = _FRACTIONAL_WEIGHTS if has_fractions else None
+    of_group = partial(posterior.likelihood.group_obstacle, "Such a group")
+    return {
+        ("log_likelihood",): of_group("log_likelihood"),
+        ("posterior_predictive",): of_group("posterior_predictive") or of_weights,
+        ("log_prior",): of_group("log_prior"),
+        ("prior", "prior_predictive"): of_group("prior_predictive") or of_weights,
+        ("map",): obstacles.to_mode(posterior),
+        ("penalized",): obstacles.to_penalized(posterior),
+    }
 
 
 def log_likelihood(posterior: Posterior, idata: DataTree) -> Groups:
@@ -92,6 +112,33 @@ def prior_predictive(posterior: Posterior, sigma: Any, draws: int, seed: int) ->
     refuse(posterior.likelihood.group_obstacle("The prior predictive group", "prior_predictive"))
     prior, predictive = posterior.likelihood.prior_predictive(sigma, draws, generator(seed))
     return {"prior": prior, "prior_predictive": posterior.likelihood.named(predictive)}
+
+
+def _by_observation(posterior: Posterior) -> Posterior:
+    """ArviZ knows no weights, so each row is written out as often as it was observed."""
+    data = posterior.design.dataset
+    assert data.repeats is not None
+    rows = np.repeat(np.arange(len(data.y)), data.repeats)
+    design = replace(posterior.design, data=data.take(rows, repeats=np.ones(len(rows))))
+    return replace(posterior, regression=replace(posterior.regression, design=design))
+
+
+def _log_likelihood_by_observation(posterior: Posterior, idata: DataTree) -> Groups:
+    """A row's observations share its term. To write them out first would change Efron's ties."""
+    group = _aligned(arviz_groups.log_likelihood(posterior), idata)
+    if (repeats := posterior.design.dataset.repeats) is not None:
+        group = (group / repeats).isel(obs=np.repeat(np.arange(len(repeats)), repeats))
+    if posterior.family.is_partial:  # a censored row has 0 in every draw, which ArviZ's LOO refuses
+        group = group.isel(obs=abs(group["y"]).max(["chain", "draw"]) > _NO_TERM)
+    return {"log_likelihood": posterior.likelihood.named(group)}
+
+
+def _read_only(group: Dataset) -> Dataset:
+    """The arrays are the fit's own, so a change in place would change its results."""
+    is_lazy = "beta" in group and is_large(group["beta"].to_numpy())
+    names = [name for name in group.data_vars if not (is_lazy and name == "beta_scaled")]
+    views = {name: np.broadcast_to(group[name].to_numpy(), group[name].shape) for name in names}
+    return group.assign({name: group[name].copy(deep=False, data=view) for name, view in views.items()})
 
 
 def _proper_prior(posterior: Posterior, sigma: Any, seed: int) -> Groups:
@@ -124,11 +171,13 @@ def _omitted(omit: str | Iterable[str]) -> set[str]:
 
 def _require_memory(posterior: Posterior, wanted: list[str]) -> None:
     """Before any is worked out. The advice names the fewest of the largest groups that must go."""
-    by_row = 1.0 * posterior.design.n * posterior.count
+    data = posterior.design.data
+    rows = posterior.design.n if data is None or data.repeats is None else int(data.repeats.sum())
+    by_row = 1.0 * rows * posterior.count
     sizes: dict[tuple[str, ...], float] = {
         ("log_likelihood",): by_row,
         ("posterior_predictive",): 2 * by_row,  # the draws, and their copy in the response's type
-        ("prior", "prior_predictive"): arviz_groups.prior_size(posterior, PRIOR_DRAWS),
+        ("prior", "prior_predictive"): arviz_groups.prior_size(posterior, rows, PRIOR_DRAWS),
     }
     largest_first = sorted((names for names in sizes if names[0] in wanted), key=lambda each: -sizes[each])
     total = remaining = sum(sizes[names] for names in largest_first)
@@ -139,7 +188,7 @@ def _require_memory(posterior: Posterior, wanted: list[str]) -> None:
             remaining -= sizes[names]
     require_memory(
         total,
-        f"The groups with a value for each of the {posterior.design.n:,} rows in each draw",
+        f"The groups with a value for each of the {rows:,} observations in each draw",
         f"To leave out those that do not fit, use fit.to_arviz(omit={too_large}). "
         "fit.loo() and br.plots.predictive(fit) need none of them.",
     )

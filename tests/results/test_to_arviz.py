@@ -36,6 +36,51 @@ def test_arviz_gives_the_fit_s_own_loo(any_fit):
     assert az.loo(any_fit.to_arviz()).elpd == pytest.approx(any_fit.loo().elpd, abs=0.01)
 
 
+@pytest.mark.parametrize("weights", [None, "n"])
+def test_arviz_scores_censored_times(table, weights):
+    rows = table.assign(n=1 + np.arange(60) % 3)
+    fit = br.fit("Surv(w, answer == 'yes') ~ a + b", rows, weights=weights, seed=1)
+    assert az.loo(fit.to_arviz()).elpd == pytest.approx(fit.loo().elpd, abs=0.01)
+
+
+@pytest.fixture
+def tallies():
+    rows = pd.DataFrame({"x": np.repeat(np.linspace(-1, 1, 20), 2), "y": [0, 1] * 20})
+    chance = 1 / (1 + np.exp(2.2 - rows["x"]))
+    return rows.assign(n=np.ceil(40 * np.where(rows["y"], chance, 1 - chance)))
+
+
+def test_rows_count_as_often_as_they_were_observed(tallies):
+    fit = br.fit("y ~ x", tallies, family=br.Bernoulli(), weights="n", seed=1)
+    tree, rate = fit.to_arviz(), np.average(tallies["y"], weights=tallies["n"])
+    assert float(tree["observed_data"]["y"].mean()) == pytest.approx(rate)
+    assert float(tree["posterior_predictive"]["y"].mean()) == pytest.approx(rate, abs=0.005)
+    assert tree["prior_predictive"].sizes["obs"] == tallies["n"].sum()
+    assert az.loo(tree).elpd == pytest.approx(fit.loo().elpd, abs=0.01)
+
+
+def test_fractional_weights_get_no_predictive_groups(tallies):
+    fit = br.fit("y ~ x", tallies, family=br.Bernoulli(), weights=tallies["n"] / 7, seed=1, check=False)
+    tree = fit.to_arviz()
+    assert {"posterior_predictive", "prior_predictive"}.isdisjoint(tree.children)
+    assert tree.attrs["notes"].count("not whole numbers") == 1
+
+
+def test_huge_weights_are_refused_with_a_way_out(tallies):
+    fit = br.fit("y ~ x", tallies, family=br.Bernoulli(), weights=tallies["n"] * 1e9, seed=1, check=False)
+    with pytest.raises(br.BayesregError, match="omit="):
+        fit.to_arviz()
+    assert "map" in fit.to_arviz(omit=sorted(OF_ROWS)).children
+
+
+def test_the_fit_cannot_be_changed_through_the_tree(make):
+    fit = make(draws=20)
+    before = fit.idata.copy(deep=True)
+    with pytest.raises(ValueError, match="read-only"):
+        fit.to_arviz()["posterior"]["beta"] *= 2
+    xr.testing.assert_identical(fit.idata, before)
+
+
 @pytest.mark.parametrize("options", [{}, {"penalty_factor": {"c": 0}}], ids=["default", "unpenalised"])
 def test_arviz_s_checks_need_no_options(make, options):
     tree = make(**options).to_arviz()
