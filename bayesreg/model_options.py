@@ -13,7 +13,7 @@ from bayesreg._util.types import Floats, Mask
 from bayesreg.design.by_column import column_signs, penalty_factors, treatment_columns
 from bayesreg.design.design import Design, Standardize, summarize_partitions
 from bayesreg.encoding.columns.baselines import with_baselines
-from bayesreg.encoding.columns.suspicious import warn_of_single_rows
+from bayesreg.encoding.columns.suspicious import warn_of_distant_slopes, warn_of_single_rows
 from bayesreg.encoding.dask.statistics import NO_OFFSET, is_partitioned
 from bayesreg.encoding.dataset import Dataset, make_dataset
 from bayesreg.encoding.inputs import Arguments
@@ -81,6 +81,7 @@ class ModelOptions:
             design = replace(design, signs=signs)
         blocks = priors.blocks(design.encoder)
         regression = Regression.of(design.imputed(), blocks, self.sigma, family, self.cluster_scale)
+        warn_of_distant_slopes(design.encoder, design.center, design.x_sd)
         if "sigma" in regression.learned:
             warn_of_single_rows(design.encoder, design.n)
         return regression

@@ -29,6 +29,9 @@ def table():
         ("y ~ c:as.factor (x)", "C(x)", "y ~ c:C(x)"),
         ("y ~ c + (1 | factor(x))", "C(x)", "y ~ c + (1 | C(x))"),
         ("time | cens(c) ~ x", "Surv(time, c == 0)", "Surv(time, c == 0) ~ x"),
+        ("y ~ splines::bs(x, df=4)", "leave out splines::", "y ~ bs(x, df=4)"),
+        ("y ~ as.numeric(x)", "x alone", "y ~ x"),
+        ("factor(c) ~ x", "family=br.Bernoulli()", "c ~ x"),
         ("y | weights(time) ~ x", "weights=", "y ~ x"),
     ],
 )
@@ -51,6 +54,8 @@ def test_a_column_may_be_named_like_a_function_of_r(table, term):
         (lambda: br.Normal(mu=0, sigma=1), "br.Informative(mean, sd)"),
         (lambda: br.Laplace(0, 1), "br.Laplace(scale=...)"),
         (lambda: br.HalfCauchy(0, 2.5), "br.HalfCauchy(scale=...)"),
+        (lambda: br.Normal(sd=1), "br.Informative(mean, sd)"),
+        (lambda: br.Informative(mu=0, sigma=1), "other arguments, so write br.Informative(mean=..., sd=...)"),
     ],
 )
 def test_a_distribution_with_a_location(guess, advice):
@@ -64,9 +69,18 @@ def test_distributions_keep_their_signatures_and_can_be_copied():
     assert pickle.loads(pickle.dumps(prior)) == copy.deepcopy(prior) == prior
 
 
-def test_an_argument_from_r(table):
+def test_a_subclass_may_take_other_arguments():
+    class Product(br.Normal):
+        def __init__(self, *factors):
+            super().__init__(np.prod(factors))
+
+    assert Product(2, 3).scale == 6
+
+
+@pytest.mark.parametrize("function", [br.fit, br.build_model, br.find_map, br.path])
+def test_an_argument_from_r(table, function):
     with pytest.raises(TypeError, match=re.escape('br.fit("y ~ x", table)')):
-        br.fit("y ~ x", data=table)
+        function("y ~ x", data=table)
 
 
 def test_a_member_from_r(table):
@@ -76,3 +90,6 @@ def test_a_member_from_r(table):
     with pytest.raises(AttributeError, match="no attribute 'sumary'"):
         _ = fit.sumary
     assert not hasattr(fit, "coef_")
+    with pytest.raises(TypeError, match=re.escape("fit.predict(table)")):
+        fit.predict(newdata=table)
+    assert fit.summary(coefs=["sigma"]).index.tolist() == ["sigma"]
