@@ -73,8 +73,9 @@ def fit(
         named `x0`, `x1` and so on. Two pandas objects must have the same index. The notes below say how
         columns are read.
     prior
-        The prior on the scaled coefficients. By default it is `ParkCasella()`, or `AdaptiveLasso()` if the
-        data show that a few effects are far larger than the rest. A prior that you name is never replaced.
+        The prior on the scaled coefficients. By default it is `ParkCasella()`, or `AdaptiveLasso()` if a few
+        effects are so much larger than the rest that one width would harm the fit. A prior that you name is
+        never replaced.
 
         A prior's strength, which is its `lam` or `scale`, is learned if it is a hyperprior or is left out. It
         is fixed if it is a number, "eb" for empirical Bayes, or "cv" or "cv-1se" for cross-validation.
@@ -104,8 +105,8 @@ def fit(
         rescaled, and a row of weight 0 is left out, whatever it lacks.
 
         In a family with no σ, a weight multiplies its row's log-likelihood. If such weights are all whole
-        numbers, `Fit.loo` and a count of folds leave out single observations, as if the rows had been
-        repeated. Labels and splitters leave out whole rows.
+        numbers, a row stands for that many observations, and `Fit.loo` and `folds=5` hold those out one by
+        one. Folds that you give as labels or by a splitter hold out whole rows.
     offset
         A known part of the linear predictor, such as the logarithm of an exposure: a number for each row, or
         the name of their column, which is then not a predictor. In a formula, write `offset(log(t))` instead.
@@ -144,14 +145,16 @@ def fit(
         "impute" is multiple imputation of the predictors, with 20 completed tables, or 40 if the table is
         small. It drops the rows that lack a response, a weight, an offset or a cluster's label.
 
-        The pattern of the gaps fixes the imputations, whatever `seed` is. A category with gaps also gets an
-        indicator, such as `garage[(missing)]`, because its absence may be a fact. If the response may be what
-        made it missing, give two levels as 0 and 1, which get no indicator.
+        The imputations do not depend on `seed`. A category with gaps also gets an indicator, such as
+        `garage[(missing)]`, because a gap can mean that there is no garage. That biases the other
+        coefficients if the response is what made the value missing. In that case, code a category of two
+        levels as 0 and 1, since numbers get no indicator.
 
-        If over 100 columns have gaps, as in a matrix of markers, each gap gets its mean given the other
-        predictors. With an unpenalised column, or with over 5% of those columns' values missing, that takes
-        over 400 columns. A column that is unpenalised, or that lacks over a fifth of its values, is still
-        imputed many times.
+        A matrix of markers can have gaps in thousands of columns, and multiple imputation would be slow. So
+        if over 100 columns have gaps, each gap is filled once, with its mean given the other predictors. That
+        limit is 400 if the model has an unpenalised column, or if over 5% of those columns' values are
+        missing. A column that is unpenalised, or that lacks over a fifth of its values, always gets multiple
+        imputation.
     folds
         The folds of "cv", and the default wherever the fit is cross-validated later. Give a count, a label
         for each row, a scikit-learn splitter or its pairs, or the name of a column, which is then a predictor
@@ -191,15 +194,17 @@ def fit(
 
     **An id that repeats** becomes a random intercept, with a warning. That applies to a column or an index
     with a name such as `patient_id` or `subject`, in which at least a tenth of the rows repeat an earlier
-    one. Text with under eight labels stays a category. A formula with no `.` gets only the terms that it
-    lists. The scikit-learn estimators and a Dask data frame have no random intercepts, so give them one row
-    for each patient.
+    one. Text with under eight labels stays a category. New rows that lack the column are new patients. A
+    formula with no `.` gets only the terms that it lists, and a warning if it neither uses nor subtracts the
+    id. The scikit-learn estimators and a Dask data frame have no random intercepts, so give them one row for
+    each patient.
 
     **Grouping factors** may hold text, whole numbers or dates. Numbers with fractions look like measurements,
     and are refused unless you write `(1 | C(plot))`. Labels that differ only in case, in the width of their
     letters or by a final stop are kept apart, with a warning. There is a warning too where only the priors
     can tell two parts of the model apart: a column that is both a category and a grouping factor, two factors
-    that group the rows alike, or a cluster for every row beside a learned σ.
+    that group the rows alike, or a cluster for every row beside a learned σ. A random slope beside a
+    random intercept gets a warning if its column's mean is over 3.5 sds from zero, and should be centred.
 
     **A sparse X** is one that you give as such, or that has a pandas sparse column whose empty cells are 0,
     or a category of more than 1,000 levels. If it is over 30% filled, it is held as a dense one. Its
@@ -207,11 +212,11 @@ def fit(
     projection and `build_model(likelihood=False)` write out all of it. The default prior judges each
     coefficient's estimate alone, so it takes somewhat more evidence to become the adaptive lasso.
 
-    **A Dask data frame** is read once for its means and cross-products, and its text columns and possible ids
-    once more beforehand. The result does not depend on the scheduling. An error in a cell names its
-    partition. It is imputed 20 times within each partition. If a partition has under 1,000 values of a column
-    or is sorted by it, its incomplete rows are imputed last, beside a sample of all the others, and those
-    rows may have 16 million cells.
+    **A Dask data frame** is read once for its means and cross-products. Its text columns and possible ids are
+    read once more beforehand. The result does not depend on the scheduling, and an error in a cell names its
+    partition. Each partition is imputed 20 times from its own rows. That would mislead if the partition had
+    under 1,000 values of a column, or were sorted by it. Its incomplete rows are then gathered in memory, up
+    to 16 million cells, and imputed with the help of a sample of the whole table.
 
     Examples
     --------
@@ -256,6 +261,7 @@ def fit(
     return result
 
 
+@explains_foreign_keywords
 @explains_memory_errors
 def build_model(
     X: Any,
@@ -364,7 +370,8 @@ def from_idata(
         A function that makes the model from a table, and the table that it was made from. With these,
         `Fit.kfold` and `Fit.cross_predict` build and sample it again for each fold. Hold each of your own
         columns in a `pm.Data`. A value that the function works out from other rows, such as a level's number,
-        would differ between folds and is refused, so make it a column of the table first.
+        would differ between folds and is refused, so make it a column of the table first. The same goes for
+        any change to the predictors.
     check
         Whether to give a `ConvergenceWarning` if the chains cannot be trusted.
 
@@ -392,9 +399,10 @@ def from_idata(
     `map_vs_penalized` and `sensitivity` of a single fit.
 
     **A saved fit holds no code.** Once loaded, it has its summary, its diagnostics, its mode and the plots of
-    its draws. For anything else, build the model again and call `from_idata(loaded.idata, model)`. A fit that
-    is saved with `rows=True` after `Fit.add_log_likelihood` also has `loo`, and after
-    `Fit.add_posterior_predictive` it has its predictive checks.
+    its draws. For anything else, build the model again and call `from_idata(loaded.idata, model)`. Your
+    variables that have an entry for each row are saved only with `rows=True`. Such a file has no mode. It
+    gives `loo` if you called `Fit.add_log_likelihood` first, and predictive checks if you called
+    `Fit.add_posterior_predictive`.
     """
     from bayesreg.custom.from_idata import adopt
 
@@ -404,6 +412,7 @@ def from_idata(
     return result
 
 
+@explains_foreign_keywords
 @explains_memory_errors
 def find_map(
     X: Any,
@@ -467,6 +476,7 @@ def find_map(
     return find_mode(regression, {}, kind)
 
 
+@explains_foreign_keywords
 @explains_memory_errors
 def path(
     X: Any,
@@ -495,6 +505,8 @@ def path(
 
     Parameters
     ----------
+    prior
+        By default `ParkCasella()`, whatever the data are.
     values
         The values of `lam` or `scale`, which replace the prior's own, or how many to take between very weak
         and very strong shrinkage: 50 by default. The rest are as in `fit`.

@@ -40,8 +40,8 @@ class AdaptiveLasso(Prior):
     Parameters
     ----------
     lam
-        The mean of the rates: a number, a hyperprior or "eb". By default `R2(0.25, 1)`, which takes the
-        prior's variance at a shape of 3 or more.
+        The mean of the rates: a number, a hyperprior or "eb". By default it is `R2(0.25, 1)`. `R2` needs the
+        prior's variance, which is infinite for a small shape, so it reckons with a shape of at least 3.
     shape
         A number, or `Pareto(index, minimum)` to learn it. By default `Pareto(1, 1)`, under which 1/shape is
         uniform between 0 and 1. The tails of b fall as this power.

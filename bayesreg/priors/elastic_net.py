@@ -32,7 +32,7 @@ class ElasticNet(Prior):
     Parameters
     ----------
     lam
-        The strength: a number, a hyperprior, "eb", "cv" or "cv-1se". By default `R2(1, 1)`.
+        The strength, as in `ParkCasella`. It is not the mixing parameter of glmnet or scikit-learn.
     ridge
         The weight of the quadratic term: a number or a hyperprior. Near 0 the prior is `ParkCasella`. When
         it is learned, `R2` on `lam` takes the prior's variance at ridge = 1.

@@ -36,7 +36,7 @@ class GroupLasso(LaplaceShaped):
     Parameters
     ----------
     lam
-        A number, a hyperprior, "eb", "cv" or "cv-1se". By default `R2(1, 1)`.
+        The strength, as in `ParkCasella`.
     groups
         A label for each coefficient, in order, or a dict of labels by the name of a coefficient, a term or
         a column of the table. Equal labels make a group. By default, and for whatever a dict leaves out,

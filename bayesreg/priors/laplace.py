@@ -78,6 +78,7 @@ class Laplace(LaplaceShaped):
     scale
         A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
         half-Cauchy, with the median at which the prior variance of the linear predictor equals var(y).
+        For classes and counts it is half-Normal.
     """
 
     scale: Strength = None
@@ -99,7 +100,7 @@ class ParkCasella(LaplaceShaped):
     ----------
     lam
         A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
-        `R2(1, 1)`.
+        `R2(1, 1)`, with a lighter tail for classes and counts.
 
     Examples
     --------

@@ -59,6 +59,7 @@ class Normal(NormalShaped):
     scale
         A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
         half-Cauchy, with the median at which the prior variance of the linear predictor equals var(y).
+        For classes and counts it is half-Normal.
     """
 
     scale: Strength = None
@@ -79,7 +80,7 @@ class ConjugateNormal(NormalShaped):
     ----------
     lam
         A number, a hyperprior, "eb", "cv" or "cv-1se", as `fit` explains under `prior`. By default it is
-        `R2(1, 1)`.
+        `R2(1, 1)`, with a lighter tail for classes and counts.
     """
 
     lam: Strength = None

@@ -33,7 +33,8 @@ class SpikeAndSlab(Prior):
         single columns. By default its `lam` is learned, under `R2(1, 1)` for the columns expected to be in.
     inclusion
         The prior probability of each group or column: a number, or a `Beta` to learn it. By default
-        Beta(1, min(G, 8 + G/5)) for G of them, which expects about one of ten, and five of thousands.
+        Beta(1, min(G, 8 + G/5)) for G of them, which expects about one of ten, three of 64, and five of
+        thousands.
 
     Notes
     -----

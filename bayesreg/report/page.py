@@ -47,8 +47,8 @@ def write_report(
 ) -> Path:
     """Write a self-contained HTML report of one fit, or of several side by side.
 
-    It opens with a plain summary. Then come the MAP beside the penalised estimate, the variables, held-out
-    prediction, checks, every coefficient with a CSV to download, and code that reproduces the MAP. An
+    It opens with a plain summary. Then come the variables, the MAP beside the penalised estimate, held-out
+    prediction, checks, code that reproduces the MAP, and every coefficient with a CSV to download. An
     existing file is replaced only once the new one is whole.
 
     Parameters
@@ -97,9 +97,9 @@ def write_report(
     any of its terms is clear. It is a close call if the share of draws beyond no change is within two Monte
     Carlo errors of 2.5%.
 
-    **A coefficient rests on a few rows**, and gets a dagger, if all but nine rows or fewer share its column's
-    zero, least or greatest value, or if its baseline level has that few. A term does if such coefficients
-    hold over half of its variance, and it then stays out of the summary's list.
+    **A coefficient rests on a few rows**, and gets a dagger, if under ten rows differ from its column's
+    usual value, which may be zero, the least or the greatest. So does one whose baseline level has under ten
+    rows. A term stays out of the summary's list if such coefficients hold over half of its variance.
 
     **The MAP and the penalised estimate agree** if they differ by at most 1e-6 of the largest coefficient,
     for one sd of each column. If the solution is not unique, their fitted values must agree.
@@ -122,14 +122,15 @@ def write_report(
     **The held-out error** comes from refits of 250 draws a chain, on the scale of the formula's left side,
     and of at most 20,000 rows. The penalised rival chooses its penalty again in each fold. It is the lasso
     for a prior that equals no penalty, and uses squared error under `StudentT`. With gaps, each fold imputes
-    five tables, of which the rival uses one. With over 500 columns, the refits get two chains and the fit's
-    own kernel, and the rival gets a coarser grid and as many of three inner folds as hold out 1,500 rows.
-    Those refits choose the default prior again only if the fit replaced it, and search for other modes only
-    if the fit found any.
+    five tables, of which the rival uses one.
 
-    Leave-one-out stands in for the refits under your own model, under a family that only NUTS samples, and
-    for a large Gaussian fit in which under 1% of the rows have a high Pareto k. Give `folds` to refit the
-    last of these anyway. A Dask data frame gets R² on its training rows.
+    Over 500 columns, the refits are made cheaper. They get two chains and the fit's own kernel. They choose
+    the default prior again only if the fit replaced it, and search for other modes only if the fit found any.
+    The rival gets a coarser grid, and stops after fewer than three inner folds if those hold out 1,500 rows.
+
+    Leave-one-out stands in for the refits under your own model, and for a large Gaussian fit in which under
+    1% of the rows have a high Pareto k. Give `folds` to refit the latter anyway. A Dask data frame gets R² on
+    its training rows.
 
     **The CSV** has the columns of `Fit.compare` to six digits, and any ratios. It adds each coefficient's
     `term` and that term's `importance`, its own `size` in those units, the `rows` that have its level, the

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesreg._util.checks import whole
 from bayesreg._util.resources import explains_memory_errors
-from bayesreg._util.spellings import refuse_foreign_member
+from bayesreg._util.spellings import explains_foreign_keywords, refuse_foreign_member
 from bayesreg._util.types import Indices
 from bayesreg.encoding.columns.sparse import as_frame
 from bayesreg.encoding.usage import Usage
@@ -114,13 +114,14 @@ class Fit:
     def model(self) -> pm.Model:
         """The PyMC model of the same posterior, or the one that you wrote.
 
-        No one model gives a multiple imputation. There, each gap has its mean given the other predictors.
+        A multiple imputation pools many models. This one then has each gap at its mean given the other
+        predictors, so its posterior is close to the fit's but not the same.
         """
         return self._once("model", self._likelihood.model)
 
     @property
     def prior(self) -> Prior | Any:
-        """The prior, with any default or a `rule`'s number filled in. Priors by term come as a dict."""
+        """The prior that was used, with its defaults and any chosen strength. Priors by term are a dict."""
         return self._regression.prior_argument({})
 
     @property
@@ -206,8 +207,8 @@ class Fit:
         The families with a logit link give odds ratios, those for counts give rate ratios, and `Cox` gives
         hazard ratios. For these, "response" means "ratio". With `log`, `log2`, `log10` or `log1p` on the left
         of a formula it means "percent", and for a plain y it leaves the coefficients as they are. Any other
-        transform is refused. A category of three or more levels has no baseline unless you give it one, so
-        each ratio is against a typical level.
+        transform is refused. The ratios under `log1p` are of 1 + y. A category of three or more levels has no
+        baseline unless you give it one, so each ratio is against a typical level.
 
         If a coefficient or a parameter has the same name as a term, `coefs` means the coefficient or
         parameter. Under multiple imputation, R-hat and ESS compare the chains within each completed table,
@@ -289,14 +290,15 @@ class Fit:
         A check that does not apply is left out. These are the figures, and the rules by which they fail.
 
         convergence
-            The largest R-hat. It fails as `Diagnostics.converged` does.
+            The figure is the largest R-hat. It fails as `Diagnostics.converged` does.
         distinct responses
-            Their number. It fails if a Gaussian or Student-t response takes only two values, and passes with
-            a remark if it takes up to ten.
+            The figure is the number of values that a Gaussian or Student-t response takes. It fails at two,
+            and passes with a remark at up to ten.
         overdispersion
             The variance of Poisson or binomial counts, over what the family allows. It fails above 1.25.
         slab width
-            σ, over what the residuals alone would make it, under a slab of fixed width. It fails above 1.1.
+            A slab of fixed width that is too narrow inflates σ. The figure is σ divided by its estimate from
+            the residuals alone, and it fails above 1.1.
         predictive fit
             The largest gap between the share of responses below a predicted quantile and its probability. It
             fails above 0.15, or above 0.2 in a quarter of the rows by fitted value. It is left out if an
@@ -308,17 +310,18 @@ class Fit:
             remark at 0.05.
         prior against the data
             The log₁₀ odds that a few effects are far larger than the rest. It fails if the prior has one
-            width, the odds are over 100 to 1, and a width of their own would move those effects by over a
-            posterior sd.
+            width, the odds are over 100 to 1, and it changes the fit: either a width of their own would move
+            those effects by over a posterior sd, or the other coefficients are left free to fit much noise.
         informative prior
             The distance of the data's estimate from an `Informative` prior, in sds of their difference. It
             fails if a right prior would give that once in 1,000 fits. A coefficient with a sign is not
             checked.
         autocorrelation
-            That of the residuals, in the order of any date column or index of dates, with the rows of one
-            date pooled. It fails above 0.2. The order of the rows is not used, since tables are often sorted
-            by the response. Survival times are not checked, because a date of death would itself order their
-            residuals.
+            The correlation of each date's mean residual with the next, which fails above 0.2. The dates come
+            from any column or index that holds dates, or that holds numbers and is named `date`, `year`,
+            `yr`, `quarter`, `month`, `week`, `day` or `period`. The order of the rows is not used, since
+            tables are often sorted by the response. Survival times are not checked, because a date of death
+            would itself order their residuals.
         confounding
             The share of an unpenalised column's variance that the penalised columns predict. It fails if the
             odds that they predict any are over 10 to 1, and adjusting for it would move the coefficient by
@@ -388,10 +391,9 @@ class Fit:
             A table of other rows to average over, of which `by` can be any column. Its weights and trials
             count if it has their columns, and a new cluster's effect is averaged out.
 
-            A fit that has no rows needs it, unless the columns' means are enough. They are enough for a
-            straight-line model of y itself, with interactions of two variables that each have a term of their
-            own. They are also enough for the ratio of a count or of a logged response, if the variable has no
-            interactions.
+            A fit that has no rows needs it, except in two cases where the columns' means are enough. One is a
+            linear model of y itself, whose only interactions are of two variables that also have main
+            effects. The other is the ratio of a count or a logged response, for a variable in no interaction.
         until
             Under `Cox`, the time up to which survival counts. By default it is a round time within every
             stratum's follow-up, at which at least a tenth of the rows are still followed. A subject who has
@@ -621,7 +623,7 @@ class Fit:
             term, the sd of its contribution at the posterior mean stands for |posterior mean|·sd(x).
         prob
             Keep a column if its equal-tailed interval of this probability, 0.95 by default, excludes zero.
-            With a sign it always does, so the mean must then be far enough from zero: 2.15 sds at 0.95.
+            That of a coefficient with a sign always does, so its mean must be 2.15 sds from zero instead.
             Keep a term of several columns if zero is farther from its mean contribution than this share of
             the draws are. For "inclusion", which needs `SpikeAndSlab`, keep what is at least this probable.
             The default there, 0.5, gives the median-probability model.
@@ -637,14 +639,15 @@ class Fit:
         collinear, it gives the smallest scaled coefficients that fit. Random effects are integrated out, so
         they take over what they can of a column that is dropped.
 
-        The 2.15 sds for a coefficient with a sign are those of a Normal posterior whose 95% interval just
-        reached zero, once it is cut off there. So a column with no effect passes at most about once in 40
-        fits.
+        The rule for a coefficient with a sign comes from a Normal posterior whose 95% interval just reaches
+        zero. If that is cut off at zero, its mean is 2.15 sds above it, and other values of `prob` are
+        treated alike. So a column with no effect passes at most about once in 40 fits.
         """
         return select(self._posterior, self.map, method, by, threshold=threshold, prob=prob, size=size)
 
     # Prediction.
 
+    @explains_foreign_keywords
     @explains_memory_errors
     def predict(
         self,
@@ -666,8 +669,8 @@ class Fit:
         and any mean is the average over new clusters.
 
         If any row has no mean, the first column is `median` for every row, and `attrs["notes"]` says why.
-        That happens for counts, and for a transform such as log(y) that is undone, in a new cluster whose sd
-        was learned or where a single draw would decide the mean. A count's is the median of its expectation.
+        That happens only for counts and for a transform such as log(y) that is undone, as the notes explain.
+        For a count, the column is then the posterior median of the expected count.
 
         Under `Ordinal` these are of each level's probability, so `table["mean"]` has a column for each level.
         Under `Cox` they are of the hazard, over that of a row at the columns' means. See also `survival`.
@@ -851,7 +854,8 @@ class Fit:
     ) -> DataTree:
         """A DataTree that is ready for ArviZ's LOO, its predictive and prior checks, and its plots.
 
-        It has the groups of `idata`, whose draws it shares, and those below. The fit is not changed.
+        It has the groups of `idata`, whose draws it shares, and those below. The shared arrays are read-only,
+        so that the fit cannot be changed through them.
 
         ====================  ==========================================================================
         group                 holds
@@ -888,10 +892,13 @@ class Fit:
         prior, and those scalar variables of your own model whose priors depend on no other. It leaves out the
         shrinkage prior, since a power of that would be another model of the coefficients.
 
-        `az.loo` leaves out whole rows, where `Fit.loo` leaves out the single observations that whole weights
-        count. It does not warn if the residuals are autocorrelated. Under multiple imputation, ArviZ's R-hat
-        and ESS take the differences between the completed tables for slow mixing, so read those of
-        `Fit.summary`.
+        ArviZ knows no weights. For classes, counts and survival times, a row with a whole weight is therefore
+        written out that many times. With fractional weights, the predictive groups are left out. Under `Cox`,
+        `log_likelihood` has a term for each event, and none for a censored row.
+
+        `az.loo` does not warn if the residuals are autocorrelated, and `az.compare` pairs rows by position,
+        where `compare_models` pairs them by label. Under multiple imputation, ArviZ's R-hat and ESS take the
+        differences between the completed tables for slow mixing, so read those of `Fit.summary`.
         """
         return arviz_tree.to_arviz(self, self._posterior, omit, sigma, self._seed(seed))
 
@@ -942,10 +949,10 @@ class Fit:
         Parameters
         ----------
         folds
-            A count, from 2 up to the number of rows, which is exact leave-one-out; a label for each row; or a
-            scikit-learn splitter, or the pairs that its `split` gives. By default the fit's own, or else 10.
+            The number of folds, a label for each row, a scikit-learn splitter, or the pairs that its `split`
+            gives. By default the fit's own, or else 10. As many folds as rows is exact leave-one-out.
         seed
-            Fixes the folds of a count, so that fits of the same response share them.
+            Fixes how the rows are dealt into a number of folds, so that fits of the same response share them.
         clusters
             A random intercept's name, or True if there is only one, to leave out its clusters whole. The
             score's `predicts` is then "new clusters", and not "new rows", and its standard error comes from
@@ -953,9 +960,9 @@ class Fit:
 
         Notes
         -----
-        A count deals the rows out at random, and stratifies two classes. If the residuals are autocorrelated
-        in time, it goes forwards instead: the first third of the dates is never held out, and each later span
-        is predicted from all the rows before it.
+        Given a number of folds, the rows are dealt out at random, and two classes are stratified. If the
+        residuals are autocorrelated in time, the folds go forwards instead: the first third of the dates is
+        never held out, and each later span is predicted from all the rows before it.
 
         Labels and pairs are for the table as you gave it, and follow their rows if some are dropped. A
         splitter sees only the rows in use. A row that no fold holds out is not scored, and folds that hold
