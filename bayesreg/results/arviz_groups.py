@@ -10,6 +10,7 @@ from bayesreg._util.checks import positive, whole
 from bayesreg._util.resources import require_memory
 from bayesreg._util.text import number
 from bayesreg._util.types import Floats
+from bayesreg.encoding.dataset import Dataset as Rows
 from bayesreg.encoding.dataset import or_one
 from bayesreg.errors import BayesregError, ComputationError
 from bayesreg.families.ordinal import CUTS
@@ -26,8 +27,7 @@ if TYPE_CHECKING:
     from xarray import Dataset
 
 
-def log_likelihood(posterior: Posterior) -> Dataset:
-    data = posterior.design.rows("The pointwise log-likelihood")
+def log_likelihood(posterior: Posterior, data: Rows) -> Dataset:
     n = len(data.y)
     require_memory(
         1.0 * n * posterior.count,

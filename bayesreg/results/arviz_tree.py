@@ -17,6 +17,7 @@ from bayesreg.errors import BayesregError, refuse
 from bayesreg.estimates.estimate import Estimate
 from bayesreg.results import arviz_groups, obstacles
 from bayesreg.results.posterior import Posterior
+from bayesreg.results.scores.elpd import single_observations
 from bayesreg.sampling.datatree import observed_data
 from bayesreg.sampling.scaled_draws import is_large
 
@@ -94,8 +95,8 @@ def _obstacles(posterior: Posterior) -> dict[tuple[str, ...], str | None]:
 
 
 def log_likelihood(posterior: Posterior, idata: DataTree) -> Groups:
-    group = _aligned(arviz_groups.log_likelihood(posterior), idata)
-    return {"log_likelihood": posterior.likelihood.named(group)}
+    group = arviz_groups.log_likelihood(posterior, posterior.design.rows("The pointwise log-likelihood"))
+    return {"log_likelihood": posterior.likelihood.named(_aligned(group, idata))}
 
 
 def posterior_predictive(posterior: Posterior, idata: DataTree, seed: int) -> Groups:
@@ -124,10 +125,13 @@ def _by_observation(posterior: Posterior) -> Posterior:
 
 
 def _log_likelihood_by_observation(posterior: Posterior, idata: DataTree) -> Groups:
-    """A row's observations share its term. To write them out first would change Efron's ties."""
-    group = _aligned(arviz_groups.log_likelihood(posterior), idata)
-    if (repeats := posterior.design.dataset.repeats) is not None:
-        group = (group / repeats).isel(obs=np.repeat(np.arange(len(repeats)), repeats))
+    """The terms that `Fit.loo` leaves out. To write the rows out first would change Efron's ties."""
+    data = posterior.design.dataset
+    single, _ = single_observations(data, data.repeats is not None)
+    group = _aligned(arviz_groups.log_likelihood(posterior, single), idata)
+    if data.repeats is not None:
+        rows = np.repeat(np.arange(len(data.y)), data.repeats)
+        group = group.isel(obs=rows).assign_coords(obs=np.arange(len(rows)))
     if posterior.family.is_partial:  # a censored row has 0 in every draw, which ArviZ's LOO refuses
         group = group.isel(obs=abs(group["y"]).max(["chain", "draw"]) > _NO_TERM)
     return {"log_likelihood": posterior.likelihood.named(group)}

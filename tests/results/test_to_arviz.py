@@ -57,6 +57,16 @@ def test_rows_count_as_often_as_they_were_observed(tallies):
     assert float(tree["posterior_predictive"]["y"].mean()) == pytest.approx(rate, abs=0.005)
     assert tree["prior_predictive"].sizes["obs"] == tallies["n"].sum()
     assert az.loo(tree).elpd == pytest.approx(fit.loo().elpd, abs=0.01)
+    assert az.loo_pit(tree)["y"].size == tallies["n"].sum()
+
+
+def test_each_observation_of_a_row_with_a_gap_has_its_own_term():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(80)
+    rows = pd.DataFrame({"y": rng.poisson(np.exp(1 + x)), "x": np.where(rng.random(80) < 0.4, np.nan, x)})
+    options = {"weights": 1 + np.arange(80) % 2, "missing": "impute", "draws": 200, "check": False}
+    fit = br.fit("y ~ x", rows, family=br.Poisson(), seed=1, **options)
+    assert az.loo(fit.to_arviz()).elpd == pytest.approx(fit.loo().elpd, abs=0.01)
 
 
 def test_fractional_weights_get_no_predictive_groups(tallies):
