@@ -81,7 +81,8 @@ class ModelOptions:
             design = replace(design, signs=signs)
         blocks = priors.blocks(design.encoder)
         regression = Regression.of(design.imputed(), blocks, self.sigma, family, self.cluster_scale)
-        warn_of_distant_slopes(design.encoder, design.center, design.x_sd)
+        columns = design.statistics
+        warn_of_distant_slopes(design.encoder, columns.mean, columns.lengths / np.sqrt(design.total_weight))
         if "sigma" in regression.learned:
             warn_of_single_rows(design.encoder, design.n)
         return regression

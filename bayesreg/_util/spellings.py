@@ -22,7 +22,8 @@ _IN_FORMULAS = {
     "relevel": _CATEGORY,
     "cluster": _RANDOM_INTERCEPT,
     "frailty": _RANDOM_INTERCEPT,
-    "as.numeric": "Numbers and numbers that are written as text need no conversion, so write x alone",
+    "as.numeric": "Numbers need no conversion, even if they are written as text, so write x alone. For a "
+    "trend over a factor's levels, make a column of their scores",
     "interaction": "For an interaction, write a:b",
     "cens": "For censored times, write Surv(time, event). Its 1 marks an event, where that of cens() marks a "
     "censored time, so time | cens(c) is Surv(time, c == 0)",
@@ -46,7 +47,7 @@ _KEYWORDS = {
     "random_seed": "Give seed=",
     "random_state": "Give seed=",
     "newdata": "Give the new rows without a name, as in fit.predict(table)",
-    "type": 'Give kind="mean" for the expected response',
+    "type": 'For the expected response, use fit.predict(table, kind="mean")',
 }
 
 _COEFFICIENTS = (

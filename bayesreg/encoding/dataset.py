@@ -26,6 +26,7 @@ from bayesreg.encoding.dependence import (
     date_ranks,
     ids_of_index,
     ignored_id_warning,
+    ignored_ids,
     is_repeating_id,
     names_a_date,
     repeating_ids,
@@ -300,9 +301,7 @@ def _of_table(
         encoder = replace(encoder, strata=strata)
 
     ignored = [
-        name
-        for name in (() if plan.clusterings or plan.strata else plan.unmentioned)
-        if is_repeating_id(table, name) and not reader.are_pieces(plan, inputs.outcome, table[name])
+        name for name in ignored_ids(plan, table) if not reader.are_pieces(plan, inputs.outcome, table[name])
     ]
     doubts = [*map(ignored_id_warning, ignored[:1])]
     doubts += [] if clusters is None else cluster_warnings(encoder, clusters)
@@ -394,5 +393,6 @@ def _of_numbers(X: Any, y: Any, intercept: bool) -> Dataset | None:
         if any(map(names_a_date, names)):
             return None
     encoder = Encoder(Expression(response, response), tuple(zip(names)), intercept=intercept)
-    usage, dates = Usage(len(y), len(y), encoder.columns), date_ranks(pd.DataFrame(index=indexes[0]))
+    usage = Usage(len(y), len(y), encoder.columns)
+    dates = date_ranks(pd.DataFrame(index=indexes[0]), [response])
     return Dataset(matrix, values, indexes[0].copy(), encoder, usage, dates=dates)

@@ -68,6 +68,18 @@ def repeating_id_warning(name: str) -> str:
     )
 
 
+def ignored_ids(plan: Plan, table: pd.DataFrame) -> list[str]:
+    """Those that a formula overlooks, unless one of its own groupings already tells their units apart."""
+    groupings = [list(each) for each in (*plan.clusterings, plan.strata) if each]
+
+    def is_ignored(name: str) -> bool:
+        units = pd.Series(as_labels(table[name]).codes)
+        within = (units.groupby([as_labels(table[each]).codes for each in columns]) for columns in groupings)
+        return units.nunique() >= _FEWEST_UNITS and all(each.nunique().max() > 1 for each in within)
+
+    return [name for name in plan.unmentioned if is_repeating_id(table, name) and is_ignored(name)]
+
+
 def ignored_id_warning(name: str) -> str:
     return (
         f"Column {name!r} is an id that repeats, and the formula takes its rows as independent, so effects "
@@ -76,11 +88,11 @@ def ignored_id_warning(name: str) -> str:
 
 
 def names_a_date(name: object) -> bool:
-    """Numbers under such a name are dates too."""
+    """Numbers under such a name may be dates too."""
     return isinstance(name, str) and bool(_TIME_UNIT.fullmatch(name))
 
 
-def date_ranks(table: pd.DataFrame, response: Collection[str] = ()) -> dict[str, Indices]:
+def date_ranks(table: pd.DataFrame, response: Collection[str]) -> dict[str, Indices]:
     """For the first few date columns, in the model or not: each row's place among the dates, or −1.
 
     A column of the `response` would order the residuals by itself.
@@ -89,7 +101,7 @@ def date_ranks(table: pd.DataFrame, response: Collection[str] = ()) -> dict[str,
     columns = ((str(name), _moments(table[name])) for name in others if name not in response)
     found = dict(islice(((name, each) for name, each in columns if each is not None), _MOST_DATES))
     for level in map(table.index.get_level_values, range(table.index.nlevels)):
-        if (moments := _moments(pd.Series(level))) is not None:
+        if level.name not in response and (moments := _moments(pd.Series(level))) is not None:
             found.setdefault(str(level.name or "the index"), moments)
     return {name: pd.factorize(each, sort=True)[0] for name, each in found.items()}
 
@@ -109,7 +121,9 @@ def _moments(column: pd.Series) -> pd.Series | None:
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return column
     if is_numeric(column.dtype):
-        return pd.Series(as_numbers(column)) if names_a_date(column.name) else None
+        # A series has one row for each. Numbers that repeat are as often a car's year, or a birth's week.
+        is_series = names_a_date(column.name) and column.dropna().is_unique
+        return pd.Series(as_numbers(column)) if is_series else None
     present = column.dropna()
     if present.empty or not ISO_DATE.fullmatch(label(present.iloc[0])):
         return None

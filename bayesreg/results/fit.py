@@ -318,10 +318,10 @@ class Fit:
             checked.
         autocorrelation
             The correlation of each date's mean residual with the next, which fails above 0.2. The dates come
-            from any column or index that holds dates, or that holds numbers and is named `date`, `year`,
-            `yr`, `quarter`, `month`, `week`, `day` or `period`. The order of the rows is not used, since
-            tables are often sorted by the response. Survival times are not checked, because a date of death
-            would itself order their residuals.
+            from any column or index that holds dates, or that holds numbers which never repeat and is named
+            `date`, `year`, `yr`, `quarter`, `month`, `week`, `day` or `period`. The order of the rows is not
+            used, since tables are often sorted by the response. Survival times are not checked, because a
+            date of death would itself order their residuals.
         confounding
             The share of an unpenalised column's variance that the penalised columns predict. It fails if the
             odds that they predict any are over 10 to 1, and adjusting for it would move the coefficient by
@@ -894,7 +894,8 @@ class Fit:
 
         ArviZ knows no weights. For classes, counts and survival times, a row with a whole weight is therefore
         written out that many times. With fractional weights, the predictive groups are left out. Under `Cox`,
-        `log_likelihood` has a term for each event, and none for a censored row.
+        `log_likelihood` has a term for each event, and none for a censored row. `az.loo` then has the elpd of
+        `Fit.loo` but a smaller standard error, since it takes the number of events as fixed.
 
         `az.loo` does not warn if the residuals are autocorrelated, and `az.compare` pairs rows by position,
         where `compare_models` pairs them by label. Under multiple imputation, ArviZ's R-hat and ESS take the

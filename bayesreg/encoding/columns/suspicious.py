@@ -131,16 +131,17 @@ def warn_of_single_rows(encoder: Encoder, rows: int) -> None:
             )
 
 
-def warn_of_distant_slopes(encoder: Encoder, centers: Floats, sds: Floats) -> None:
+def warn_of_distant_slopes(encoder: Encoder, means: Floats, sds: Floats) -> None:
     """Far from zero, lines whose slopes differ must fan out widely, or else the slopes must be equal."""
     intercepts = {each.grouping for each in encoder.clusterings if not each.slope}
     for each, j in zip(encoder.clusterings, encoder.slope_columns, strict=True):
-        if each.slope and each.grouping in intercepts and abs(centers[j]) > _FAR_FROM_ZERO * sds[j]:
+        if each.slope and each.grouping in intercepts and abs(means[j]) > _FAR_FROM_ZERO * sds[j]:
             name = encoder.names[j]
+            written = quoted(name) if name in encoder.columns else name  # an expression takes no quotes
             warn(
                 f"{each.term} takes each cluster's slope as independent of its value where {name} is 0, "
                 "which is far from the data. The slopes can then look equal when they are not. Centre it, "
-                f"as in center({quoted(name)}), both in the bar and outside it."
+                f"as in center({written}), both in the bar and outside it."
             )
 
 

@@ -1,5 +1,6 @@
 """Rows that share an id, or that follow one another in time, are not independent."""
 
+import re
 import warnings
 
 import numpy as np
@@ -52,16 +53,26 @@ def test_a_formula_that_overlooks_the_id_gets_a_warning(visits):
         assert "an id that repeats" not in str(br.fit(formula, visits, **QUIET).usage)
 
 
-def test_a_slope_far_from_zero_gets_a_warning_whose_advice_works():
+def test_another_grouping_excuses_the_id_only_if_it_tells_the_patients_apart(visits):
+    codes = pd.factorize(visits["patient_id"])[0]
+    table = visits.assign(ward=codes % 4, bed=codes, gender_id=1 + np.arange(len(codes)) % 2)
+    assert "'patient_id' is an id that repeats" in str(br.fit("y ~ x0 + (1 | ward)", table, **QUIET).usage)
+    assert "an id that repeats" not in str(br.fit("y ~ x0 + (1 | bed)", table, **QUIET).usage)
+
+
+@pytest.mark.parametrize("slope", ["t", "I(t + 1)"])
+def test_a_slope_far_from_zero_gets_a_warning_whose_advice_works(slope):
     rng = np.random.default_rng(0)
     site, year = rng.integers(30, size=600), rng.uniform(2000, 2020, 600)
     y = rng.normal(size=30)[site] + rng.normal(0, 0.2, 30)[site] * (year - 2010) + rng.normal(size=600)
     table = pd.DataFrame({"site": site, "t": year, "y": y})
-    with pytest.warns(br.BayesregWarning, match=r"far from the data.*center\(t\)"):
-        br.fit("y ~ t + (t || site)", table, **QUIET)
+    with pytest.warns(br.BayesregWarning, match="far from the data.*" + re.escape(f"center({slope})")):
+        br.fit(f"y ~ {slope} + ({slope} || site)", table, **QUIET)
     with warnings.catch_warnings(action="error", category=br.BayesregWarning):
-        centered = br.fit("y ~ center(t) + (center(t) || site)", table, **QUIET)
-    assert centered.summary().loc["cluster_sd[center(t)|site]", "median"] == pytest.approx(0.2, abs=0.06)
+        centered = br.fit(f"y ~ center({slope}) + (center({slope}) || site)", table, **QUIET)
+    assert centered.summary().loc[f"cluster_sd[center({slope})|site]", "median"] == pytest.approx(
+        0.2, abs=0.06
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,7 +137,16 @@ def test_every_score_of_random_walks_goes_forwards(walks, tmp_path):
 
 def test_a_response_that_is_named_like_a_date_does_not_order_the_residuals(walks):
     table = walks[["a"]].assign(year=np.random.default_rng(0).normal(2000, 10, 200))
-    assert "autocorrelation" not in br.fit(table, "year", **QUIET).checks().index
+    for each in table, table.set_index("year", drop=False):
+        assert "autocorrelation" not in br.fit(each, "year", **QUIET).checks().index
+
+
+def test_the_years_of_separate_cars_are_no_series():
+    rng = np.random.default_rng(0)
+    cars = pd.DataFrame({"year": rng.integers(1995, 2021, 600)})
+    fit = br.fit(cars, 30 * np.exp((cars["year"] - 2020) / 10) + rng.standard_normal(600), **QUIET)
+    assert "autocorrelation" not in fit.checks().index
+    assert fit.cross_predict(folds=3)["mean"].notna().all()
 
 
 def test_years_among_plain_numbers_order_the_residuals(walks):
