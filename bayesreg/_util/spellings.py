@@ -42,7 +42,7 @@ _KEYWORDS = {
     "lam": _PENALTY,
     "nfolds": "Give folds=",
     "foldid": "Give folds=",
-    "iter": "Give draws=",
+    "iter": "Give draws= (--draws)",
     "warmup": "Give tune=",
     "random_seed": "Give seed=",
     "random_state": "Give seed=",
@@ -79,7 +79,7 @@ def refuse_foreign_functions(formula: str, columns: Collection[str]) -> None:
         if call[1] in _IN_FORMULAS and not is_column:
             advice = _IN_FORMULAS[call[1]]
             if advice == _CATEGORY and "~" in formula[call.end() :]:
-                advice = "For a response of classes, give family=br.Bernoulli() or br.Ordinal() (--family)"
+                advice = "For classes, give family=br.Bernoulli() (--family bernoulli) or br.Ordinal()"
             raise BayesregError(f"A formula has no {call[1]}(). {advice}.")
     if (package := _PACKAGE.search(formula)) and not any(package[0] in name for name in columns):
         raise BayesregError(f"A formula needs no packages, so leave out {package[0]}")

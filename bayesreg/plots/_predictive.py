@@ -108,6 +108,8 @@ def predictive(fit: Fit, *, individuals: bool = True, width: float = 7.0, ax: Ax
 
 def predictive_obstacle(view: FitView) -> str | None:
     likelihood, purpose = view.posterior.likelihood, "A predictive check"
+    if view.family.response.check == "survival":  # its curves need no replicated times
+        return likelihood.observed_obstacle(purpose) or draws_obstacle(view.posterior.count)
     if obstacle := likelihood.group_obstacle(purpose, "posterior_predictive"):
         return obstacle
     if view.family.response.check == "density" and np.ptp(likelihood.observed(purpose)) == 0:

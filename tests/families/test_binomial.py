@@ -139,7 +139,7 @@ def test_a_row_with_no_trials_or_no_count_is_left_out():
         ("dead | trials(n) ~ dose", {"n": -1}, "cannot be negative, but 'trials' is -1"),
         ("dead | trials(n) ~ dose", {"dead": 0}, "needs both events and other trials"),
         ("cbind(dead, n, dose) ~ 1", {}, "too many columns"),
-        ("dead | cens(n) ~ dose", {}, r"cannot use cens\(\)"),
+        ("dead | cens(n) ~ dose", {}, r"has no cens\(\)"),
         ("dead | trials(n) ~ dead", {}, "would predict itself"),
     ],
 )

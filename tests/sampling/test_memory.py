@@ -75,11 +75,12 @@ def genotypes(n, p):
 
 @pytest.mark.usefixtures("large")
 def test_a_fit_holds_the_matrix_and_the_draws_once(fit):
-    fit(*genotypes(200, 600), draws=5)  # imports and compiles
     X, y = genotypes(400, 10_000)
+    options = {"chains": 2, "draws": 190, "tune": 5, "thin": 1, "kernel": "transport"}
+    fit(X, y, **options)  # imports and compiles whatever data of this size need
     tracemalloc.start()
     try:
-        found = fit(X, y, chains=2, draws=190, tune=5, thin=1, kernel="transport")
+        found = fit(X, y, **options)
         held, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
