@@ -75,8 +75,7 @@ _OF_DISTRIBUTIONS = {"mu", "loc", "location", "mean", "sd", "sigma"}
 def refuse_foreign_functions(formula: str, columns: Collection[str]) -> None:
     """`formula` has no quoted text. A column such as "weights (kg)" only looks like a call."""
     for call in _CALL.finditer(formula):
-        is_column = any(call[0] in name and name in formula for name in columns)
-        if call[1] in _IN_FORMULAS and not is_column:
+        if call[1] in _IN_FORMULAS and not any(call[0] in name and name in formula for name in columns):
             advice = _IN_FORMULAS[call[1]]
             if advice == _CATEGORY and "~" in formula[call.end() :]:
                 advice = "For classes, give family=br.Bernoulli() (--family bernoulli) or br.Ordinal()"

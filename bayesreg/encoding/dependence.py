@@ -70,7 +70,7 @@ def repeating_id_warning(name: str) -> str:
 
 def ignored_ids(plan: Plan, table: pd.DataFrame) -> list[str]:
     """Those that a formula overlooks, unless one of its own groupings already tells their units apart."""
-    groupings = [list(each) for each in (*plan.clusterings, plan.strata) if each]
+    groupings = [each for each in (*plan.clusterings, plan.strata) if each]
 
     def is_ignored(name: str) -> bool:
         units = pd.Series(as_labels(table[name]).codes)

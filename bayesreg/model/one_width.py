@@ -220,10 +220,12 @@ def _fits_noise(estimates: Floats, errors: Floats, places: Indices, dof: int) ->
 
     A huge effect makes one width so large that nothing is shrunk, and freeing it then moves it very little.
     """
+    if len(errors) > dof:
+        return False
     logs, is_narrow = _normal_logs(estimates, errors), ~np.isin(np.arange(len(errors)), places)
     used = np.sum(1 / (1 + (errors[is_narrow] / _widths(estimates, errors)) ** 2), axis=1)
     spared = used[logs.sum(axis=1).argmax()] - used[logs[:, is_narrow].sum(axis=1).argmax()]
-    return len(errors) <= dof and bool(spared > _MUCH_NOISE * dof)
+    return bool(spared > _MUCH_NOISE * dof)
 
 
 def _laplace_logs(estimates: Floats, errors: Floats) -> Floats:
