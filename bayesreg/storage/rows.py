@@ -110,7 +110,8 @@ def _matrix_to_arrays(
     X: Matrix, name: str = "X", dims: tuple[str, str] = ("coef", "nonzero")
 ) -> dict[str, Any]:
     if not is_sparse(X):
-        return {name: (("obs", dims[0]), X)}
+        # In the order that it has in memory, which decides how a product is rounded.
+        return {name: ((dims[0], "obs"), X.T) if np.isfortran(X) else (("obs", dims[0]), X)}
     return {
         f"{name}_value": (dims[1], X.data),
         f"{name}_column": (dims[1], X.indices),
@@ -120,7 +121,7 @@ def _matrix_to_arrays(
 
 def _matrix_from_arrays(arrays: xr.Dataset, shape: tuple[int, int], name: str = "X") -> Matrix:
     if name in arrays:
-        return numbers(arrays[name], shape, np.int8)
+        return numbers(arrays[name].transpose("obs", ...), shape, np.int8)
     columns, starts = arrays[f"{name}_column"].to_numpy(), arrays[f"{name}_start"].to_numpy()
     if columns.dtype.kind != "i" or starts.dtype.kind != "i":
         raise ValueError(f"the places of {name}'s non-zeros are not whole numbers")
@@ -134,8 +135,9 @@ def _unencoded(arrays: xr.Dataset, n: int, encoder: Encoder) -> Matrix | None:
     """Earlier files have none. Only a dense one can have gaps."""
     shape = (n, len(encoder.unencoded))
     if "unencoded" in arrays:
-        numbers(arrays["unencoded"].fillna(0), shape, np.int8)
-        values = arrays["unencoded"].to_numpy()
+        by_row = arrays["unencoded"].transpose("obs", ...)
+        numbers(by_row.fillna(0), shape, np.int8)
+        values = by_row.to_numpy()
     elif "unencoded_value" in arrays:
         values = _matrix_from_arrays(arrays, shape, "unencoded")
     else:

@@ -126,6 +126,17 @@ def test_a_rule_and_its_sigma_survive(make, path, rule):
     assert (loaded.rule, loaded.map().penalty, loaded.map().note) == (rule, fit.map().penalty, fit.map().note)
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_the_rows_come_back_in_their_order_in_memory(order, path):
+    """Another order would round the products differently."""
+    rng = np.random.default_rng(1)
+    X = np.array(rng.normal(size=(200, 6)), order=order)
+    fit = br.fit(X, X[:, 0] + rng.standard_t(3, 200), family=br.StudentT(), draws=100, check=False, seed=1)
+    loaded = br.load(fit.save(path, rows=True))
+    assert loaded._posterior.design.data.X.strides == fit._posterior.design.data.X.strides == X.strides
+    assert loaded.map().coef.equals(fit.map().coef)
+
+
 def test_a_dask_fit_survives_without_rows(dask_fit, table, path):
     loaded = br.load(dask_fit.save(path, rows=True))
     assert_same(loaded, dask_fit)
