@@ -11,15 +11,17 @@ from bayesreg._util.types import Floats
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_BITS = 53  # of a double
+_DIGITS = 52  # of a double, after its point
+_ONE = np.float64(1.0).view(np.uint64)
 
 
 @outlined
 def fill_uniforms(rng: np.random.Generator, out: Floats) -> None:
     widen_vectors(out)
-    seed = np.uint64(np.int64(rng.random() * 2.0**_BITS))
+    counter = np.uint64(np.int64(rng.random() * 2.0 ** (_DIGITS + 1)))
     for j in range(len(out)):
-        bits = seed + np.uint64(j) * _STEP
-        bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
+        bits = (counter ^ (counter >> np.uint64(30))) * _FIRST
         bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
-        out[j] = np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(64 - _BITS)) * 2.0**-_BITS
+        digits = (bits ^ (bits >> np.uint64(31))) >> np.uint64(64 - _DIGITS)
+        out[j] = np.uint64(_ONE | digits).view(np.float64) - 1.0  # only AVX-512 converts a vector of integers
+        counter += _STEP

@@ -58,7 +58,7 @@ def _attempt(rng: np.random.Generator, uniform: float) -> float:
     """A draw, or NaN if it is rejected."""
     place = 2 * _LAYERS * uniform
     strip = np.uintp(np.intp(place))  # a signed conversion is quicker, and an unsigned index
-    share = place - np.intp(strip)
+    share = place - np.floor(place)
     x = share * _WIDTHS[strip]
     return x if share < _CORES[strip] else _outside_core(rng, int(place) // 2, x)
 

@@ -66,7 +66,8 @@ def _finish_draws(work: TriangularGram) -> float:
     lower, after, delta, drawn, gain = work.lower, work.after, work.delta, work.drawn, work.gain
     widen_vectors(lower)
     curvature = 0.0
-    for j in range(0, len(lower), _ROWS):
+    for band in range(len(lower) // _ROWS):
+        j = band * _ROWS  # after a range with a step, each index would be tested for its sign
         row0, row1, row2, row3 = lower[j], lower[j + 1], lower[j + 2], lower[j + 3]
         before0 = before1 = before2 = before3 = 0.0
         for k in range((j + LANES - 1) // LANES * LANES):
