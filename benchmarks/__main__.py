@@ -41,7 +41,8 @@ PARTS = {
     "genomic-families": genomic.other_families,
     "reviews": nonzeros.reviews,
     "large-sparse": nonzeros.large,
-    "earlier": earlier.run,
+    "earlier-tall": earlier.tall,
+    "earlier-reviews": earlier.reviews,
     "student-t": genomic.student_t,
     "sparse": sparse.riboflavin,
     "bayes-c": sparse.bayes_c,
@@ -60,7 +61,7 @@ PARTS = {
     "accuracy": accuracy.run,
     "experiment": waiting.experiment,
 }
-ONLY_PRINTED = ("long-runs", "cores", "earlier")  # the page has no table for these
+ONLY_PRINTED = ("long-runs", "cores", "earlier-tall", "earlier-reviews")  # the page has no table for these
 
 
 def main() -> None:
