@@ -42,6 +42,8 @@ _likelihoods = {}
 @functools.cache
 def expected(case, design, fineness=1.0):
     problem, y = problem_of(case, design)
+    if design == "twins" and case.kind is br.AdaptiveLasso:
+        fineness *= 2  # heavy tails let the two cancel far out, on a ridge that is narrow beside the grid
     key = (case.family, case.learns_sigma, design, fineness, len(problem.groups))
     if key not in _likelihoods:
         _likelihoods[key] = quadrature.Likelihood(problem, y, fineness=fineness)
