@@ -20,6 +20,7 @@ def counts(tmp_path):
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "flags", "options", "learned"),
     [
@@ -49,6 +50,7 @@ def test_the_flags_give_the_librarys_fit(run, counts, formula, flags, options, l
         assert f"\n{name} " in table
 
 
+@pytest.mark.slow
 def test_an_overdispersed_poisson_fit_warns_and_predicts_with_any_offset(run, counts):
     fitted = run(f"fit counts.csv --formula '{FORMULA}' --family poisson {QUICK} --save fit.nc")
     assert (fitted.status, fitted.err.count("--family negative-binomial")) == (0, 1)
@@ -60,6 +62,7 @@ def test_an_overdispersed_poisson_fit_warns_and_predicts_with_any_offset(run, co
     assert "--offset" in run("predict fit.nc new.csv").refusal()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [

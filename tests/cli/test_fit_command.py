@@ -34,6 +34,7 @@ def test_every_prior_is_reached_by_its_label(run, table, label):
     assert_same_table(run(f"{FIT} --prior {label} --format csv"), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "arguments"),
     [
@@ -166,6 +167,7 @@ def test_a_folder_of_parquet_files_gives_the_fit_of_the_table(run, table):
     pd.testing.assert_frame_equal(remote.frame()[["map", "ols"]], expected, rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_a_saved_fit_predicts(run, table):
     assert run(f"{FIT} --exclude w --save fit.nc").status == 0
     new = table.drop(columns="y").head(3).assign(ticket=[1234567.25, 2, 3])
@@ -191,6 +193,7 @@ def test_a_saved_fit_predicts(run, table):
     assert "data.csv" in run("predict data.csv fit.nc").refusal()
 
 
+@pytest.mark.slow
 def test_the_report_sets_lasso_beside_ridge(run, table):
     table.assign(id=range(60)).to_csv("data.csv", index=False)
     result = run("report data.csv --target y --draws 200 --out report.html --title 'A <b>' --format json")

@@ -44,6 +44,7 @@ def help_text(run):
     )
 
 
+@pytest.mark.slow
 def test_every_flag_is_real(messages, help_text):
     offered = set(re.findall(r"(?m)^  (?:-h, )?(--[a-z-]+)", help_text))
     named = {flag for message in messages for flag in FLAG.findall(message)}

@@ -21,6 +21,7 @@ SAVING = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "codes",
     [
@@ -42,6 +43,7 @@ def test_each_code_is_predicted_as_itself(run, codes):
         assert (str(row["v"]).upper(), round(row["mean"]), result.err) == (code.upper(), 10 * k, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["sav", "dta"])
 @pytest.mark.parametrize("term", ["g", "C(g)"])
 def test_a_fit_on_codes_asks_for_the_codes_behind_value_labels(run, suffix, term):
@@ -56,6 +58,7 @@ def test_a_fit_on_codes_asks_for_the_codes_behind_value_labels(run, suffix, term
     assert run(f"{line} --text g").frame()["mean"].round().tolist() == [20, 10]
 
 
+@pytest.mark.slow
 def test_a_weight_of_zero_gives_an_unbounded_interval(run, table):
     table.assign(w=table["w"].mask(table.index == 0, 0)).to_csv("data.csv", index=False)
     run(f"fit data.csv --formula 'y ~ a' --weights w {QUICK} --save fit.nc")
@@ -65,6 +68,7 @@ def test_a_weight_of_zero_gives_an_unbounded_interval(run, table):
     assert re.search("[-−]inf +inf", run(line).out)
 
 
+@pytest.mark.slow
 def test_kept_cells_are_copied_exactly(run, table):
     run(f"fit data.csv --formula 'y ~ a' {QUICK} --save fit.nc")
     lines = ["id,a,day,land,long,n", "00042,-1.50,01/02/2024,NA,12345678901234567891,7", "1e3,+2,,=A1,2,"]

@@ -3,6 +3,7 @@ import pytest
 import bayesreg as br
 
 
+@pytest.mark.slow
 def test_priors_by_term_and_signs_reach_the_fit(run, table):
     priors = '"a=Informative(2, sd=0.1)" group,w=flat "b*=Laplace(scale=HalfNormal(1))"'
     result = run(f"fit data.csv --target y --prior-for {priors} --signs b=-1 --save fit.nc --format json")
@@ -17,6 +18,7 @@ def test_priors_by_term_and_signs_reach_the_fit(run, table):
     assert fit.idata.posterior["beta"].sel(coef="b").max() <= 0
 
 
+@pytest.mark.slow
 def test_the_rest_get_the_prior_that_is_named_and_one_sign(run, table):
     run("fit data.csv --target y --prior normal --prior-for a=laplace --signs -1 --save fit.nc")
     fit = br.load("fit.nc")

@@ -30,6 +30,7 @@ def test_help_and_usage_errors_import_nothing_heavy(line, expected):
     assert not modules & {"numpy", "pandas", "numba", "arviz"}
 
 
+@pytest.mark.slow
 def test_fitting_imports_no_modelling_or_plotting_library():
     status, modules = modules_after("fit", "diabetes")
     assert status == 0
@@ -37,6 +38,7 @@ def test_fitting_imports_no_modelling_or_plotting_library():
     assert not modules & {"pymc", "pytensor", "matplotlib", "arviz", "formulaic", "dask"}
 
 
+@pytest.mark.slow
 @posix
 def test_a_closed_pipe_ends_quietly_and_the_file_is_saved(tmp_path):
     reader, writer = os.pipe()
@@ -48,6 +50,7 @@ def test_a_closed_pipe_ends_quietly_and_the_file_is_saved(tmp_path):
     assert (tmp_path / "scores.csv").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_disk_is_one_message():
     with open("/dev/full", "w") as full:
@@ -57,6 +60,7 @@ def test_a_full_disk_is_one_message():
     assert done.stderr == "bayesreg: error: The output could not be written: No space left on device.\n"
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize(
     "line",

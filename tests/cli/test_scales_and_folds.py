@@ -8,6 +8,7 @@ import bayesreg as br
 FIT = "fit data.csv --formula 'log(w) ~ a + b' --seed 1 --save fit.nc"
 
 
+@pytest.mark.slow
 def test_effects_and_predictions_in_the_response_s_units(run, table):
     effects = run(f"{FIT} --effects percent --format json").json()
     fit = br.load("fit.nc")
@@ -25,6 +26,7 @@ def test_a_median_is_called_one(run, table):
     assert "too heavy for it to have a mean" in result.err
 
 
+@pytest.mark.slow
 def test_cross_predict_uses_the_folds_that_the_fit_saved(run, table):
     assert run(f"{FIT} --lam cv --folds group").status == 0
     expected = br.load("fit.nc", data=table).cross_predict(folds=table["group"], scale="response")
@@ -39,6 +41,7 @@ def test_cross_predict_uses_the_folds_that_the_fit_saved(run, table):
     assert "fit --folds" in run("cross-predict fit.nc --folds group").refusal()
 
 
+@pytest.mark.slow
 def test_the_report_names_its_file_and_takes_a_note(run, table):
     line = "report data.csv --target y --prior park-casella --folds 3 --note 'For <you>.' --out r.html"
     assert run(line).status == 0

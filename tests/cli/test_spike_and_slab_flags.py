@@ -45,6 +45,7 @@ def test_the_terms_are_printed(run, table):
     assert "n_columns" in run(FIT).out
 
 
+@pytest.mark.slow
 def test_a_number_is_the_horseshoes_slab(run, table):
     line = "report data.csv --target y --prior spike-and-slab horseshoe --slab 2 --expected 1 --out q.html"
     fits = run(f"{line} --draws 200 --format json").json()

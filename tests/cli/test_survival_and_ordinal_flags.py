@@ -36,6 +36,7 @@ def test_survival_times(run):
         assert words in page
 
 
+@pytest.mark.slow
 def test_ordered_classes(run):
     table = test_ordinal.simulated()
     table.to_csv("survey.csv", index=False)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 
 from studies import calibration, ranks
 from tests.correctness.verdict import LEVEL, SEED
@@ -23,10 +24,12 @@ def test_a_study_passes_only_if_the_control_alone_raises_an_alarm():
     assert not ranks.passed([result(even, refused=50), control])
 
 
+@pytest.mark.slow
 def test_a_small_study_is_calibrated():
     assert calibration.calibrate("ParkCasella", "tall", 100, SEED).worst[0] > LEVEL
 
 
+@pytest.mark.slow
 def test_the_command_rewrites_only_its_part_of_the_page(tmp_path, monkeypatch):
     few = {name: calibration.MODELS[name] for name in ("ElasticNet", "Bernoulli", "planted bug")}
     monkeypatch.setattr(calibration, "MODELS", few)

@@ -154,6 +154,7 @@ ROACHES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["newton", "hamiltonian"])
 def test_roaches(kernel, data_folder):
     table = pd.read_csv(data_folder / "roaches.csv").eval("roach1 = roach1 / 100")

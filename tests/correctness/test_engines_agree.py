@@ -47,6 +47,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "prior", "shape"), CASES)
 def test_every_kernel_agrees_with_nuts(family, prior, shape):
     rng = np.random.default_rng(0)

@@ -33,6 +33,7 @@ def close_pair(gap, noise, columns=20):
     return X, difference + noise * rng.standard_normal(100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_far_rows_do_not_hold_a_robust_slope_at_zero(engine):
     X, y = coded_as_missing()
@@ -45,6 +46,7 @@ def test_far_rows_do_not_hold_a_robust_slope_at_zero(engine):
     assert row[["mean", "map"]].tolist() == pytest.approx([1.92, 1.92], abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_mode_and_the_adaptive_lasso_see_past_far_rows_too():
     X, y = coded_as_missing()
     mode = br.find_map(X, y, prior=br.Laplace(300), sigma=0.5, family=br.StudentT())
@@ -66,6 +68,7 @@ def test_the_difference_of_two_close_columns_is_found(engine, gap, noise, prior,
     assert "several modes" not in fit.diagnostics().message
 
 
+@pytest.mark.slow
 def test_the_horseshoe_finds_a_close_pair_among_more_columns_than_rows():
     X, y = close_pair(0.05, 0.3, columns=150)
     fit = br.fit(X, y, prior=br.Horseshoe(), seed=SEED, draws=100, thin=2, check=False)
@@ -73,6 +76,7 @@ def test_the_horseshoe_finds_a_close_pair_among_more_columns_than_rows():
     np.testing.assert_allclose(fit.mean().coef[:2], pair, atol=0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "columns", "terms"), [(100, 99, 2), (50, 45, 2), (100, 150, 3)])
 def test_the_horseshoe_finds_a_column_that_is_nearly_the_sum_of_others(rows, columns, terms):
     rng = np.random.default_rng(0)
@@ -132,6 +136,7 @@ def test_two_lines_under_cauchy_noise_are_weighed():
     require_same_share(br.fit(X, y, family=problem.family, seed=SEED), truth, 0, 0)
 
 
+@pytest.mark.slow
 def test_jumps_leave_the_draws_to_the_seed():
     fits = [br.fit(*close_pair(0.01, 0.3), seed=1, draws=30, check=False, cores=cores) for cores in (1, 2)]
     assert fits[0].idata["posterior"].equals(fits[1].idata["posterior"])

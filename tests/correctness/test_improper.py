@@ -183,6 +183,7 @@ def test_student_t_when_most_responses_in_each_cluster_are_equal():
         br.fit("y ~ x + (1 | site)", TABLE.eval("y = of_site + (row < 2)"), family=br.StudentT(4))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*a cluster for every row")
 def test_the_proper_neighbours_with_clusters_converge():
     neighbours = [

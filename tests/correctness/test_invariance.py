@@ -22,6 +22,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "label", "shape", "engine"), CASES)
 def test_the_posterior_follows_the_data(family, label, shape, engine):
     rng, (n, p) = np.random.default_rng(0), SHAPES[shape]

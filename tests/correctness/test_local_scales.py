@@ -19,6 +19,7 @@ def near_copies(rng, n, p):
     return np.repeat(rng.standard_normal((n, p // 3)), 3, axis=1) + 0.25 * rng.standard_normal((n, p))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [*PRIORS, br.AdaptiveLasso(br.Gamma(3, 0.3))], ids=str)
 @pytest.mark.parametrize(
     "family", ["gaussian", *(pytest.param(each, marks=pytest.mark.slow) for each in list(FAMILIES)[1:])]
@@ -49,6 +50,7 @@ def weighted_prior_draws(problem, y, rng, count=5000):
     return weights.sum(), {name: weights @ each for name, each in summaries(scale, local).items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", PRIORS, ids=str)
 def test_near_copies_share_an_effect_as_importance_sampling_says(prior):
     rng = np.random.default_rng(0)
@@ -67,6 +69,7 @@ def test_near_copies_share_an_effect_as_importance_sampling_says(prior):
     require_zero_mean(differences, largest_error=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["sparse", "collapsed"])
 def test_the_shape_of_an_adaptive_lasso_is_as_importance_sampling_says(kernel):
     rng = np.random.default_rng(0)

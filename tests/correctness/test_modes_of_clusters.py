@@ -87,6 +87,7 @@ def test_the_slope_is_found_among_many_columns(prior, sites, rows, columns, with
     assert fit.mean().coef["x"] == pytest.approx(x @ y / (x @ x), abs=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("within_sd", "slope"), [(0.4, -0.85), (0.2, 0.98)])
 @pytest.mark.parametrize("others", ["numbers", "levels"])
 def test_stronger_columns_do_not_hide_the_slope(others, within_sd, slope):
@@ -121,6 +122,7 @@ def test_modes_that_cannot_be_weighed_are_named_with_their_sds(monkeypatch):
         br.fit(FORMULA, opposed(), seed=SEED, thin=1)
 
 
+@pytest.mark.slow
 def test_another_sampler_s_draws_are_held_against_the_modes(monkeypatch):
     right, model = br.fit(FORMULA, opposed(), seed=SEED), br.build_model(FORMULA, opposed())
     with monkeypatch.context() as patch:
@@ -132,6 +134,7 @@ def test_another_sampler_s_draws_are_held_against_the_modes(monkeypatch):
     assert "unweighed_modes" not in wrong.idata["sample_stats"].attrs
 
 
+@pytest.mark.slow
 def test_a_fold_may_leave_a_site_with_no_rows():
     fit = br.fit(FORMULA, opposed(0.5, sites=30), seed=SEED)
     predicted = fit.cross_predict(folds=3, clusters="site", seed=SEED)

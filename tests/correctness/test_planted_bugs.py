@@ -35,6 +35,7 @@ def test_quadrature_catches_n_for_n_minus_1(kernel, exact):
         quadrature.check(SMALL, fit.idata.posterior, exact)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("n_for_n_minus_1")
 def test_the_joint_distribution_catches_n_for_n_minus_1():
     rng = np.random.default_rng(SEED)

@@ -61,6 +61,7 @@ def test_the_sleep_study_s_sds_are_those_of_quadrature(sleep, options):
     assert_allclose(sds, [25.0513, 5.9882], rtol=0.06)  # lme4's, by REML
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "kernel", "bar"),
     [
@@ -136,6 +137,7 @@ def test_predictions_for_known_and_new_clusters(fit):
     assert_allclose(drawn[:, 2:].std(axis=0), np.sqrt(np.mean(sds**2, axis=1) + fixed.var(axis=1)), rtol=0.05)
 
 
+@pytest.mark.slow
 def test_the_mode_the_checks_the_folds_the_file_and_the_report(fit, table, tmp_path):
     assert fit.diagnostics().converged
     assert fit.map().kkt < 1e-10
@@ -154,6 +156,7 @@ def test_the_mode_the_checks_the_folds_the_file_and_the_report(fit, table, tmp_p
     assert "30 clusters of site differ in their slope of x" in page
 
 
+@pytest.mark.slow
 def test_counts_recover_their_sds_in_any_units(table):
     fits = [
         br.fit("count ~ x + z + (x || site)", table.assign(x=unit * table.x), family=br.Poisson(), **RUN)
@@ -165,6 +168,7 @@ def test_counts_recover_their_sds_in_any_units(table):
     assert_allclose(second * [1, 1000], first, rtol=0.06)
 
 
+@pytest.mark.slow
 def test_gaps_in_a_slope_s_column_are_imputed_and_predicted_with_each_cluster_s_slope():
     rng, site = np.random.default_rng(0), np.arange(400) % 8
     x, slopes = rng.normal(size=400), np.linspace(-3, 3, 8)

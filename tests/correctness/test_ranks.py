@@ -93,6 +93,7 @@ def require_agreement(ranked, y, fit):
     require_zero_mean({"a statistic": differences}, largest_error=0.012)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "model", "kernel"),
     [pytest.param(*each, marks=[pytest.mark.slow] * (k > 3)) for k, each in enumerate(CASES)],
@@ -105,6 +106,7 @@ def test_the_posterior_is_the_prior_times_the_likelihood(family, model, kernel):
     )
 
 
+@pytest.mark.slow
 def test_a_dropped_start_time_is_caught():
     ranked, y = model_and_data("efron", "lasso")
     fit = ranked.fit(y.drop(columns="start"), draws=10_000, seed=SEED, check=False)

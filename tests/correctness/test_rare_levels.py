@@ -53,6 +53,7 @@ def test_each_reading_gets_its_share_in_a_group():
     require_zero_mean({"the share": batch_means(drawn > 30) - share}, slack=2e-3, largest_error=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "prior", "intercept"),
     [

@@ -82,6 +82,7 @@ def test_the_defaults_converge(kind, data, factor):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "prior",
     [

@@ -167,6 +167,7 @@ WANTED = {"tv": 1, "price": -1, "radio": 1, "wrong": 1}
 RIGHT = "tv + price + radio + wrong + u"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("response", "family", "prior"),
     [

@@ -95,6 +95,7 @@ def test_single_precision_is_refused_where_it_would_swamp_the_noise():
         br.fit(X, SIGNAL + 1e-7 * NOISE, kernel="transport", **RUN)
 
 
+@pytest.mark.slow
 def test_single_precision_is_right_as_far_as_it_is_allowed():
     runs = (
         br.fit(X, SIGNAL + 2e-4 * NOISE, kernel=kernel, thin=20, **RUN) for kernel in ("transport", "block")

@@ -58,6 +58,7 @@ def joint_cases():
                 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("priors", "family", "kernel"), list(joint_cases()))
 def test_sweeps_keep_the_joint_distribution(priors, family, kernel):
     rng, count, split = np.random.default_rng(SEED), 500, 3

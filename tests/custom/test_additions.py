@@ -54,6 +54,7 @@ def test_what_was_added_is_named(likelihood, terms, beliefs):
     assert ("Added by hand" in repr(fit)) == bool(terms + beliefs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_saved", [False, True])
 def test_results_plots_and_the_report_say_so(is_saved, tmp_path):
     fit = adopted(with_both)

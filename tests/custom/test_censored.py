@@ -42,6 +42,7 @@ def latent_means(fit, X=X, code=CODE):
     return flat(fit, "intercept")[:, None] + flat(fit, "beta") @ X.T + flat(fit, "slope")[:, code] * X[:, 0]
 
 
+@pytest.mark.slow
 def test_the_mode_is_the_one_that_another_optimiser_finds(varying):
     sigma, lam, spread, z = (np.median(flat(varying, n), axis=0) for n in ("sigma", "lam", "spread", "z"))
     intercept, coef = tobit_lasso(X, SEEN, spread * z[CODE] * X[:, 0], sigma, lam)
@@ -54,6 +55,7 @@ def test_the_mode_is_the_one_that_another_optimiser_finds(varying):
     np.testing.assert_array_equal(varying.compare()["map"], mode.coef)
 
 
+@pytest.mark.slow
 def test_the_mode_under_truncation_on_one_side():
     y, X = SEEN[SEEN > 0], TABLE[["a", "b"]].to_numpy()[SEEN > 0]
     options = {"prior": br.Normal(2.0), "sigma": 1.2, "standardize": None}
@@ -114,6 +116,7 @@ def test_loo_is_arviz_s_of_the_censored_density(sampled):
     assert "log_likelihood" not in sampled[0].children
 
 
+@pytest.mark.slow
 def test_new_rows_are_censored_and_use_their_own_site(varying):
     new, code = TABLE[:3].assign(a=[3.0, 3.0, -0.5], b=5000.0), np.array([0, 2, 1])
     found = varying.predict(new, data={"code": code})

@@ -18,6 +18,7 @@ def halves(idata):
     return first, second
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dim", "shape"), [("chain", (4, 150)), ("draw", (2, 300))])
 @pytest.mark.parametrize("data_vars", ["all", "minimal"])
 def test_joined_runs(sampled, varying, tmp_path, dim, shape, data_vars):
@@ -46,6 +47,7 @@ def test_a_second_run_of_something_else_is_refused(sampled, group, name, message
         br.from_idata(xr.concat([first, second], "chain", data_vars="all"), model)
 
 
+@pytest.mark.slow
 def test_thinned_draws(sampled):
     idata, model = sampled
     replaced = idata.copy()

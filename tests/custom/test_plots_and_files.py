@@ -91,6 +91,7 @@ def test_stored_groups_give_the_scores_and_the_training_predictions(varying, wit
     np.testing.assert_allclose(with_groups.predict()["mean"], stored.mean(["chain", "draw"]))
 
 
+@pytest.mark.slow
 def test_the_model_brings_a_loaded_fit_back(sampled, varying, bare, tmp_path):
     again = br.from_idata(bare.idata, sampled[1], check=False)
     pd.testing.assert_series_equal(again.map().coef, varying.map().coef)

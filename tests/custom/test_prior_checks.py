@@ -38,6 +38,7 @@ def test_a_hyperprior_s_density_is_pymc_s(hyperprior):
     np.testing.assert_allclose(hyperpriors.log_pdf(hyperprior, x), expected, rtol=1e-7)
 
 
+@pytest.mark.slow
 def test_the_log_prior_has_the_user_s_hyperpriors_and_no_conditional_prior(sampled):
     fit = br.from_idata(*sampled, check=False)
     group = fit.add_log_prior()["log_prior"]
@@ -63,6 +64,7 @@ def test_a_fixed_prior_has_nothing_to_scale():
         fit.add_log_prior()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("likelihood", [True, pytest.param(False, marks=pytest.mark.exhaustive)])
 def test_pymc_s_prior_predictive_is_explained_and_the_advice_works(likelihood):
     model = br.build_model(FORMULA, TABLE) if likelihood else written(normal, FORMULA, TABLE)
@@ -72,6 +74,7 @@ def test_pymc_s_prior_predictive_is_explained_and_the_advice_works(likelihood):
     assert np.isfinite(pm.sample_prior_predictive(2, model=held)["prior_predictive"]["y"]).all()
 
 
+@pytest.mark.slow
 def test_prior_predictions_use_the_user_s_priors_and_likelihood(sampled):
     fit = br.from_idata(*sampled, check=False)
     assert "sigma is held at" in fit.to_arviz()["prior"].attrs["note"]

@@ -194,12 +194,14 @@ def test_a_likelihood_that_is_not_one_variable_has_no_scores(adopt, likelihood):
             call()
 
 
+@pytest.mark.slow
 def test_a_potential_still_has_a_mode_and_a_report(adopt, gaussian_twins, tmp_path):
     fit = adopt(as_potential)
     np.testing.assert_allclose(fit.map().coef, gaussian_twins[0].map().coef, rtol=1e-6)
     assert "It was not tested on held-out rows" in fit.report(tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_likelihood_with_corners_has_no_certified_mode(adopt):
     fit = adopt(lambda model: pm.Laplace("y", model["mu"], model["sigma"], observed=Y))
     with refused("could be certified"):

@@ -53,6 +53,7 @@ def test_predicted_means(pair, new):
     np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_intervals_for_observations(gaussian_twins):
     expected, found = (fit.predict(NEW[:80]) for fit in gaussian_twins)
     np.testing.assert_allclose(found["mean"], expected["mean"], rtol=1e-9)
@@ -71,6 +72,7 @@ def test_r2_of_classes(logistic_twins):
     pd.testing.assert_series_equal(*(fit.r2() for fit in logistic_twins), rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "options", "has_zeros"),
     [
@@ -149,6 +151,7 @@ def test_a_built_likelihood_with_something_added_is_the_user_s():
         own.predict(NEW)
 
 
+@pytest.mark.slow
 def test_a_logarithm_on_the_left_is_undone_for_the_user_s_model_too():
     table = TABLE.assign(y=10 ** (TABLE["y"] / 10))
     built_in, own = twins(normal, "log10(y) ~ a + c", table)

@@ -316,6 +316,7 @@ def test_levels_that_differ_only_in_case_are_remarked_on():
         make_dataset(noise(g=["yes", "Yes", "no", "no"] * 10), "y")
 
 
+@pytest.mark.slow
 def test_limits(monkeypatch):
     def levels(count):
         return pd.Categorical(np.arange(2000) % count)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -47,6 +48,7 @@ def decode(coder, matrix, column):
     ]
 
 
+@pytest.mark.slow
 @seeded
 @given(tables())
 def test_the_table_can_be_recovered(table):
@@ -55,6 +57,7 @@ def test_the_table_can_be_recovered(table):
         assert decode(data.encoder, data.X, column) == table[column].tolist()
 
 
+@pytest.mark.slow
 @seeded
 @given(tables(gaps=True), st.data())
 def test_a_saved_encoding_gives_any_rows_what_training_gave_them(table, choices):
@@ -66,6 +69,7 @@ def test_a_saved_encoding_gives_any_rows_what_training_gave_them(table, choices)
     np.testing.assert_array_equal(loaded.transform(table.iloc[rows][columns]), data.X[rows])
 
 
+@pytest.mark.slow
 @seeded
 @given(tables(gaps=True), st.randoms(use_true_random=False))
 def test_dropping_is_encoding_the_complete_rows_in_any_order(table, random):

@@ -175,6 +175,7 @@ def damaged(saved):
             yield from ([*saved[:j], other, *saved[j + 1 :]] for other in damaged(value))
 
 
+@pytest.mark.slow
 def test_a_damaged_encoding_is_refused_or_gives_finite_numbers(table):
     table.loc[0, "c"] = np.nan
     formula = "log(y) ~ s + poly(a, 2) + bs(b, df=4) + cr(b, df=3) + scale(c)"

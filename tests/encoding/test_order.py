@@ -72,6 +72,7 @@ def test_an_event_that_is_no_class_is_refused(table):
         br.Bernoulli(["died"])
 
 
+@pytest.mark.slow
 def test_the_event_is_saved_and_changes_no_fold(table, tmp_path):
     fits = {
         each: br.fit("fate ~ x", table, family=br.Bernoulli(each), **QUICK) for each in ("died", "survived")

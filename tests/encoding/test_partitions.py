@@ -206,6 +206,7 @@ def test_a_chunk_is_copied_only_to_fill_its_missing_values(missing, monkeypatch)
     np.testing.assert_array_equal(values, before)
 
 
+@pytest.mark.slow
 def test_parquet_folder(gappy, tmp_path):
     folder = tmp_path / "sales [2020]"
     folder.mkdir()
@@ -237,6 +238,7 @@ def test_missing_extra_is_named(monkeypatch, tmp_path):
         read_parquet_folder(tmp_path)
 
 
+@pytest.mark.slow
 def test_recognized_without_importing_dask(table):
     assert is_partitioned(split(table), "y")
     assert is_partitioned("y ~ a", split(table))
@@ -247,6 +249,7 @@ def test_recognized_without_importing_dask(table):
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "False"]
 
 
+@pytest.mark.slow
 def test_losing_a_worker_changes_nothing(table, tmp_path):
     distributed = pytest.importorskip("distributed")
     table, died, parent = table[["a", "far", "size", "y"]], tmp_path / "died", os.getpid()

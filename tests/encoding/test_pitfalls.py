@@ -21,6 +21,7 @@ def table():
     return table.assign(y=table.x + (table.g == "b") + rng.normal(size=30))
 
 
+@pytest.mark.slow
 def test_awkward_names_go_unchanged_from_a_file_to_a_plot(tmp_path):
     rng = np.random.default_rng(0)
     pd.DataFrame(rng.normal(size=(40, 10)), columns=[*NAMES, "y"]).to_csv(tmp_path / "t.csv", index=False)
@@ -33,6 +34,7 @@ def test_awkward_names_go_unchanged_from_a_file_to_a_plot(tmp_path):
     assert {text.get_text().replace(r"\$", "$") for text in figure.axes[0].get_yticklabels()} == set(NAMES)
 
 
+@pytest.mark.slow
 def test_a_pair_plot_of_ten_coefficients_says_how_many_it_shows(diabetes):
     from matplotlib.text import Text
 
@@ -88,6 +90,7 @@ def texts_in(saved, path=()):
             yield from texts_in(value, (*path, key))
 
 
+@pytest.mark.slow
 def test_no_text_in_a_saved_encoding_is_run_by_load_or_predict(table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     formula = "log(y + 9) ~ bs(x, df=4, extrapolation='extend') + C(g, reference='a')"

@@ -157,6 +157,7 @@ def test_a_new_cluster_has_no_effect():
     assert "clusters are in .cluster_effect" in repr(mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [br.Gaussian(), br.Poisson()], ids=str)
 def test_cross_validation_predicts_with_the_effects_of_the_other_rows(family):
     table, terms = clustered(family), TERMS["nested"]

@@ -132,6 +132,7 @@ def test_statsmodels_gaussian_glm_differs_with_weights_and_for_ridge(scaled):
     assert np.linalg.norm(found) < 0.5 * np.linalg.norm(mode_with_intercept(Z, 10 * y, ridge))
 
 
+@pytest.mark.slow
 def test_what_glmnet_divides_y_and_the_factors_by(scaled, tmp_path):
     rscript = shutil.which("Rscript")
     if not rscript or subprocess.run([rscript, "-e", "library(glmnet)"], capture_output=True).returncode:

@@ -139,6 +139,7 @@ def test_predictions_carry_the_offset():
         mode.predict(table[["x"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "intercept", "has_offset"),
     [*((each, True, True) for each in LINKED), (LINKED[0], True, False), (LINKED[1], False, True)],

@@ -89,6 +89,7 @@ def test_factors_and_unpenalized_columns(simulate, describe, prior):
     assert loss(chosen) < min(loss(moved(chosen, -1)), loss(moved(chosen, 1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [br.Laplace(), br.Normal()], ids=str)
 def test_logistic(simulate, describe, prior):
     data = simulate(100, 6)

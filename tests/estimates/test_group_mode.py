@@ -141,6 +141,7 @@ def test_the_joint_mode_counts_ranks_and_the_bound_is_the_sum_of_norms(simulate)
     assert mode.bound == pytest.approx(norm(mode))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [br.Gaussian(), br.Bernoulli()], ids=str)
 def test_cross_validation_finds_the_least_held_out_loss(simulate, describe, family, monkeypatch):
     monkeypatch.setitem(sys.modules, "skglm", None)

@@ -49,6 +49,7 @@ def case(request):
     return table, request.param, fit, medians
 
 
+@pytest.mark.slow
 def test_the_mode_and_its_companions_hold_the_posterior_medians(case):
     table, family, fit, medians = case
     mode, expected = fit.map(), mode_at(table, family, medians, medians["lam"])

@@ -165,6 +165,7 @@ def test_the_residual_notices_a_wrong_answer(diabetes):
         assert kkt_residual(regression_of(mode), penalty, 54, nudged) > 1e-8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["riboflavin", "ames", "octane"])
 def test_hard_public_data(data_folder, describe, twin, name):
     if name == "ames":

@@ -35,6 +35,7 @@ def test_each_point_is_the_fit_at_that_value(diabetes):
     assert_allclose([point["sigma"], point["l1"], point["l2"]], [fit.map().sigma, 8 * fit.map().sigma, 0])
 
 
+@pytest.mark.slow
 def test_what_does_not_exist_is_left_out_and_explained(simulate):
     data = simulate(60, 4)
     horseshoe = br.path(data.X, data.y, prior=br.Horseshoe(), values=3, **QUICK)

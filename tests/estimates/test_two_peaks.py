@@ -40,6 +40,7 @@ def weak_peak(X, y):
     return lam, height(lam)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [pytest.param(0.3, marks=pytest.mark.exhaustive), 0.33])
 def test_the_weak_peak_is_found_when_it_is_the_higher(describe, noise):
     """At 0.33, a hyperprior centred on the default's would make it much the rarer."""

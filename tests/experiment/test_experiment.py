@@ -101,6 +101,7 @@ def test_a_gain_that_rounds_to_zero_has_no_sign():
     assert " 0 (-12 to 11)" in str(Experiment(scores, 1, False))
 
 
+@pytest.mark.slow
 def test_the_seed_alone_fixes_each_repetition():
     drawn = run_experiment(2, p=20, workers=1)
     sweep = run_experiment(3, p=[5, 20], seed=drawn.seed, workers=2).scores
@@ -110,6 +111,7 @@ def test_the_seed_alone_fixes_each_repetition():
     assert not run_experiment(2, p=20, seed=drawn.seed + 1, workers=1).scores.equals(drawn.scores)
 
 
+@pytest.mark.slow
 def test_it_runs_on_an_active_dask_cluster():
     distributed = pytest.importorskip("distributed")
     expected = run_experiment(4, p=20, seed=1, workers=1).scores

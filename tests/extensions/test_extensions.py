@@ -66,6 +66,7 @@ def test_the_posterior_is_that_of_quadrature(options):
     require_zero_mean({name: batch_means(found[name]) - expected[name] for name in found}, largest_error=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "word"),
     [

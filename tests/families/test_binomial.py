@@ -168,6 +168,7 @@ def test_the_report_s_code_gives_the_mode(fit):
     assert_allclose([names["intercept"], *names["coef"]], coefficients(fit.map()), atol=1e-7)
 
 
+@pytest.mark.slow
 def test_the_command_line_fits_reports_and_predicts(tmp_path, capsys):
     data, saved, report = (str(tmp_path / name) for name in ("doses.csv", "fit.nc", "report.html"))
     DOSES.to_csv(data, index=False)
@@ -203,6 +204,7 @@ def test_fits_are_paired_by_their_events():
         br.compare_models({"once": fit, "tenfold": tenfold})
 
 
+@pytest.mark.slow
 def test_the_one_standard_error_rule_is_by_the_deviance():
     table, formula = varied_trials(), "e | trials(n) ~ x + z + u"
     folds = np.arange(40) % 5
@@ -224,6 +226,7 @@ def test_the_one_standard_error_rule_is_by_the_deviance():
     assert shares @ list(deviances(sparse)) <= limit < shares @ list(deviances(sparse * 10**0.1))
 
 
+@pytest.mark.slow
 def test_a_few_rows_of_many_trials_are_not_said_to_predict_badly(fit, tmp_path):
     page = fit.report(tmp_path / "report.html", progress=False).read_text(encoding="utf-8")
     for text in (

@@ -135,6 +135,7 @@ def test_it_recovers_the_truth(case):
     assert (found.loc[[*SLOPES.index, *intercepts], "sd"] < 0.25).all()
 
 
+@pytest.mark.slow
 def test_its_mode_is_exact_and_near_its_mean(case):
     table = case.fit.compare()
     assert case.fit.map().kkt < 1e-10

@@ -138,6 +138,7 @@ def test_the_posterior_means_and_sds(tables, data, ties, rate):
     require_zero_mean(moments, slack=0.0005 / sd, largest_error=0.02)
 
 
+@pytest.mark.slow
 def test_the_survival_probabilities_and_their_sds(tables):
     table, times = tables["veteran"], [30, 90, 180, 365]
     options = {"family": br.Cox("breslow"), "prior": br.Laplace(1 / 13.7), "seed": SEED, "check": False}
@@ -223,6 +224,7 @@ def test_pairs_are_counted_as_one_by_one():
     assert_allclose(np.append(risks, -1)[sets.riskiest(risks)[sets.times]], highest)
 
 
+@pytest.mark.slow
 def test_a_fold_is_scored_by_all_the_rows_less_the_training_rows():
     """Under so strong a prior, the offset is the whole linear predictor."""
     table, labels = simulated(), np.arange(200) % 4
@@ -404,6 +406,7 @@ def test_two_of_many_columns_that_order_the_events_are_found():
         br.fit(X, y, **options)
 
 
+@pytest.mark.slow
 def test_curves_fall_and_end_with_their_stratum(fit):
     table = simulated()
     ends, new = table.groupby("g").time.max(), table[:2]
@@ -422,6 +425,7 @@ def test_curves_fall_and_end_with_their_stratum(fit):
             fit.survival(rows, times=times)
 
 
+@pytest.mark.slow
 def test_with_no_predictors_the_curve_is_near_kaplan_and_meier(tmp_path):
     table = simulated()
     null = br.fit("Surv(time, died) ~ 1", table, family=br.Cox("breslow"), seed=SEED)
@@ -433,6 +437,7 @@ def test_with_no_predictors_the_curve_is_near_kaplan_and_meier(tmp_path):
     assert "events" in null.report(tmp_path / "null.html", progress=False).read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_fit_without_rows_keeps_no_one_event(fit, tmp_path):
     table, again = simulated(), br.load(fit.save(tmp_path / "fit.nc"))
     knots = again._posterior.kept.knots
@@ -472,6 +477,7 @@ def test_the_predictive_check_of_a_right_model_allows_for_imputed_values():
     assert np.all(np.abs(found.observed[:, late] - replicated.mean(axis=0)) < 4 * replicated.std(axis=0))
 
 
+@pytest.mark.slow
 def test_imputation_keeps_a_confounder_adjusted():
     rng, n = np.random.default_rng(SEED), 1500
     severity = rng.standard_normal(n)
@@ -494,6 +500,7 @@ def test_skglm_agrees(ties):
         assert fit.compare()["difference"].abs().max() < 1e-8
 
 
+@pytest.mark.slow
 def test_the_figures(fit):
     lines = br.plots.survival(fit).axes[0].lines
     assert [line.get_label() for line in lines] == ["g[0]", "g[1]"]

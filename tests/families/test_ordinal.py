@@ -167,6 +167,7 @@ def test_a_column_that_orders_the_levels_needs_a_light_tailed_prior():
     assert br.find_map("y ~ a + b", table, family=family, prior=br.ParkCasella(0.1)).kkt < 1e-10
 
 
+@pytest.mark.slow
 def test_a_level_of_one_row_is_fitted_and_cannot_be_held_out():
     table = simulated().assign(score=lambda rows: rows.score.mask(rows.index == 0, 7))
     fit = br.fit("score ~ a + b", table, family=br.Ordinal(), seed=SEED)

@@ -150,6 +150,7 @@ def test_dimensions_are_named():
     }
 
 
+@pytest.mark.slow
 def test_a_user_can_extend_the_model_and_sample_it():
     with br.build_model(X, Y, prior=br.ParkCasella(br.GammaOnSquare(2, 1))) as model:
         contrast = pm.Deterministic("contrast", model["beta"][0] - model["beta"][1])

@@ -46,6 +46,7 @@ def test_a_curve_is_the_fit_s_own(fit):
     np.testing.assert_allclose(points.get_xdata(), fit.curve("site")["mean"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variable", ["x", "$z$", "dose", "site", "seen"])
 def test_a_curve_is_legible(fit, variable, tmp_path):
     assert_legible(br.plots.curve(fit, variable, width=3.5))

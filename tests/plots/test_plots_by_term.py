@@ -62,6 +62,7 @@ def test_fits_side_by_side_are_matched_by_term(fit, trial):
         br.plots.terms({"all": fit, "one": br.fit("y ~ dose", trial, **QUICK)})
 
 
+@pytest.mark.slow
 def test_coefs_takes_a_term(fit):
     assert rows(br.plots.forest(fit, coefs=["dose", "site"]).axes[0]) == ["dose", *LEVELS]
     for plot in (br.plots.marginals, br.plots.trace):

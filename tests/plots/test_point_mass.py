@@ -51,6 +51,7 @@ def test_terms_shows_each_probability_in_its_row(fit):
     assert bars == fit.terms().loc[names, "inclusion"].tolist()
 
 
+@pytest.mark.slow
 def test_paths_are_the_lassos(fit):
     titles = [axes.get_title("left") for axes in br.plots.paths(fit).axes]
     assert titles == ["Lasso", "Bayesian lasso", "Ridge"]

@@ -93,6 +93,7 @@ def test_a_contour_too_small_to_see_gets_an_inset(lasso):
     assert np.mean(inset.get_xlim()) == pytest.approx(drawn(inset, "map")[0])
 
 
+@pytest.mark.slow
 def test_the_three_paths_run_from_zero_to_least_squares(lasso, diabetes):
     ordinary = lasso.least_squares().coef * diabetes[0].std(ddof=0)
     figure = br.plots.paths(lasso)
@@ -155,6 +156,7 @@ def test_the_predictive_check_reports_the_coverage(lasso, diabetes):
     assert np.abs(height - exact).max() < 0.05 * exact.max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [pytest.param(0, marks=pytest.mark.slow), 0.8])
 def test_the_rank_band_holds_chains_that_agree_and_not_one_that_is_off(correlation):
     def share_outside(values):

@@ -42,6 +42,7 @@ def everything(page):
     return re.sub(r"base64,[^\"]*", "", " ".join([page.replace("<wbr>", ""), *svgs]))
 
 
+@pytest.mark.slow
 def test_no_patient_and_no_row_is_named(unsettled, tmp_path):
     page = everything(unsettled.report(tmp_path / "r.html", folds=3).read_text("utf-8"))
     assert "ID" not in page
@@ -50,6 +51,7 @@ def test_no_patient_and_no_row_is_named(unsettled, tmp_path):
     assert "outside its interval" not in page
 
 
+@pytest.mark.slow
 def test_the_author_can_ask_for_them(unsettled, tmp_path):
     page = unsettled.report(tmp_path / "r.html", folds=False, individuals=True).read_text("utf-8")
     assert len(tables(page, "Clusters")[0]) == 30
@@ -57,6 +59,7 @@ def test_the_author_can_ask_for_them(unsettled, tmp_path):
         assert shown in everything(page)
 
 
+@pytest.mark.slow
 def test_the_command_has_the_same_default(visits, tmp_path, page_of):
     visits[1:].to_csv(data := tmp_path / "visits.csv", index=False)
     command = ["report", str(data), "--formula", "y ~ dose + (1 | patient)", "--missing", "drop"]

@@ -20,6 +20,7 @@ def read(fit, folder):
     return fit.report(folder / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_report_of_clustered_counts(sampling, tmp_path):
     table = TABLE.rename(columns={"site": "<i>$site"})
     formula = "count ~ a + b + offset(log(t)) + (1 | `<i>$site`)"
@@ -41,12 +42,14 @@ def test_the_report_of_clustered_counts(sampling, tmp_path):
     assert value(found["cluster_sd[<i>$site]"]["median"]) == pytest.approx(sd, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_report_of_clusters_alone_has_no_coefficients_to_judge(sampling, tmp_path):
     page = text(read(made_up("y ~ (1 | site) + (1 | rater)", TABLE, sampling), tmp_path))
     assert "The 3 clusters of rater" in page
     assert "The model has only intercepts" in page
 
 
+@pytest.mark.slow
 def test_the_report_says_that_counts_are_overdispersed(sampling, tmp_path):
     table = TABLE.assign(count=TABLE["count"] * (np.arange(90) % 3 == 0) * 3)
     page = text(

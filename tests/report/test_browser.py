@@ -39,6 +39,7 @@ def requests(browser):
     return [url for url in urls if not url.startswith("data:")]
 
 
+@pytest.mark.slow
 def test_it_needs_nothing_but_itself(browser, page):
     browser.open(page, DESKTOP)
     assert browser.evaluate("navigator.onLine") is False

@@ -20,6 +20,7 @@ def scores_on(page):
     return {name: {key: float(cell) for key, cell in row.items() if cell} for name, row in table.items()}
 
 
+@pytest.mark.slow
 def test_the_three_errors_are_of_the_same_folds(pair, diabetes, page_of):
     (X, y), splitter = diabetes, KFold(3)
     page = page_of({"lasso": pair["lasso"]}, folds=splitter)
@@ -39,6 +40,7 @@ def test_the_three_errors_are_of_the_same_folds(pair, diabetes, page_of):
     assert f"{root_mean_squared_error(y, guess):.1f} for always predicting the mean" in text(page)
 
 
+@pytest.mark.slow
 def test_a_tie_of_good_fits_reads_differently_from_one_of_useless_fits(pair_page, diabetes, page_of):
     assert "Use lasso. lasso and ridge predict equally well" in text(
         section(pair_page.read_text(encoding="utf-8"), "summary")
@@ -52,6 +54,7 @@ def test_a_tie_of_good_fits_reads_differently_from_one_of_useless_fits(pair_page
     assert "The data do not show that the model can predict new rows." in words
 
 
+@pytest.mark.slow
 def test_the_better_fit_is_named(pair, diabetes, page_of):
     X, y = diabetes
     page = page_of({"age": br.fit(X[["age"]], y, seed=1), "all": pair["lasso"]})
@@ -59,18 +62,21 @@ def test_the_better_fit_is_named(pair, diabetes, page_of):
     assert "What matters? all 4 of 10 variables" in text(page)
 
 
+@pytest.mark.slow
 def test_of_two_that_predict_alike_the_simpler_is_named(pair, diabetes, page_of):
     X, y = diabetes
     page = page_of({"all": pair["lasso"], "few": br.fit(X.drop(columns=["age", "s4"]), y, seed=1)})
     assert "Use few. all and few predict equally well, so the simplest will do." in text(page)
 
 
+@pytest.mark.slow
 def test_it_says_when_the_classical_fit_predicts_better(pair_page, diabetes, page_of):
     said = "The classical fit predicts better here, and by more than chance."
     assert said in text(section(page_of(br.fit(*diabetes, prior=br.ParkCasella(300), seed=1)), "summary"))
     assert "predicts better" not in text(pair_page.read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_the_median_miss_and_the_share_without_the_clusters(page_of):
     rng, site = np.random.default_rng(0), np.arange(900) % 30
     table = pd.DataFrame({"x": rng.normal(size=900), "site": site})
@@ -86,6 +92,7 @@ def test_the_median_miss_and_the_share_without_the_clusters(page_of):
     assert without == pytest.approx(100 * np.corrcoef(table["x"], table["y"])[0, 1] ** 2, abs=2)
 
 
+@pytest.mark.slow
 def test_the_mean_of_counts_allows_for_their_exposure(page_of):
     table = clustered_table()
     fit = br.fit("count ~ a + offset(log(t))", table, family=br.Poisson(), folds="rater", seed=1)
@@ -94,6 +101,7 @@ def test_the_mean_of_counts_allows_for_their_exposure(page_of):
     assert scores_on(page_of(fit))["predicting the mean"]["RMSE"] == pytest.approx(expected, 1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"prior": br.Horseshoe()}, {"family": br.StudentT()}])
 def test_a_model_with_no_penalty_meets_the_lasso(diabetes, pair_page, page_of, options):
     found = scores_on(page_of(br.fit(*diabetes, draws=200, check=False, seed=1, **options)))
@@ -116,11 +124,13 @@ def test_where_refits_are_slow_leave_one_out_stands_in(diabetes, page_of, monkey
     assert "leave-one-out" in text(page)
 
 
+@pytest.mark.slow
 def test_many_rows_are_scored_in_part(pair, page_of, monkeypatch):
     monkeypatch.setattr(held_out, "_MOST_SCORED", 250)
     assert "The scores are of 222 evenly spaced rows." in text(page_of(pair["lasso"]))
 
 
+@pytest.mark.slow
 def test_the_author_can_leave_it_out_and_cannot_give_bad_folds(pair, diabetes, page_of):
     page = page_of(pair, folds=False)
     assert "The author left out the test on held-out rows." in text(page)
@@ -130,6 +140,7 @@ def test_the_author_can_leave_it_out_and_cannot_give_bad_folds(pair, diabetes, p
     assert "5-fold" in page_of(br.fit(*diabetes, folds=RepeatedKFold(n_repeats=2), seed=1))
 
 
+@pytest.mark.slow
 def test_one_far_row_does_not_hide_a_clear_gain(page_of):
     rng = np.random.default_rng(0)
     x = np.append(rng.normal(size=119), 40.0)

@@ -17,6 +17,7 @@ def table():
     return table.assign(y=table["a"] + table["<i>strong"] + rng.standard_normal(80))
 
 
+@pytest.mark.slow
 def test_each_probability_stands_beside_what_the_lasso_keeps(table, tmp_path):
     fit = br.fit(table, "y", prior=br.SpikeAndSlab(), seed=1)
     page = fit.report(tmp_path / "report.html").read_text(encoding="utf-8")
@@ -41,6 +42,7 @@ def test_each_probability_stands_beside_what_the_lasso_keeps(table, tmp_path):
     assert "<i>" not in page
 
 
+@pytest.mark.slow
 def test_a_fit_with_no_lasso_and_no_effects_says_so(table, tmp_path):
     prior = br.SpikeAndSlab(inclusion=0.01)
     fit = br.fit("y ~ c + d", table, prior=prior, family=br.StudentT(), seed=1)

@@ -98,11 +98,13 @@ def test_imputation_weights_and_factors_are_said(awkward_page):
     assert run["columns"]["Bayesian lasso"].endswith("2 with a penalty factor")
 
 
+@pytest.mark.slow
 def test_a_loaded_fit_gives_the_same_page(awkward, awkward_page, tmp_path):
     loaded = br.load(awkward.save(tmp_path / "fit.nc", rows=True))
     assert read(loaded.report(tmp_path / awkward_page.name, title="</title><b>R&D</b>")) == read(awkward_page)
 
 
+@pytest.mark.slow
 def test_the_horseshoe_has_no_mode(diabetes, pair, page_of):
     page = page_of({"horseshoe": br.fit(*diabetes, prior=br.Horseshoe(), seed=1), "lasso": pair["lasso"]})
     assert "horseshoe There is no MAP. Horseshoe has no finite mode" in text(page)
@@ -110,6 +112,7 @@ def test_the_horseshoe_has_no_mode(diabetes, pair, page_of):
     assert len(code(page, "glmnet")) == 1
 
 
+@pytest.mark.slow
 def test_student_t_has_a_mode_and_no_code(diabetes, page_of):
     page = page_of(br.fit(*diabetes, family=br.StudentT(4), draws=200, check=False, seed=1))
     assert "There is no penalised estimate to compare." in text(page)
@@ -117,6 +120,7 @@ def test_student_t_has_a_mode_and_no_code(diabetes, page_of):
     assert "<pre" not in page
 
 
+@pytest.mark.slow
 def test_a_binary_fit_says_which_class_the_signs_favour(diabetes, page_of):
     X, y = diabetes
     labels = pd.Series(np.where(y > 140, "high", "low"), name="progress")
@@ -129,6 +133,7 @@ def test_a_binary_fit_says_which_class_the_signs_favour(diabetes, page_of):
     assert "LogisticRegression(" in code(page, "scikit-learn")[0]
 
 
+@pytest.mark.slow
 def test_a_dask_fit_leaves_out_what_needs_rows(diabetes, tmp_path):
     dd = pytest.importorskip("dask.dataframe")
     X, y = diabetes
@@ -152,12 +157,14 @@ def test_a_wide_fit_shows_the_largest(page_of):
     assert "too few rows to determine every coefficient" in text(page)
 
 
+@pytest.mark.slow
 def test_a_solution_that_is_not_unique_is_judged_by_its_fitted_values(diabetes, page_of):
     X, y = diabetes
     page = page_of(br.fit(X[["bmi", "s5"]].assign(twin=X["bmi"]), y, draws=200, check=False, seed=1))
     assert "In their fitted values, yes; the solution is not unique." in text(page)
 
 
+@pytest.mark.slow
 def test_fits_of_different_rows_are_scored_and_not_ranked(diabetes, pair, page_of):
     X, y = diabetes
     page = page_of({"all": pair["lasso"], "some": br.fit(X[["bmi"]][:100], y[:100], seed=1)})
@@ -165,6 +172,7 @@ def test_fits_of_different_rows_are_scored_and_not_ranked(diabetes, pair, page_o
     assert list(tables(page, "Prediction")[0]["some"]) == ["RMSE", "R²", "coverage", "elpd", "its s.e."]
 
 
+@pytest.mark.slow
 def test_a_failure_leaves_the_old_file(pair, tmp_path, monkeypatch):
     path = tmp_path / "report.html"
     path.write_text("old")

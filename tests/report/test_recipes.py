@@ -166,6 +166,7 @@ def test_glmnet_code_gives_the_map(made, from_r, case):
     assert_is_mode(from_r[case][1:], from_r[case][0], made[case][2])
 
 
+@pytest.mark.slow
 def test_glmnet_code_gives_the_map_of_survival_times(tmp_path):
     rng, made = np.random.default_rng(5), {}
     table = pd.DataFrame(rng.normal(0.4, 1, (90, 3)) * [1, 3, 0.3], columns=[*"abc"])

@@ -44,6 +44,7 @@ def test_a_column_of_two_values_is_shown_for_the_gap_between_them(pair_page):
     assert "sex per 0.09532" in text(section(pair_page.read_text(encoding="utf-8"), "map"))
 
 
+@pytest.mark.slow
 def test_a_risk_is_in_points_and_a_count_is_a_factor(page_of):
     rng, dosed = np.random.default_rng(0), np.arange(300) % 2
     table = pd.DataFrame({"dosed": dosed, "ill": rng.random(300) < 0.5 - 0.3 * dosed, "t": 2.0 + dosed})
@@ -115,6 +116,7 @@ def test_a_name_in_the_download_is_not_a_formula(awkward, awkward_page):
     assert set(download(awkward_page.read_text(encoding="utf-8"))["coefficient"]) == names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [br.ParkCasella(), br.SpikeAndSlab()], ids=["lasso", "point-mass"])
 def test_no_table_has_a_lower_ess_than_the_verdict(prior, page_of):
     rng = np.random.default_rng(2)
@@ -141,6 +143,7 @@ def test_ten_thousand_columns_take_under_five_megabytes(pair, count, tmp_path):
     assert shown[names[0]].get("again: 97.5%") == [None, shown[names[0]]["97.5%"]][count - 1]
 
 
+@pytest.mark.slow
 def test_a_fit_that_did_not_converge_says_so_first(diabetes, page_of):
     page = page_of(br.fit(*diabetes, draws=30, check=False, seed=1))
     opening = text(section(page, "summary"))
@@ -166,6 +169,7 @@ def test_a_failed_check_is_told_in_plain_words_with_its_cure(page_of):
     assert "Does the model produce data like these? No." in text(section(page, "prediction"))
 
 
+@pytest.mark.slow
 def test_a_response_of_a_few_grades_is_remarked_on(page_of):
     rng = np.random.default_rng(0)
     x = rng.normal(size=300)
@@ -189,6 +193,7 @@ def opening(page_of):
     return opening
 
 
+@pytest.mark.slow
 def test_an_effect_that_interacts_is_averaged(opening):
     words = opening("y ~ treated * age", "3 * treated * (age - 30)")
     ages = np.random.default_rng(0).uniform(20, 60, 100)
@@ -197,6 +202,7 @@ def test_an_effect_that_interacts_is_averaged(opening):
     assert said_of("age", opening("y ~ age * site", "2 * age"))[0] == pytest.approx(20, abs=0.5)
 
 
+@pytest.mark.slow
 def test_the_terms_of_one_variable_make_one_effect_and_a_curve(opening, page_of, monkeypatch):
     words = opening("y ~ age + I(age ** 2)", "(age - 30) ** 2")
     start, end = map(int, re.search(r"as it goes from (\d+) to (\d+)\. It follows a curve", words).groups())
@@ -211,12 +217,14 @@ def test_the_guess_says_that_it_knows_the_offset(opening):
     assert "No better than guessing from the offset alone." in opening("y ~ area + offset(age)", "age")
 
 
+@pytest.mark.slow
 def test_the_logarithm_of_a_column_is_read_as_its_growth(opening):
     words = opening("y ~ log(area)", "100 * log(area)")
     assert said_of("area", words)[0] == pytest.approx(100 * np.log(2), abs=0.5)
     assert "as it doubles from" in words
 
 
+@pytest.mark.slow
 def test_a_rare_baseline_is_flagged(opening):
     words = opening("y ~ age + C(site, reference='base')", "0.1 * age + 14 * (site == 'base')")
     assert "But site rests on a few rows." in words
@@ -224,6 +232,7 @@ def test_a_rare_baseline_is_flagged(opening):
     assert "site: " in opening("y ~ C(site, reference='base')", "5 * (site == 'b')")
 
 
+@pytest.mark.slow
 def test_no_verdict_outruns_its_evidence(opening):
     assert "No better than guessing the mean." in opening("y ~ 1")
     assert "Can it be trusted? As far as it was checked." in opening("y ~ age", folds=False)
@@ -244,6 +253,7 @@ def test_each_fit_has_its_own_importance_in_the_download(pair, pair_page):
     assert found["ridge"].to_dict() == pytest.approx(pair["ridge"].terms()["importance"].to_dict(), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_only_an_even_effect_is_for_each_step(opening):
     assert "for each 10 more" in opening("log(y) ~ age", "20 + age", folds=False)
     assert "for each" not in opening("log1p(y) ~ age", "20 + age", folds=False)

@@ -144,6 +144,7 @@ def test_projection_uses_the_family_s_own_link(probit, flat):
     assert found.path.loc[1, "divergence"] == pytest.approx(expected.fun, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Pareto k")
 @pytest.mark.parametrize(
     ("model", "said", "unsaid"),

@@ -175,6 +175,7 @@ def test_the_callers_data_is_neither_changed_nor_kept(as_array):
         np.testing.assert_array_equal(kept, then)
 
 
+@pytest.mark.slow
 def test_a_fit_and_its_comparison_load_no_plotting_or_pymc():
     script = (
         "import sys, numpy as np, bayesreg as br\n"

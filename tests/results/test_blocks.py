@@ -49,6 +49,7 @@ def test_each_prior_is_compared_saved_and_reported(label, tmp_path):
         br.plots.geometry(fit, coefs=["a", "b"])
 
 
+@pytest.mark.slow
 def test_only_a_block_with_a_point_mass_has_inclusion_probabilities(tmp_path):
     fit = fit_blocks(br.SpikeAndSlab(), "y ~ a + null + b + c + kind")
     assert fit.inclusion().groups.index.tolist() == ["a", "c", "kind"]
@@ -60,6 +61,7 @@ def test_only_a_block_with_a_point_mass_has_inclusion_probabilities(tmp_path):
     assert "3 of 5 variables probably matter" in page
 
 
+@pytest.mark.slow
 def test_an_unpenalised_null_effect_is_not_said_to_matter(tmp_path):
     fit = br.fit("y ~ a + null + b", table(), prior=br.SpikeAndSlab(), penalty_factor={"null": 0}, seed=1)
     page = fit.report(tmp_path / "report.html", folds=False).read_text(encoding="utf-8")
@@ -67,6 +69,7 @@ def test_an_unpenalised_null_effect_is_not_said_to_matter(tmp_path):
     assert "always in" in page
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Constant")
 @pytest.mark.parametrize("prior", [br.ParkCasella(), br.SpikeAndSlab()], ids=str)
 @pytest.mark.parametrize("marked", [0, 1], ids=["always", "in one fold"])

@@ -367,6 +367,7 @@ def test_fits_with_other_likelihood_weights_are_not_ranked(of_kind):
     assert "new rows of known clusters" in table.attrs["verdict"]
 
 
+@pytest.mark.slow
 def test_many_clusters_are_never_copied_whole(of_kind):
     table = clustered_table(30_000).assign(site=np.arange(30_000).clip(1))
     fit = of_kind("gaussian", " + (1 | site)", table)

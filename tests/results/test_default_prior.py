@@ -32,6 +32,7 @@ def fit():
     return br.fit(*few_strong(), **QUIET)
 
 
+@pytest.mark.slow
 def test_a_few_strong_effects_are_recovered_and_the_choice_is_said(fit, tmp_path):
     assert fit.prior == br.AdaptiveLasso(br.R2(0.25))
     assert_allclose(fit.mean().coef[:3], 10, atol=0.7)
@@ -47,6 +48,7 @@ def test_a_named_prior_stays_and_gets_a_warning(prior):
         assert type(br.fit(*few_strong(), prior=prior, seed=1).prior) is type(prior)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
 def test_one_huge_effect_does_not_leave_the_rest_to_fit_the_noise(storage):
     rng, beta, findings = np.random.default_rng(0), np.eye(100)[0] * 40, []
@@ -142,6 +144,7 @@ def test_a_few_loci_that_hardly_change_the_predictions_leave_the_default_alone(d
     assert not found.matters
 
 
+@pytest.mark.slow
 def test_the_default_report_leads_with_it(tmp_path, capsys):
     X, y = few_strong()
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(tmp_path / "data.csv", index=False)

@@ -135,6 +135,7 @@ def test_selection_keeps_its_zeros_inside_a_group(fit):
     assert fit.terms()["importance"].idxmax() == "poly(dose, 3)"
 
 
+@pytest.mark.slow
 def test_only_the_twin_needs_skglm(fit, tmp_path):
     comparison = fit.compare()
     assert {"map", "cv", "ols"} <= set(comparison) - {"penalized"} == set(comparison)
@@ -144,6 +145,7 @@ def test_only_the_twin_needs_skglm(fit, tmp_path):
     assert not any(word in page for word in ("library(glmnet)", "sklearn.linear_model", "statsmodels"))
 
 
+@pytest.mark.slow
 def test_the_rules_and_the_path_are_the_group_lassos(table):
     validated = br.fit(FORMULA, table, prior=br.GroupLasso("cv-1se"), draws=50, **RUN)
     assert_allclose(validated.map().coef, validated.cross_validated().coef, atol=1e-10)
@@ -185,6 +187,7 @@ def test_the_prior_that_is_drawn_is_the_prior_that_is_plotted(table):
         assert stats.kstest(np.interp(drawn, grid, cdf), "uniform").pvalue > LEVEL
 
 
+@pytest.mark.slow
 def test_plots_show_the_groups_or_say_why_not(fit):
     titles = [axes.get_title(loc="left") for axes in br.plots.paths(fit).axes]
     assert titles == ["Group lasso", "Bayesian group lasso", "Ridge"]
@@ -204,6 +207,7 @@ def test_folds_make_their_own_bases(table):
     assert np.corrcoef(folded, left_out)[0, 1] > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize("groups", [None, {"age": "kind", "weight": "kind"}, list("aabbcccadeee")], ids=str)
 def test_a_saved_fit_keeps_its_groups(table, tmp_path, monkeypatch, groups, large):

@@ -36,12 +36,14 @@ def fit():
     return br.fit("y ~ x + drug", confounded()[1], missing="impute", seed=0)
 
 
+@pytest.mark.slow
 def test_a_confounder_s_gaps_invent_no_effect(fit):
     assert_finds(fit, "drug", 0.0, 0.03)
     assert_finds(fit, "x", 1.0, 0.03)
     assert fit.checks()["verdict"].eq("passed").all()
 
 
+@pytest.mark.slow
 def test_the_intervals_lie_between_those_of_the_whole_table_and_of_its_complete_rows():
     whole, gappy = confounded()
     whole["z"] = gappy["z"] = np.random.default_rng(1).normal(size=len(whole))
@@ -52,6 +54,7 @@ def test_the_intervals_lie_between_those_of_the_whole_table_and_of_its_complete_
     assert sds[0] * 1.02 < sds[1] < sds[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("formula", ["Temp ~ log_ozone", "Temp ~ log(Ozone)"])
 def test_airquality_matches_mice(data_folder, formula):
     """mice(m = 200, method = "norm") of log Ozone, pooled. Its own Monte Carlo errors are in the last row."""
@@ -70,6 +73,7 @@ def test_airquality_matches_mice(data_folder, formula):
     np.testing.assert_allclose(found["sd"], sds, rtol=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", study.DESIGNS[:-1], ids=lambda design: "-".join(map(str, design)))
 def test_each_design_of_the_study_has_no_bias_in_a_large_table(design, monkeypatch):
     monkeypatch.setattr(study, "ROWS", 4000)
@@ -99,6 +103,7 @@ def others(name):
     return formula, gappy.assign(y=y, w=w, n=trials, g=g, odd=g % 2), options
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["interaction", "weights", "trials", "exposure", "dispersion", "levels"])
 def test_imputations_suit_the_model_s_own_likelihood(name):
     formula, table, options = others(name)
@@ -125,6 +130,7 @@ def test_a_gap_s_stand_in_is_never_blamed_for_leaving_a_transform_s_range():
     assert np.isfinite(found.predict(table[:20])).all(axis=None)
 
 
+@pytest.mark.slow
 def test_columns_that_are_missing_together_are_still_drawn_given_the_response():
     whole, gappy = confounded()
     twin = whole.x + 0.05 * np.random.default_rng(1).normal(size=len(whole))
@@ -132,6 +138,7 @@ def test_columns_that_are_missing_together_are_still_drawn_given_the_response():
     assert_finds(found, "drug", 0.0, 0.03)
 
 
+@pytest.mark.slow
 def test_transforms_and_interactions_are_worked_out_from_the_imputed_values():
     _, table = confounded(200)
     table = table.assign(
@@ -145,6 +152,7 @@ def test_transforms_and_interactions_are_worked_out_from_the_imputed_values():
     assert set(X["g[b]"][X["g[(missing)]"] == 1]) == {0, 1}
 
 
+@pytest.mark.slow
 def test_a_missing_level_that_is_a_fact_keeps_its_effect():
     rng = np.random.default_rng(0)
     garage = rng.choice(np.array(["brick", "steel", "wood", None]), 1000)
@@ -166,6 +174,7 @@ def test_the_mode_is_the_lasso_of_the_stacked_tables(fit):
     np.testing.assert_allclose(alone.coef, mode.coef, atol=1e-10)
 
 
+@pytest.mark.slow
 def test_under_student_t_noise_a_stacked_row_has_a_share_of_its_log_likelihood():
     from scipy.optimize import minimize
 
@@ -211,6 +220,7 @@ def test_a_column_that_is_blank_in_new_rows_widens_their_intervals(gaps_in_train
     np.testing.assert_allclose(known.upper - known.lower, 2 * 1.96 * 0.5, rtol=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [br.Gaussian(), br.StudentT(4), br.Poisson()], ids=str)
 def test_a_row_s_log_likelihood_integrates_its_gap_out(family):
     _, table = confounded(200)
@@ -227,6 +237,7 @@ def test_a_row_s_log_likelihood_integrates_its_gap_out(family):
     np.testing.assert_allclose(ours, exact, atol=0.1)
 
 
+@pytest.mark.slow
 def test_held_out_rows_are_imputed_without_their_responses():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.normal(size=400)})
@@ -249,6 +260,7 @@ def test_scattered_gaps_get_one_mean_from_their_neighbours():
     assert np.mean((found.training_data()[0].to_numpy() - markers)[gaps] ** 2) < 0.1 * markers.var()
 
 
+@pytest.mark.slow
 def test_a_confounder_among_scattered_gaps_is_still_imputed_many_times():
     _, table = confounded(500)
     rng = np.random.default_rng(1)
@@ -258,6 +270,7 @@ def test_a_confounder_among_scattered_gaps_is_still_imputed_many_times():
     assert_finds(found, "drug", 0.0, 0.08)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["large", "small", "sorted by x", "one has no x"])
 def test_a_dask_data_frame_is_imputed_however_it_is_partitioned(layout):
     whole, gappy = confounded(8000)

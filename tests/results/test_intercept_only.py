@@ -132,6 +132,7 @@ def test_no_predictors_by_accident_is_still_refused(table):
             br.fit(*data)
 
 
+@pytest.mark.slow
 def test_the_command_line_fits_and_reports_it(table, tmp_path, capsys):
     data, report = tmp_path / "data.csv", tmp_path / "report.html"
     table.to_csv(data, index=False)

@@ -20,6 +20,7 @@ def fit():
     return br.fit("y ~ a + b", clustered_table(), seed=1)
 
 
+@pytest.mark.slow
 def test_a_fault_in_the_mode_is_not_taken_for_its_absence(fit, monkeypatch, tmp_path):
     monkeypatch.setattr(points, "mode", failing(br.BayesregError("A fault.")))
     for call in (
@@ -32,6 +33,7 @@ def test_a_fault_in_the_mode_is_not_taken_for_its_absence(fit, monkeypatch, tmp_
             call()
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_figure_is_not_taken_for_its_absence(fit, monkeypatch, tmp_path):
     monkeypatch.setattr(br.plots, "trace", failing(br.BayesregError("A fault.")))
     with pytest.raises(br.BayesregError, match="A fault"):
@@ -45,6 +47,7 @@ def test_what_could_not_be_computed_is_left_out_with_the_reason(fit, monkeypatch
     assert compared.attrs["notes"] == ["There is no map, penalized or distance column. Memory ran out."]
 
 
+@pytest.mark.slow
 def test_a_held_out_prediction_that_overflows_leaves_the_rest_of_the_report(tmp_path):
     table = clustered_table()
     table.loc[0, "a"] = 9999  # a code for a missing value

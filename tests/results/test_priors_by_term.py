@@ -65,6 +65,7 @@ def test_normal_blocks_have_the_closed_form(table, engine):
         assert_allclose([*estimate.coef, estimate.intercept], mean, rtol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", FAMILIES)
 def test_the_mode_has_its_counterpart_and_its_code(table, response, tmp_path):
     fit = br.fit(f"{response} ~ {RIGHT}", table, prior=MIXED, family=FAMILIES[response], **RUN)
@@ -76,6 +77,7 @@ def test_the_mode_has_its_counterpart_and_its_code(table, response, tmp_path):
     assert_allclose([*coef, intercept], [*mode.coef, mode.intercept], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_parameters_are_labelled_by_key_and_survive_saving(table, tmp_path):
     fit = br.fit(f"y ~ {RIGHT} + (1 | site)", table, prior=MIXED, **RUN)
     assert {"gene_*_scale", "rest_lam"} < set(fit.summary().index)
@@ -106,6 +108,7 @@ def test_an_informative_prior_on_a_category_is_on_its_contrasts(table):
     assert fit.mean().coef["arm[b]"] == pytest.approx(2, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_flat_alone_is_least_squares(table, tmp_path):
     fit = br.fit("y ~ drug + age", table, prior=br.Flat(), **RUN)
     expected = np.linalg.lstsq(np.column_stack([table.drug, table.age, np.ones(150)]), table.y)[0]
@@ -139,6 +142,7 @@ def test_a_fold_that_lacks_a_column_s_only_row_predicts_it_from_the_prior(table)
         br.fit("y ~ rare + u", rare[1:].astype({"rare": int}), prior={"rare": br.Informative(20, 0.1)})
 
 
+@pytest.mark.slow
 def test_sums_and_imputed_tables_keep_the_prior_mean(table):
     import dask.dataframe as dd
 
@@ -159,6 +163,7 @@ def test_the_rest_get_the_default_which_may_turn_adaptive():
     assert "chosen because" in repr(fit)
 
 
+@pytest.mark.slow
 def test_five_effects_beside_200_noise_columns_predict_better_in_two_blocks():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2080, 205))

@@ -36,6 +36,7 @@ def test_arviz_gives_the_fit_s_own_loo(any_fit):
     assert az.loo(any_fit.to_arviz()).elpd == pytest.approx(any_fit.loo().elpd, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weights", [None, "n"])
 def test_arviz_scores_censored_times(table, weights):
     rows = table.assign(n=1 + np.arange(60) % 3)
@@ -50,6 +51,7 @@ def tallies():
     return rows.assign(n=np.ceil(40 * np.where(rows["y"], chance, 1 - chance)))
 
 
+@pytest.mark.slow
 def test_rows_count_as_often_as_they_were_observed(tallies):
     fit = br.fit("y ~ x", tallies, family=br.Bernoulli(), weights="n", seed=1)
     tree, rate = fit.to_arviz(), np.average(tallies["y"], weights=tallies["n"])
@@ -60,6 +62,7 @@ def test_rows_count_as_often_as_they_were_observed(tallies):
     assert az.loo_pit(tree)["y"].size == tallies["n"].sum()
 
 
+@pytest.mark.slow
 def test_each_observation_of_a_row_with_a_gap_has_its_own_term():
     rng = np.random.default_rng(0)
     x = rng.standard_normal(80)

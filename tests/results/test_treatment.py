@@ -81,6 +81,7 @@ def test_strong_confounding_is_named_and_then_removed():
     assert "Treatment: drug, unpenalised and adjusted for its fitted values" in repr(adjusted)
 
 
+@pytest.mark.slow
 def test_a_sample_of_the_study():
     runs = pd.DataFrame(study.trial(study.DESIGNS[0], each) for each in np.random.default_rng(1).spawn(20))
     assert runs["adjusted cover"].mean() >= 0.8 > 0.2 >= runs["plain cover"].mean()

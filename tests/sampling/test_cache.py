@@ -105,6 +105,7 @@ def run_tiny(folder, before="", x=1, **variables):
     return done.stderr.rpartition("ready")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["nbc", "nbi"])
 def test_a_truncated_file_costs_one_compilation(folder, suffix):
     run_tiny(folder)
@@ -114,6 +115,7 @@ def test_a_truncated_file_costs_one_compilation(folder, suffix):
     assert "compiling" not in run_tiny(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits")
 def test_a_cache_that_cannot_be_written_is_reported_and_misleads_no_later_run(folder):
     run_tiny(folder, x=0.5)
@@ -123,6 +125,7 @@ def test_a_cache_that_cannot_be_written_is_reported_and_misleads_no_later_run(fo
     assert "compiling" in run_tiny(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 @pytest.mark.parametrize("is_named", [False, True], ids=["beside the code", "NUMBA_CACHE_DIR"])
 def test_a_warmed_cache_serves_when_it_is_read_only(folder, is_named):
@@ -133,6 +136,7 @@ def test_a_warmed_cache_serves_when_it_is_read_only(folder, is_named):
     assert "compiling" not in run_tiny(folder, AS_NOBODY, **variables)
 
 
+@pytest.mark.slow
 def test_kernels_are_compiled_even_where_numba_is_disabled(folder):
     check = "import atexit, numba; atexit.register(lambda: print(numba.config.DISABLE_JIT, file=sys.stderr))"
     assert run_tiny(folder, check, NUMBA_DISABLE_JIT="1").endswith("1\n")

@@ -4,6 +4,7 @@ import bayesreg as br
 from benchmarks import convergence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "options", "kernel"),
     [

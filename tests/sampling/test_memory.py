@@ -73,6 +73,7 @@ def genotypes(n, p):
     return X, X[:, :50].sum(axis=1) + 6 * rng.standard_normal(n)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("large")
 def test_a_fit_holds_the_matrix_and_the_draws_once(fit):
     X, y = genotypes(400, 10_000)

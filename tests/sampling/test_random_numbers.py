@@ -38,6 +38,7 @@ def draws(request):
     return drawn(request.param)
 
 
+@pytest.mark.slow
 def test_pairs_of_uniforms_fill_the_square_evenly():
     first, second = (100 * drawn(uniforms_by_tens)).astype(int).reshape(-1, 2).T
     assert stats.chisquare(np.bincount(100 * first + second, minlength=10_000)).pvalue > 1e-4
@@ -59,6 +60,7 @@ def test_draws_are_normal(draws, limits):
     assert stats.chisquare(counts, COUNT * np.diff(stats.norm.cdf(edges))).pvalue > 1e-4
 
 
+@pytest.mark.slow
 def test_successive_draws_are_uncorrelated(draws):
     for values in (draws, np.abs(draws)):
         assert abs(np.corrcoef(values[1:], values[:-1])[0, 1]) < 4 / np.sqrt(COUNT)

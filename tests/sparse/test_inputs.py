@@ -49,6 +49,7 @@ def test_a_formula_of_sparse_columns_is_encoded_as_its_dense_twin():
     np.testing.assert_array_equal(found.X.toarray(), expected.X)
 
 
+@pytest.mark.slow
 def test_missing_and_infinite_entries_are_named():
     X, y = matrix_and_y()
     X = X.tolil()
@@ -98,6 +99,7 @@ def test_no_column_need_be_penalised(family):
     np.testing.assert_allclose(found.mean().coef, expected.mean().coef, atol=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [br.ParkCasella(5.0), br.ConjugateNormal(5.0)], ids=repr)
 def test_one_dominant_column_does_not_end_cross_validation(prior):
     rng = np.random.default_rng(0)
@@ -109,6 +111,7 @@ def test_one_dominant_column_does_not_end_cross_validation(prior):
     assert found._held_out_loss == pytest.approx(expected._held_out_loss, rel=0.01)
 
 
+@pytest.mark.slow
 def test_paths_folds_and_selection(fit):
     X, y = matrix_and_y()
     options = {"values": [1.0, 10.0], "sigma": 1.0, "draws": 20, "seed": 0, "progress": False}
@@ -153,6 +156,7 @@ def postcodes(levels=1200, rows=4000):
     return pd.DataFrame({"code": [f"p{each}" for each in codes], "x": x, "y": y})
 
 
+@pytest.mark.slow
 def test_a_category_of_many_levels_is_sparse_and_saves(tmp_path):
     table = postcodes()
     fit = br.fit("y ~ code + x", table, **QUICK)

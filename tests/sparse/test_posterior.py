@@ -23,6 +23,7 @@ def draws(fit):
     return {"beta": posterior.chains["beta"], **posterior.scalars}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "kernel"), [pytest.param(*run, marks=[pytest.mark.slow] * (run[0] not in QUICK)) for run in RUNS]
 )
@@ -82,6 +83,7 @@ def test_the_default_prior_gives_way_to_a_few_large_effects(large, expected):
     assert isinstance(br.fit(X, y, draws=200, seed=SEED, check=False).prior, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [3, 4])
 def test_a_ridge_fit_that_interpolates_does_not_hide_large_effects(seed):
     rng = np.random.default_rng(seed)

@@ -49,6 +49,7 @@ def test_scikit_learn_agrees_where_it_can(name):
         np.testing.assert_allclose(fitted(fit.penalized()), fitted(fit.map()), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_saved_fit_predicts_as_it_did(name, tmp_path):
     fit = fits(name)[0]

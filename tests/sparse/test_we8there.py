@@ -37,6 +37,7 @@ def test_the_mode_is_glmnets(reviews, lam, objective, count, intercept, slopes):
     np.testing.assert_allclose([mode.intercept, *mode.coef[PHRASES]], [intercept, *slopes], atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The responses do not look")  # they are ratings from 1 to 5
 def test_the_default_fit(reviews):
     fit = br.fit(*reviews, seed=0)

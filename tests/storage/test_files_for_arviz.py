@@ -23,6 +23,7 @@ def _close_figures():
     plt.close("all")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["own-sampler", "own-model", "own-model-final"])
 def test_pymc_s_draws_still_suit_arviz(name, tmp_path):
     released = br.load(FOLDER / f"{name}.nc")

@@ -34,6 +34,7 @@ def test_a_save_that_runs_out_of_room_loses_nothing(fit, tmp_path, size):
     assert br.load(fit.save(path, rows=True)).idata.identical(fit.idata)
 
 
+@pytest.mark.slow
 def test_a_report_that_runs_out_of_room_loses_nothing(fit, tmp_path):
     before = fit.report(path := tmp_path / "report.html").read_bytes()
     with pytest.raises(br.BayesregError, match="File too large"), room_for(len(before) // 2):

@@ -51,6 +51,7 @@ def test_a_released_fit_is_whole_and_can_be_saved_again(path, tmp_path):
             assert as_loaded(group.to_dataset()).identical(fit.idata[name].to_dataset().drop_vars(restored))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [2, 3])
 def test_every_prior_and_family_has_a_fixture(number):
     fits = [br.load(path) for path in FIXTURES if path.parent.name == f"format-{number}"]
@@ -61,6 +62,7 @@ def test_every_prior_and_family_has_a_fixture(number):
     )
 
 
+@pytest.mark.slow
 def test_what_format_2_added_is_loaded():
     folder = FIXTURES[0].parents[1]
     old, new = ({path.stem: br.load(path) for path in folder.glob(f"format-{n}/[aeiz]*.nc")} for n in (1, 2))

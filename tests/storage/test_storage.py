@@ -45,6 +45,7 @@ def assert_same(loaded, fit):
     assert loaded._regression.sigma == fit._regression.sigma
 
 
+@pytest.mark.slow
 def test_a_loaded_fit_does_all_that_it_did(any_fit, table, path):
     loaded = br.load(any_fit.save(path, rows=True))
     assert_same(loaded, any_fit)
@@ -145,6 +146,7 @@ def test_a_dask_fit_survives_without_rows(dask_fit, table, path):
     pd.testing.assert_series_equal(loaded.map().coef, dask_fit.map().coef)
 
 
+@pytest.mark.slow
 def test_added_groups_survive_and_arviz_opens_the_file(make, path):
     import arviz
 

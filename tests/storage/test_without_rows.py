@@ -54,6 +54,7 @@ def all_numbers(path):
     return np.concatenate([np.array(in_settings, float), *(a.ravel() for a in arrays if a.dtype.kind == "f")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_fit_without_rows_gives_the_same_results(name, tmp_path):
     whole, bare = both(name, tmp_path)
@@ -78,6 +79,7 @@ def test_a_fit_without_rows_gives_the_same_results(name, tmp_path):
         np.testing.assert_allclose(*new, rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_fit_without_rows_gives_the_same_report(name, tmp_path, monkeypatch):
     monkeypatch.setattr("bayesreg.report.page.gallery", lambda views: {})
@@ -85,6 +87,7 @@ def test_a_fit_without_rows_gives_the_same_report(name, tmp_path, monkeypatch):
     assert page(bare, tmp_path / "r.html") == page(whole, tmp_path / "r.html")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [each for each in BUILT_IN if "dask" not in each.values[0]])
 def test_the_table_restores_everything(name, tmp_path):
     _, table, options = CASES[name]
@@ -100,6 +103,7 @@ def test_the_table_restores_everything(name, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["park-casella", "imputed-clusters", "own-model"])
 def test_the_draws_are_plotted_and_reported_in_full(name, tmp_path):
     _, bare = both(name, tmp_path)
@@ -129,6 +133,7 @@ def test_what_needs_the_rows_names_both_ways_to_them(name, tmp_path):
             needs()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", ["drop", "impute"])
 def test_the_file_holds_no_value_or_label_of_any_row(patients, missing, tmp_path):
     patients.iloc[:9, 2] = np.nan
@@ -162,6 +167,7 @@ def test_the_model_of_a_wide_table_s_gaps_is_too_small_to_hold_it():
     assert joint.factor.nnz < X.size / 10
 
 
+@pytest.mark.slow
 def test_a_group_s_basis_does_not_show_a_rare_row(patients, tmp_path):
     table = patients.assign(odd=(np.arange(83) == 7) * 1.0)
     prior = br.GroupLasso(groups=dict.fromkeys(["a", "b", "odd"], "all"))
@@ -173,6 +179,7 @@ def test_a_group_s_basis_does_not_show_a_rare_row(patients, tmp_path):
     pd.testing.assert_frame_equal(bare.compare(), fit.compare())
 
 
+@pytest.mark.slow
 def test_ids_that_became_clusters_unasked_are_saved_as_digests(patients, tmp_path):
     table = patients.assign(patient_id=[f"Name{k % 60}Zed" for k in range(83)])
     with pytest.warns(br.BayesregWarning, match="id that repeats"):
@@ -183,6 +190,7 @@ def test_ids_that_became_clusters_unasked_are_saved_as_digests(patients, tmp_pat
     pd.testing.assert_frame_equal(br.load(path, data=table).cluster_effects(), fit.cluster_effects())
 
 
+@pytest.mark.slow
 def test_a_model_with_imputations_and_no_intercept_knows_its_table(patients, tmp_path):
     patients.iloc[:20, 0] = np.nan
     fit = br.fit(patients, "y", intercept=False, missing="impute", **QUICK)
@@ -199,6 +207,7 @@ def test_the_dates_must_be_the_same_too(tmp_path):
         br.load(path, data=table.drop(columns="seen"))
 
 
+@pytest.mark.slow
 def test_a_user_s_variables_of_each_row_are_left_out(tmp_path):
     whole, bare = both("own-model", tmp_path)
     assert "mu" in whole.idata["posterior"]
@@ -233,6 +242,7 @@ def test_the_same_table_is_known_after_a_text_file_and_with_other_columns(patien
     np.testing.assert_allclose(again.predict(), fit.predict(), rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_arrays_and_weights_are_given_again_as_they_were(patients, tmp_path):
     X, y, weights = patients[["a", "b"]].to_numpy(), patients.y, np.linspace(1, 2, 83)
     fit = br.fit(X, y, weights=weights, **QUICK)

@@ -47,6 +47,7 @@ def test_the_diabetes_data_raise_no_warning(diabetes):
     assert (checks["cure"] == "").all()
 
 
+@pytest.mark.slow
 def test_two_classes_under_gaussian_noise_are_named_everywhere(tmp_path, capsys):
     rng, table, linear = ordinary(0)
     table["y"] = (linear + rng.logistic(size=len(table)) > 0).astype(int)

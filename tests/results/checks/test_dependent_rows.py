@@ -120,6 +120,7 @@ def test_random_walks_are_validated_forwards(walks, written):
     assert "earlier by day" in forwards.attrs["notes"][0]
 
 
+@pytest.mark.slow
 def test_every_score_of_random_walks_goes_forwards(walks, tmp_path):
     fit = br.load(br.fit("y ~ . - day", walks, seed=1, check=False).save(tmp_path / "fit.nc", rows=True))
     with pytest.warns(br.BayesregWarning, match="neighbours in day.*too hopeful"):

@@ -24,6 +24,7 @@ def study():
     return table.assign(drug=0.5 * severity + rng.normal(size=150), y=0.4 * severity + rng.normal(size=150))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["folds", "index", "second level"])
 def test_an_id_that_gives_the_folds_or_the_index_has_a_random_intercept(visits, route, tmp_path):
     table = visits if route == "folds" else visits.set_index("patient_id", append=route != "index")

@@ -132,6 +132,7 @@ def test_survival_times_give_the_area_under_their_curves(trial, strata):
         fit.effect("dose", until=13)
 
 
+@pytest.mark.slow
 def test_many_event_times_lose_little_by_being_pooled(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.normal(size=600), "event": 1})
@@ -186,6 +187,7 @@ def test_a_mean_that_does_not_exist_is_not_shown(fits, trial):
     assert counts.effect("dose").columns[0] == "mean"
 
 
+@pytest.mark.slow
 def test_gaps_keep_their_imputed_values(trial):
     gappy = trial.assign(age=trial.age.where(np.arange(120) % 5 > 0), site=trial.site.where(trial.n > 3))
     fit = br.fit("ill ~ dose * age + dose * site", gappy, family=br.Bernoulli(), missing="impute", **QUICK)
@@ -207,6 +209,7 @@ def test_gaps_keep_their_imputed_values(trial):
         straight.effect("arm")
 
 
+@pytest.mark.slow
 def test_sparse_columns_and_many_levels(tmp_path):
     rng = np.random.default_rng(0)
     counts = sparse.random_array((2400, 4), density=0.1, rng=rng).toarray().round(1) * 10
@@ -237,6 +240,7 @@ def test_the_default_change_is_one_that_a_reader_expects(trial, diabetes):
     assert br.fit(*diabetes, **QUICK).effect("sex").index.tolist() == [tuple(np.unique(diabetes[0].sex))]
 
 
+@pytest.mark.slow
 def test_a_fit_without_rows_answers_what_needs_none(fits, trial, tmp_path):
     def bare(fit):
         return br.load(fit.save(tmp_path / "fit.nc"))

@@ -16,6 +16,7 @@ def leading(fit):
     return {each.variable: each for each in fit._leading_effects()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("left", "family", "kind"),
     [
@@ -100,6 +101,7 @@ def test_the_shortest_chains_have_them_too(trial, draws):
     assert "dose" in leading(br.fit("y ~ dose", trial, **QUICK | {"draws": draws}))
 
 
+@pytest.mark.slow
 def test_a_slow_measure_takes_a_part_of_each_completed_table_s_draws(trial):
     gappy = pd.concat([trial.assign(age=trial.age.where(trial.n > 3))] * 4, ignore_index=True)
     fit = br.fit("Surv(time, died) ~ dose + age", gappy, missing="impute", **QUICK | {"draws": 1500})

@@ -40,6 +40,7 @@ def test_each_row_is_predicted_by_a_fit_of_the_other_folds(ridge):
     assert 0.7 < found.attrs["scores"]["coverage"] < 0.9
 
 
+@pytest.mark.slow
 def test_a_held_out_response_cannot_reach_its_own_fold():
     def predictions(table):
         options = {"prior": br.ParkCasella("cv"), "treatment": "a", "folds": "rater"}
@@ -114,6 +115,7 @@ def test_rows_that_no_fold_holds_out_are_not_scored(ridge):
     assert ranking["dse"].max() == pytest.approx(np.sqrt(60) * gaps.std(), rel=0.02)
 
 
+@pytest.mark.slow
 def test_folds_that_keep_clusters_whole_are_for_new_clusters():
     fit = br.fit("y ~ a + (1 | site)", TABLE.assign(y=TABLE["y"] + 9 * (TABLE["site"] < "x")), **QUICK)
     by_label, by_row = fit.cross_predict(folds=TABLE["site"]), fit.cross_predict(folds=3)
@@ -124,6 +126,7 @@ def test_folds_that_keep_clusters_whole_are_for_new_clusters():
         fit.kfold(folds=selection.KFold(3), clusters=True)
 
 
+@pytest.mark.slow
 def test_cv_chooses_the_penalty_that_is_best_on_the_given_folds():
     rng = np.random.default_rng(0)
     plot = np.repeat(np.arange(6), 12)
@@ -145,6 +148,7 @@ def test_cv_chooses_the_penalty_that_is_best_on_the_given_folds():
     assert estimator.fit(X, y).fit_.prior.lam == pytest.approx(fit.prior.lam)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folds", ["rater", 4, selection.RepeatedKFold(n_splits=3, random_state=0)])
 def test_a_fit_keeps_its_folds_when_it_is_saved(folds, tmp_path):
     fit = br.fit(TABLE[["a", "b", "rater", "y"]], "y", prior=br.ParkCasella("cv-1se"), folds=folds, **QUICK)
@@ -154,6 +158,7 @@ def test_a_fit_keeps_its_folds_when_it_is_saved(folds, tmp_path):
     assert again.kfold(folds=TABLE["rater"]).elpd == fit.kfold(folds=TABLE["rater"]).elpd
 
 
+@pytest.mark.slow
 def test_folds_follow_their_rows_when_some_are_dropped(tmp_path):
     gappy = TABLE.assign(a=TABLE["a"].mask(TABLE["b"] > 1)).set_axis(list(range(45)) * 2)
     expected = br.fit("y ~ a", gappy.dropna(), folds="rater", **QUICK).cross_predict()
@@ -169,6 +174,7 @@ def test_folds_follow_their_rows_when_some_are_dropped(tmp_path):
     assert estimator.fit_.kfold().n_folds == 3
 
 
+@pytest.mark.slow
 def test_whole_clusters_keep_the_fit_s_own_folds_if_they_can():
     halves = TABLE["site"] < "x"
     for own, count in ((3, 3), (halves, 2), ("rater", 6), (None, 6)):

@@ -85,6 +85,7 @@ def test_one_new_cluster_makes_the_whole_column_medians(counts):
     assert list(counts.predict(rows[:1])) == ["mean", "lower", "upper"]
 
 
+@pytest.mark.slow
 def test_held_out_clusters_are_scored_by_their_medians(counts, sites):
     found = counts.cross_predict(clusters=True)
     assert list(found) == COLUMNS
@@ -107,6 +108,7 @@ def test_a_cluster_that_is_new_in_one_fold_makes_every_fold_give_medians(sites):
     assert found["median"].between(0.2, 20).all()
 
 
+@pytest.mark.slow
 def test_the_command_names_the_median(counts, tmp_path, capsys):
     (tmp_path / "new.csv").write_text("s,x\n9,0\n")
     path = counts.save(tmp_path / "fit.nc")

@@ -52,6 +52,7 @@ def test_student_intervals_solve_the_mixture(make, table, flat):
     assert fit.predict(table[:1], weights=4)["upper"].item() == pytest.approx(upper, rel=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family", [br.Gaussian(), pytest.param(br.StudentT(4), marks=pytest.mark.slow)], ids=str
 )
@@ -234,6 +235,7 @@ def test_a_dask_fit_predicts_new_rows_only(dask_fit, fit, table):
         dask_fit.predict()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_rows_times_draws(fit):
     new = np.random.default_rng(0).normal([0, 5000, 0, -3], [1, 100, 0.01, 1], size=(2000, 4))
     tracemalloc.start()
@@ -263,6 +265,7 @@ def test_an_estimate_widens_small_integers_a_piece_at_a_time():
     np.testing.assert_allclose(found[-9:], estimate.intercept + new[-9:] @ estimate.coef.to_numpy())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::bayesreg.errors.BayesregWarning")
 def test_the_column_of_weights_is_read_from_new_rows(tmp_path):
     rng = np.random.default_rng(0)

@@ -48,6 +48,7 @@ def test_kfold_imputes_from_the_other_rows(gappy, saved, tmp_path):
     assert np.median(np.abs(fit.kfold(folds=2).elpd_i[out] - expected)) < 0.05
 
 
+@pytest.mark.slow
 def test_cv_imputes_from_the_other_rows(gappy, monkeypatch):
     monkeypatch.setattr("bayesreg.estimates.tuning.cross_validation._TABLES", None)  # as many as a fit has
     regression = ModelOptions(**FIXED, missing="impute").regression(IMPUTED, gappy)
@@ -58,6 +59,7 @@ def test_cv_imputes_from_the_other_rows(gappy, monkeypatch):
     assert loss == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_column_with_no_value_in_a_fold_is_constant_there(table):
     fit = br.fit("y ~ a + b", table.assign(b=table.b[:2]), **FIXED, missing="impute")
     part = fit._regression.design.take(np.arange(2, 40))

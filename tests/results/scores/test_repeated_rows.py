@@ -78,6 +78,7 @@ def test_a_clear_effect_wins_a_comparison(counted):
     )
 
 
+@pytest.mark.slow
 def test_the_report_says_that_single_trials_are_left_out(counted, tmp_path):
     page = counted.report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Cross-validation leaves single observations out." in page

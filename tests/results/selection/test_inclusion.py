@@ -222,6 +222,7 @@ def test_a_path_has_the_probabilities_at_each_strength(table, fit):
             assert chance == near(any_of(exact, [name]))
 
 
+@pytest.mark.slow
 def test_leave_one_out_agrees_with_refitting(table):
     fit = br.fit(table[:40], "y", prior=PRIOR, seed=1)
     with warnings.catch_warnings(action="ignore", category=br.ConvergenceWarning):
