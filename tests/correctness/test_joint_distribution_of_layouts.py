@@ -120,7 +120,6 @@ def check(problem, kernel, *, merged=False):
     geweke.check(problem, geweke.package_step(problem, kernel, rng, merged=merged), rng)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("family", "kernel", "prior", "layout"), list(grid()))
 def test_sweeps_keep_the_joint_distribution(family, kernel, prior, layout):
     check(problem_of(family, kernel, prior, layout), kernel)

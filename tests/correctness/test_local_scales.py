@@ -21,9 +21,7 @@ def near_copies(rng, n, p):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("prior", [*PRIORS, br.AdaptiveLasso(br.Gamma(3, 0.3))], ids=str)
-@pytest.mark.parametrize(
-    "family", ["gaussian", *(pytest.param(each, marks=pytest.mark.slow) for each in list(FAMILIES)[1:])]
-)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_sweeps_keep_the_joint_distribution(family, prior):
     rng, binary = np.random.default_rng(SEED), family == "bernoulli"
     X, factors = near_copies(rng, 6, 36), rng.uniform(0.5, 2, 36)

@@ -93,7 +93,6 @@ def require_agreement(ranked, y, fit):
     require_zero_mean({"a statistic": differences}, largest_error=0.012)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "model", "kernel"),
     [pytest.param(*each, marks=[pytest.mark.slow] * (k > 3)) for k, each in enumerate(CASES)],

@@ -52,7 +52,7 @@ def joint_cases():
     for turn, name in enumerate(PAIRS):
         for position, (family, kernel) in enumerate(SAMPLERS):
             if not (name == "fixed unlike" and kernel == "collapsed"):
-                marks = {0: (), 2: pytest.mark.slow}.get((turn + position) % 4, pytest.mark.exhaustive)
+                marks = pytest.mark.exhaustive if (turn + position) % 2 else ()
                 yield pytest.param(
                     PAIRS[name], family, kernel, id=f"{name}-{family.label}-{kernel}", marks=marks
                 )

@@ -157,7 +157,7 @@ def test_the_predictive_check_reports_the_coverage(lasso, diabetes):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("correlation", [pytest.param(0, marks=pytest.mark.slow), 0.8])
+@pytest.mark.parametrize("correlation", [0, 0.8])
 def test_the_rank_band_holds_chains_that_agree_and_not_one_that_is_off(correlation):
     def share_outside(values):
         gaps = [np.abs(rank_gaps(series)).max() for series in np.moveaxis(values, 2, 0)]

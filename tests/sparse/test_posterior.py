@@ -23,7 +23,6 @@ def draws(fit):
     return {"beta": posterior.chains["beta"], **posterior.scalars}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "kernel"), [pytest.param(*run, marks=[pytest.mark.slow] * (run[0] not in QUICK)) for run in RUNS]
 )

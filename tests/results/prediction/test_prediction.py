@@ -53,9 +53,7 @@ def test_student_intervals_solve_the_mixture(make, table, flat):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "family", [br.Gaussian(), pytest.param(br.StudentT(4), marks=pytest.mark.slow)], ids=str
-)
+@pytest.mark.parametrize("family", [br.Gaussian(), br.StudentT(4)], ids=str)
 def test_intervals_cover_95_percent_of_data_drawn_from_the_model(family):
     rng, shares = np.random.default_rng(3), []
     for seed in range(120):
