@@ -44,6 +44,8 @@ def _ratios(X: np.ndarray | pd.DataFrame, y: np.ndarray) -> dict[str, float]:
     def timed(step: Callable[[br.Fit], object]) -> float:
         return _seconds(step, copy.deepcopy(fit))
 
+    # The check of convergence leaves some of the summary's rows worked out, and all of a short one's.
+    unchecked = br.fit(X, y, seed=1, check=False, progress=False)
     names = ["beta", "intercept", "sigma", "lam"]
     rows = np.random.default_rng(0).integers(len(y), size=_PREDICTED_ROWS)
     new = X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
@@ -51,7 +53,8 @@ def _ratios(X: np.ndarray | pd.DataFrame, y: np.ndarray) -> dict[str, float]:
         report = timed(lambda each: each.report(Path(folder) / "report.html"))
         return {
             "fit, seconds": sampling,
-            "ArviZ / `summary`": _seconds(arviz_stats.summary, fit.idata, names) / timed(br.Fit.summary),
+            "ArviZ / `summary`": _seconds(arviz_stats.summary, fit.idata, names)
+            / _seconds(unchecked.summary),
             "ArviZ / `loo`": timed(_arviz_loo) / timed(br.Fit.loo),
             f"`predict` {_PREDICTED_ROWS:,} rows / fit": timed(lambda each: each.predict(new)) / sampling,
             "`compare` / fit": timed(br.Fit.compare) / sampling,

@@ -35,9 +35,9 @@ def run() -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def _workload(name, *, default_prior):
+def _workload(name, *, own_prior):
     data = workloads.load(name)
-    return data.X, data.y, {} if default_prior else data.options
+    return data.X, data.y, data.options if own_prior else {}
 
 
 def _spectra():
@@ -62,8 +62,8 @@ def _noise():
 
 
 CASES = {
-    **{name: partial(_workload, name, default_prior=False) for name in workloads.LASSO},
-    **{f"{name}, default prior": partial(_workload, name, default_prior=True) for name in workloads.LASSO},
+    **{name: partial(_workload, name, own_prior=True) for name in workloads.LASSO},
+    **{f"{name}, ParkCasella": partial(_workload, name, own_prior=False) for name in workloads.LASSO},
     "octane spectra": _spectra,
     "Ames, one-hot": _ames,
     "duplicate columns": _duplicates,
