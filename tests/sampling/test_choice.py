@@ -1,3 +1,5 @@
+from itertools import chain, repeat
+
 import pytest
 
 import bayesreg as br
@@ -20,6 +22,17 @@ from benchmarks import convergence
 def test_the_kernel_follows_the_shape(data, fit, shape, options, kernel):
     X, y = data(*shape, binary=options.get("family") == br.Bernoulli())
     assert fit(X, y, draws=10, **options).sampling.kernel == kernel
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("first_round", "kernel"), [(0.84, "transport"), (0.95, "collapsed")])
+def test_one_poor_round_rules_out_a_kernel_only_if_it_is_far_behind(
+    data, fit, monkeypatch, first_round, kernel
+):
+    # At this shape a sweep of transport costs a fifth of one of collapsed, so it is tried first.
+    correlations = chain([first_round], repeat(0.3))
+    monkeypatch.setattr("bayesreg.sampling.gibbs.pilot._worst_correlation", lambda _: next(correlations))
+    assert fit(*data(70, 4000), prior=br.ParkCasella(), draws=10).sampling.kernel == kernel
 
 
 def test_collinear_columns_are_not_drawn_one_at_a_time(data, fit):

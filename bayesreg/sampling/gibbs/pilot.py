@@ -129,7 +129,12 @@ class _Trial:
 
     @property
     def score(self) -> float:
-        return self.kernel.cost * self.inefficiency
+        """The cost of an effective draw or, until that is settled, the least that it is likely to be.
+
+        A round whose draws are highly correlated can overstate the inefficiency twofold.
+        """
+        hoped = max(self.inefficiency / 2, _SWEEPS_PER_EFFECTIVE_DRAW)
+        return self.kernel.cost * (self.inefficiency if self.settled else hoped)
 
     def extend(self) -> None:
         if self._chain is None:
