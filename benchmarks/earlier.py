@@ -18,14 +18,16 @@ _ROOT = Path(__file__).parents[1]
 _FIT = """
 import json, sys, time
 import numpy as np, bayesreg as br
+from numba.core.event import install_timer
 from scipy import sparse
 X, y, options = np.load("X.npy"), np.load("y.npy"), eval(sys.argv[1])
 X = sparse.csr_array(X) if options.pop("is_sparse", False) else X
 quiet = {"cores": 1, "check": False, "progress": False}
 br.fit(X[:, :100], y, **options | quiet | {"draws": 200})  # imports and compiles
-start = time.process_time()
-fit = br.fit(X, y, seed=int(sys.argv[2]), **options | quiet)
-seconds, posterior = time.process_time() - start, fit.idata["posterior"]
+start, compiling = time.process_time(), []
+with install_timer("numba:compile", compiling.append):  # all the columns may need another kernel
+    fit = br.fit(X, y, seed=int(sys.argv[2]), **options | quiet)
+seconds, posterior = time.process_time() - start - sum(compiling), fit.idata["posterior"]
 ess = fit.diagnostics().min_ess
 medians = [float(posterior[name].median()) for name in ("sigma", "lam")]
 print(json.dumps([seconds, ess, ess / seconds, *medians]))
