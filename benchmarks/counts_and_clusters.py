@@ -3,7 +3,6 @@
 import sys
 import time
 
-import numpy as np
 import pandas as pd
 
 import bayesreg as br
@@ -40,7 +39,7 @@ def cages() -> pd.DataFrame:
     table = pd.concat([pd.DataFrame(markers).add_prefix("m"), mice[["bmi", "sex", "cage"]]], axis=1)
     rows = {}
     for formula in ("bmi ~ . - cage", "bmi ~ . + (1 | cage)"):
-        small = table.iloc[:40, np.r_[:600, -3:0]]
+        small = table.iloc[:200]  # and yet large enough to be read as int8
         br.fit(formula, small, kernel="transport", draws=10, **_QUIET)  # compiles
         start = time.perf_counter()
         fit = br.fit(formula, table, penalty_factor={"sex": 0}, **_QUIET)
