@@ -15,7 +15,7 @@ from bayesreg.sampling.table import Sample, sample_table
 
 LEAD_DRAWS = 250  # of the first table, which chooses the kernel and the thinning for all
 
-_WARM_UP_DRAWS, _FEWEST_SWEEPS = 12, 80  # for each later table, whose chains start near its posterior
+_WARM_UP_DRAWS, _FEWEST_SWEEPS = 12, 80  # for each later table, whose chains go on from the one before
 
 
 def sample_tables(regression: Regression, settings: Settings) -> Sample:
@@ -35,11 +35,12 @@ def sample_tables(regression: Regression, settings: Settings) -> Sample:
 
     posterior: dict[str, Floats] = {}
     statistics: dict[str, Floats] = {}
-    unweighed = None
+    found, unweighed = lead, None
     for number in progress_bar(settings.progress, iterable=range(count), desc="Imputations", unit="table"):
         places = np.flatnonzero(tables == number)
         own = replace(later, draws=len(places), seed=seeds[number])
-        found = sample_table(regression.table(number), own, like=lead) if number else lead
+        if number:
+            found = sample_table(regression.table(number), own, like=lead._replace(ends=found.ends))
         _put(posterior, found.posterior, places, size)
         _put(statistics, {name: values for name, (_, values) in found.statistics.items()}, places, size)
         unweighed = unweighed or found.unweighed_modes

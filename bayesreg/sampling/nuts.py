@@ -18,7 +18,8 @@ from bayesreg.sampling.datatree import derived_variables
 from bayesreg.sampling.gibbs.outputs import model_variables
 from bayesreg.sampling.gibbs.state import Draws
 from bayesreg.sampling.multimodal import Survey
-from bayesreg.sampling.settings import Sampling, Settings
+from bayesreg.sampling.settings import Settings
+from bayesreg.sampling.table import Run
 
 _TUNE = 1000
 _TARGET_ACCEPT = 0.9
@@ -29,9 +30,7 @@ class Nuts:
 
     _compiled: Any = None
 
-    def __call__(
-        self, regression: Regression, survey: Survey, settings: Settings
-    ) -> tuple[dict[str, Floats], Any, Sampling]:
+    def __call__(self, regression: Regression, survey: Survey, settings: Settings) -> Run:
         if self._compiled is None:
             self._compiled, self._kept = _compile(regression, survey, settings)
         else:
@@ -65,9 +64,7 @@ def _compile(regression: Regression, survey: Survey, settings: Settings) -> tupl
     return compiled, kept
 
 
-def _sample(
-    compiled: Any, kept: list[str], regression: Regression, settings: Settings
-) -> tuple[dict[str, Floats], Any, Sampling]:
+def _sample(compiled: Any, kept: list[str], regression: Regression, settings: Settings) -> Run:
     tune = _TUNE if settings.tune is None else max(1, settings.tune)
     running = nutpie.sample(
         compiled,
@@ -94,11 +91,7 @@ def _sample(
         for name, values in statistics.items()
         if values.dtype.kind in "biuf" and values.ndim == 2
     }
-    return (
-        posterior,
-        statistics,
-        settings.record("nuts", kernel=None, tune=tune, thin=1),
-    )
+    return posterior, statistics, settings.record("nuts", kernel=None, tune=tune, thin=1), ()
 
 
 def _scalars(regression: Regression, approximation: NormalApproximation) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,20 +18,28 @@ from bayesreg.sampling.magnitudes import require_finite, require_moderate
 from bayesreg.sampling.multimodal import Survey, survey
 from bayesreg.sampling.settings import Sampling, Settings
 
-type Engine = Callable[[Regression, Survey, Settings], tuple[dict[str, Floats], Any, Sampling]]
+if TYPE_CHECKING:
+    from bayesreg.sampling.gibbs.state import Position
+
+type Run = tuple[dict[str, Floats], Any, Sampling, tuple[Position, ...]]  # with the fields of `Sample`
+type Engine = Callable[[Regression, Survey, Settings], Run]
 
 
 class Sample(NamedTuple):
     posterior: dict[str, Floats]
     statistics: dict[str, Any]  # each as xarray takes a variable
     sampling: Sampling
+    ends: tuple[Position, ...]  # where each Gibbs chain stopped
     unweighed_modes: str | None
     engine: Engine
     survey: Survey
 
 
 def sample_table(regression: Regression, settings: Settings, like: Sample | None = None) -> Sample:
-    """`like` is of another completed table. If that has one mode, the chains start there, with no search."""
+    """`like` is of another completed table. If that has one mode, its chains go on, with no search.
+
+    A chain that started afresh could spend a table's whole short run in a basin that has almost no mass.
+    """
     whole, regression = regression, about_zero(regression)
     require_proper(regression)
     if len(regression.factors) and regression.design.reduced.rank == 0:
@@ -43,14 +51,14 @@ def sample_table(regression: Regression, settings: Settings, like: Sample | None
     engine = like.engine if like else _engine(settings)
     with single_blas_thread():
         if like and like.survey.has_one_mode:
-            found = Survey(NormalApproximation.of(regression), like.survey.draws)
+            found = Survey(NormalApproximation.of(regression), like.survey.draws, ends=like.ends)
         else:
             found = survey(regression, settings)
-        posterior, statistics, sampling = engine(regression, found, settings)
+        posterior, statistics, sampling, ends = engine(regression, found, settings)
     require_finite(*(values[:, -1] for values in posterior.values()))  # no chain recovers from an overflow
     unweighed, rng = found.unweighed(posterior), np.random.default_rng([settings.seed, *b"unseen"])
     posterior = with_unseen(whole, relocated(whole, posterior), rng)
-    return Sample(posterior, statistics, sampling, unweighed, engine, found)
+    return Sample(posterior, statistics, sampling, ends, unweighed, engine, found)
 
 
 def _engine(settings: Settings) -> Engine:

@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.linear_model import Lasso
 
 import bayesreg as br
 from bayesreg.results.summary.table import Summary
+from benchmarks import workloads
 from studies import imputation as study
 
 QUICK = {"chains": 2, "draws": 200, "seed": 0, "check": False}
@@ -314,6 +315,25 @@ def test_nuts_samples_every_table(family):
     assert np.corrcoef(*by_table)[0, 1] > 0.7
     nuts, gibbs = (each.summary() for each in fits)
     assert np.all(np.abs(nuts["median"] - gibbs["median"]) < 0.15 * gibbs["sd"])
+
+
+@pytest.mark.slow
+def test_no_table_lingers_in_a_basin_that_has_almost_no_mass(data_folder):
+    """Ames's living area is the sum of three floor areas, so only the prior says which carry the effect."""
+    ames = br.read_table(data_folder / "ames_train.csv")
+    fit = br.fit(workloads.AMES, ames, missing="impute", prior=br.AdaptiveLasso(), seed=1, check=False)
+    areas = ["GrLivArea", "1stFlrSF", "2ndFlrSF", "LowQualFinSF"]
+    draws = fit.idata["posterior"].to_dataset().stack(sample=("chain", "draw")).isel(sample=slice(0, None, 8))
+    beta = draws["beta"].sel(coef=areas).transpose("sample", "coef").to_numpy()
+    lam, shape, sigma = (draws[name].to_numpy()[:, None, None] for name in ("lam", "shape", "sigma"))
+
+    # Quadrature along the line on which the likelihood is flat, with the rates integrated out.
+    living = np.linspace(-3e-4, 6e-4, 1801)
+    line = beta[:, None] + (living - beta[:, :1])[..., None] * [1, -1, -1, -1]
+    sizes = np.abs(line) * ames[areas].std().to_numpy()
+    density = softmax(np.sum(-(shape + 1) * np.log1p(lam * sizes / (shape * sigma)), axis=2), axis=1)
+    is_low = living < 1e-4
+    assert np.mean(beta[:, 0] < 1e-4) == pytest.approx(density[:, is_low].sum(axis=1).mean(), abs=0.05)
 
 
 def test_every_display_says_how_much_was_imputed(fit, tmp_path, monkeypatch):

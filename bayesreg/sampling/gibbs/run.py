@@ -1,7 +1,6 @@
 """A whole run: the pilot, warm-up, and the stored draws, thinned further if they need it."""
 
 import threading
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from bayesreg.sampling.gibbs.state import Draws
 from bayesreg.sampling.mixing import batch_inefficiency, bounded
 from bayesreg.sampling.multimodal import Survey
 from bayesreg.sampling.scaled_draws import is_large
-from bayesreg.sampling.settings import Sampling, Settings
+from bayesreg.sampling.settings import Settings
+from bayesreg.sampling.table import Run
 from bayesreg.sampling.threads import ChainPool
 
 _WARM_UP_DRAWS = 80
@@ -25,9 +25,7 @@ _MOST_JUMP_EFFORT = 4  # jumps between modes are slow, and thinning more would s
 _BATCH_CELLS = 1 << 17  # of draws that are converted at a time
 
 
-def sample(
-    regression: Regression, survey: Survey, settings: Settings
-) -> tuple[dict[str, Floats], Any, Sampling]:
+def sample(regression: Regression, survey: Survey, settings: Settings) -> Run:
     """Each chain has its own generator, and every choice rests on draws alone, so a seed fixes the result."""
     pilot, *streams = np.random.Generator(np.random.SFC64(settings.seed)).spawn(1 + settings.chains)
     count, size = settings.chains, settings.draws
@@ -81,7 +79,8 @@ def sample(
     totals = draws.failures[..., 0]
     failures = np.diff(totals, prepend=0).astype(int) if totals[:, -1].any() else np.zeros(totals.shape, int)
     statistics = {"failed_factorizations": (("chain", "draw"), failures)}
-    return variables, statistics, settings.record("gibbs", kernel=kernel.name, tune=tune, thin=thin)
+    sampling = settings.record("gibbs", kernel=kernel.name, tune=tune, thin=thin)
+    return variables, statistics, sampling, tuple(chain.position for chain in chains)
 
 
 def _fill_and_judge(

@@ -32,6 +32,7 @@ class Survey:
     draws: Draws | None = None  # from the heaviest basin
     mixture: Mixture | None = None  # if there are several basins
     unexplored: str | None = None  # a start at which no kernel is accurate
+    ends: tuple[Position, ...] = ()  # where each chain stopped, in a posterior much like this one
 
     @property
     def has_one_mode(self) -> bool:
@@ -45,6 +46,8 @@ class Survey:
 
     def start(self, rng: np.random.Generator, chain: int = 0) -> Position | None:
         """Chains that cannot jump start in different basins, where R-hat can see whether they meet."""
+        if self.ends:
+            return self.ends[chain]
         draws, mixture = self.draws, self.mixture
         if mixture and not mixture.can_jump:
             draws = mixture.draws[mixture.kept[chain % len(mixture.kept)]]
