@@ -32,7 +32,7 @@ def run() -> pd.DataFrame:
             rows[name] |= {"RMSE, no gaps": f"{error:.4f}", "RMSE, imputed": f"{_error(ames, prior):.4f}"}
     for name, data in workloads.at_hand("wheat", "mice"):
         gappy = np.where(np.random.default_rng(0).random(data.X.shape) < _MISSING, np.nan, data.X)
-        _timed(data.X[:100], data.y[:100], draws=10, kernel="transport")
+        _timed(data.X[:200], data.y[:200], draws=10, kernel="transport")  # compiles, for int8 too
         rows[name] = _row(_timed(data.X, data.y)[0], *_timed(gappy, data.y, missing="impute"))
     return pd.DataFrame.from_dict(rows, orient="index")
 
