@@ -37,9 +37,9 @@ def cages() -> pd.DataFrame:
         print(f"skipping the mice: {reason}", file=sys.stderr)
         return pd.DataFrame()
     table = pd.concat([pd.DataFrame(markers).add_prefix("m"), mice[["bmi", "sex", "cage"]]], axis=1)
+    small = table.iloc[:200]  # and yet large enough to be read as int8
     rows = {}
     for formula in ("bmi ~ . - cage", "bmi ~ . + (1 | cage)"):
-        small = table.iloc[:200]  # and yet large enough to be read as int8
         br.fit(formula, small, kernel="transport", draws=10, **_QUIET)  # compiles
         start = time.perf_counter()
         fit = br.fit(formula, table, penalty_factor={"sex": 0}, **_QUIET)

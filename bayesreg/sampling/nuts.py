@@ -15,11 +15,11 @@ from bayesreg.model.pymc import build, table_data
 from bayesreg.model.units import Standardized, cluster_errors, standardize
 from bayesreg.priors.centering import Centering
 from bayesreg.sampling.datatree import derived_variables
+from bayesreg.sampling.engine import FinishedChains
 from bayesreg.sampling.gibbs.outputs import model_variables
 from bayesreg.sampling.gibbs.state import Draws
 from bayesreg.sampling.multimodal import Survey
 from bayesreg.sampling.settings import Settings
-from bayesreg.sampling.table import Run
 
 _TUNE = 1000
 _TARGET_ACCEPT = 0.9
@@ -30,7 +30,7 @@ class Nuts:
 
     _compiled: Any = None
 
-    def __call__(self, regression: Regression, survey: Survey, settings: Settings) -> Run:
+    def __call__(self, regression: Regression, survey: Survey, settings: Settings) -> FinishedChains:
         if self._compiled is None:
             self._compiled, self._kept = _compile(regression, survey, settings)
         else:
@@ -64,7 +64,7 @@ def _compile(regression: Regression, survey: Survey, settings: Settings) -> tupl
     return compiled, kept
 
 
-def _sample(compiled: Any, kept: list[str], regression: Regression, settings: Settings) -> Run:
+def _sample(compiled: Any, kept: list[str], regression: Regression, settings: Settings) -> FinishedChains:
     tune = _TUNE if settings.tune is None else max(1, settings.tune)
     running = nutpie.sample(
         compiled,
@@ -91,7 +91,7 @@ def _sample(compiled: Any, kept: list[str], regression: Regression, settings: Se
         for name, values in statistics.items()
         if values.dtype.kind in "biuf" and values.ndim == 2
     }
-    return posterior, statistics, settings.record("nuts", kernel=None, tune=tune, thin=1), ()
+    return FinishedChains(posterior, statistics, settings.record("nuts", kernel=None, tune=tune, thin=1))
 
 
 def _scalars(regression: Regression, approximation: NormalApproximation) -> dict[str, Any]:

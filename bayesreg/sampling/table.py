@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,15 +13,13 @@ from bayesreg.model import Regression
 from bayesreg.model.location import about_zero, relocated, with_unseen
 from bayesreg.model.normal_approximation import NormalApproximation
 from bayesreg.model.propriety import require_proper
+from bayesreg.sampling.engine import Engine
 from bayesreg.sampling.magnitudes import require_finite, require_moderate
 from bayesreg.sampling.multimodal import Survey, survey
 from bayesreg.sampling.settings import Sampling, Settings
 
 if TYPE_CHECKING:
     from bayesreg.sampling.gibbs.state import Position
-
-type Run = tuple[dict[str, Floats], Any, Sampling, tuple[Position, ...]]  # with the fields of `Sample`
-type Engine = Callable[[Regression, Survey, Settings], Run]
 
 
 class Sample(NamedTuple):
@@ -51,7 +48,7 @@ def sample_table(regression: Regression, settings: Settings, like: Sample | None
     engine = like.engine if like else _engine(settings)
     with single_blas_thread():
         if like and like.survey.has_one_mode:
-            found = Survey(NormalApproximation.of(regression), like.survey.draws, ends=like.ends)
+            found = Survey(NormalApproximation.of(regression), ends=like.ends)
         else:
             found = survey(regression, settings)
         posterior, statistics, sampling, ends = engine(regression, found, settings)

@@ -7,6 +7,7 @@ import numpy as np
 from bayesreg._util.types import Floats
 from bayesreg.model import Regression
 from bayesreg.sampling.datatree import derived_variables
+from bayesreg.sampling.engine import FinishedChains
 from bayesreg.sampling.gibbs.chain import Chain, Jump
 from bayesreg.sampling.gibbs.outputs import model_variables
 from bayesreg.sampling.gibbs.pilot import choose, most_thinning
@@ -15,7 +16,6 @@ from bayesreg.sampling.mixing import batch_inefficiency, bounded
 from bayesreg.sampling.multimodal import Survey
 from bayesreg.sampling.scaled_draws import is_large
 from bayesreg.sampling.settings import Settings
-from bayesreg.sampling.table import Run
 from bayesreg.sampling.threads import ChainPool
 
 _WARM_UP_DRAWS = 80
@@ -25,7 +25,7 @@ _MOST_JUMP_EFFORT = 4  # jumps between modes are slow, and thinning more would s
 _BATCH_CELLS = 1 << 17  # of draws that are converted at a time
 
 
-def sample(regression: Regression, survey: Survey, settings: Settings) -> Run:
+def sample(regression: Regression, survey: Survey, settings: Settings) -> FinishedChains:
     """Each chain has its own generator, and every choice rests on draws alone, so a seed fixes the result."""
     pilot, *streams = np.random.Generator(np.random.SFC64(settings.seed)).spawn(1 + settings.chains)
     count, size = settings.chains, settings.draws
@@ -80,7 +80,7 @@ def sample(regression: Regression, survey: Survey, settings: Settings) -> Run:
     failures = np.diff(totals, prepend=0).astype(int) if totals[:, -1].any() else np.zeros(totals.shape, int)
     statistics = {"failed_factorizations": (("chain", "draw"), failures)}
     sampling = settings.record("gibbs", kernel=kernel.name, tune=tune, thin=thin)
-    return variables, statistics, sampling, tuple(chain.position for chain in chains)
+    return FinishedChains(variables, statistics, sampling, tuple(chain.position for chain in chains))
 
 
 def _fill_and_judge(
