@@ -4,33 +4,21 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from bayesreg._util.types import Floats, Indices
-from bayesreg.estimates.estimate import Estimate, Mode, PenalizedEstimate
+from bayesreg.estimates.estimate import Estimate
 from bayesreg.model import Regression
-from bayesreg.penalty import Penalty
 from bayesreg.storage.arrays import Record, numbers
-from bayesreg.storage.descriptions import value_from_json, value_to_json
+from bayesreg.storage.estimates import estimates_from_record, estimates_to_record
 from bayesreg.storage.variable_effect import VariableEffect
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_KINDS: dict[str, type[Estimate]] = {
-    "map": Mode,
-    "penalized": PenalizedEstimate,
-    "cv": PenalizedEstimate,
-    "ols": Estimate,
-}
-_DETAILS = {
-    Mode: ("kind", "sigma", "prior", "kkt", "unique", "note", "bound", "_nuisances"),
-    PenalizedEstimate: ("converged", "_held_out_loss"),
-    Estimate: (),
-}
 _BY_COLUMN = ("increments", "marked", "apart")
 
 
@@ -92,13 +80,9 @@ class Kept:
                 "knot_time": ("knot", self.knots.times),
             }
             arrays["baseline_hazard"] = (("knot", "sample"), self.knots.hazards)
-        settings["estimates"] = {name: _details(each) for name, each in self.estimates.items()}
+        settings["estimates"], of_estimates = estimates_to_record(self.estimates)
         settings["effects"] = self.effects and [each.to_json() for each in self.effects]
-        for name, each in self.estimates.items():
-            arrays[f"{name}_coef"] = ("coef", each._beta)
-            if each._effects is not None:
-                arrays[f"{name}_effect"] = ("cluster_place", each._effects)
-        return settings, arrays
+        return settings, arrays | of_estimates
 
     @classmethod
     def from_record(
@@ -108,9 +92,7 @@ class Kept:
         for name in _BY_COLUMN:
             numbers(arrays[name].fillna(0.0), shape)
         return cls(
-            estimates={
-                name: _estimate(name, each, arrays, regression) for name, each in saved["estimates"].items()
-            },
+            estimates=estimates_from_record(saved["estimates"], arrays, regression),
             obstacles={str(name): str(reason) for name, reason in saved["obstacles"].items()},
             r2={str(name): float(value) for name, value in saved["r2"].items()},
             checks=[
@@ -139,32 +121,3 @@ def _knots(arrays: xr.Dataset, regression: Regression, draws: int) -> Knots:
     return Knots(
         strata, numbers(arrays["knot_time"], (count,)), numbers(arrays["baseline_hazard"], (count, draws))
     )
-
-
-def _details(estimate: Estimate) -> dict[str, Any]:
-    details = {name.lstrip("_"): value_to_json(getattr(estimate, name)) for name in _DETAILS[type(estimate)]}
-    if isinstance(estimate, Mode | PenalizedEstimate):
-        details["penalties"] = {block: asdict(each) for block, each in estimate._penalties.items()}
-    if isinstance(estimate, PenalizedEstimate):
-        details["solver"] = estimate._solver
-    details |= {"cuts": estimate._cuts.tolist()} if len(estimate._cuts) else {}
-    return details | {"label": estimate._label, "centered_intercept": estimate._centered_intercept}
-
-
-def _estimate(name: str, saved: dict[str, Any], arrays: xr.Dataset, regression: Regression) -> Estimate:
-    kind, design = _KINDS[name], regression.design
-    details = {field: value_from_json(saved[field.lstrip("_")]) for field in _DETAILS[kind]}
-    if kind is not Estimate:
-        details["_penalties"] = {block: Penalty(**each) for block, each in saved["penalties"].items()}
-    if kind is PenalizedEstimate:
-        package, solver = map(str, saved["solver"])
-        details |= {"estimator": None, "_saved_solver": (package, solver)}
-    effects = (
-        numbers(arrays[f"{name}_effect"], (regression.clusters.count,))
-        if f"{name}_effect" in arrays
-        else None
-    )
-    beta = numbers(arrays[f"{name}_coef"], (len(design.names),))
-    intercept = float(saved["centered_intercept"])
-    cuts = np.array(saved.get("cuts", []), float).reshape(sum(map(len, regression.family.coords.values())))
-    return kind._in_data_units(regression, beta, intercept, str(saved["label"]), effects, cuts, **details)
