@@ -605,7 +605,7 @@ def load(path: str | os.PathLike[str], *, data: Any = None, weights: Any = None,
     missing. A fit that had `penalty_factor="adaptive"` keeps its factors. They have seen every response, so
     it fails a check and is not fitted again to folds.
     """
-    regression, idata, sampling, choice, kept = netcdf.load(path)
+    regression, idata, sampling, choice, kept, mode = netcdf.load(path)
     if data is not None:
         regression, idata, kept = *rowless.with_rows(regression, idata, data, weights, offset), None
     elif weights is not None or offset is not None:
@@ -614,4 +614,4 @@ def load(path: str | os.PathLike[str], *, data: Any = None, weights: Any = None,
         return Fit(regression, idata, sampling, choice, kept=kept)
     from bayesreg.custom.likelihood import OwnModel
 
-    return Fit(regression, idata, sampling, choice, OwnModel(idata), kept)
+    return Fit(regression, idata, sampling, choice, OwnModel(idata, saved_mode=mode), kept)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -41,19 +41,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class OwnModel:
-    """Makes a posterior's likelihood. A PyMC model cannot be pickled, so a pickle has only the `tree`."""
+    """Makes a posterior's likelihood. A PyMC model cannot be pickled, so a pickle has no `graph`."""
 
     tree: xr.DataTree
     graph: UserModel | None = None
     builder: Builder | None = None
+    saved_mode: Mode | None = None
 
     def __call__(self, posterior: Posterior) -> Likelihood:
         if self.graph is None:
-            return StoredLikelihood(posterior, self.tree)
+            return StoredLikelihood(posterior, self.tree, saved_mode=self.saved_mode)
         return GraphLikelihood(posterior, self.tree, self.graph, self.builder)
 
     def __reduce__(self) -> Any:
-        return OwnModel, (self.tree,)
+        return OwnModel, (self.tree, None, None, self.saved_mode)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class StoredLikelihood(Likelihood):
     """It answers from the groups of `tree` as far as they serve. Whatever else asks for `live` is refused."""
 
     tree: xr.DataTree
+    saved_mode: Mode | None = field(default=None, kw_only=True)
 
     @property
     def description(self) -> UserLikelihood:
@@ -141,7 +143,7 @@ class StoredLikelihood(Likelihood):
         return None
 
     def mode_obstacle(self) -> str | None:
-        return super().mode_obstacle() or self.graph_obstacle("The mode")
+        return None if self.saved_mode else super().mode_obstacle() or self.graph_obstacle("The mode")
 
     def penalized_obstacle(self) -> str:
         return "No other package has your likelihood. The mode (map) is the penalised estimate."
@@ -163,7 +165,7 @@ class StoredLikelihood(Likelihood):
 
         if kind != "conditional":
             raise BayesregError(f'Your own model has only a "conditional" mode, not a {kind!r} one.')
-        return mode(self)
+        return self.saved_mode or mode(self)
 
     # The graph's functions.
 

@@ -995,10 +995,9 @@ class Fit:
         refuse(self._posterior.design.sums_obstacle("rows=True") if rows else None)
         netcdf.require_savable(path, self._regression, self._idata, self._sampling)
         fit = self if rows else self._without_rows()
-        posterior = fit._posterior
-        return netcdf.save(
-            path, netcdf.Saved(fit._regression, fit._idata, fit._sampling, posterior.choice, posterior.kept)
-        )
+        choice, kept = fit._posterior.choice, fit._posterior.kept
+        mode = None if kept or self.family.is_built_in else self._optional_mode()[0]
+        return netcdf.save(path, netcdf.Saved(fit._regression, fit._idata, fit._sampling, choice, kept, mode))
 
     def report(
         self,

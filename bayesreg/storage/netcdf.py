@@ -16,6 +16,7 @@ from bayesreg._util.checks import positive
 from bayesreg._util.files import as_path, require_writable, write_whole
 from bayesreg._util.resources import require_memory
 from bayesreg.errors import BayesregError
+from bayesreg.estimates.estimate import Mode
 from bayesreg.estimates.tuning.choice import Choice
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import Regression
@@ -23,6 +24,7 @@ from bayesreg.priors.base import RULES
 from bayesreg.sampling import Sampling
 from bayesreg.storage.arrays import numbers
 from bayesreg.storage.attributes import from_stored, to_stored
+from bayesreg.storage.estimates import estimates_from_record, estimates_to_record
 from bayesreg.storage.kept import Kept
 from bayesreg.storage.migrations import FORMAT, migrate, migrate_group
 
@@ -41,6 +43,7 @@ class Saved(NamedTuple):
     sampling: Sampling
     choice: Choice
     kept: Kept | None  # if the rows were left out
+    mode: Mode | None  # of a user's model with its rows, since the file holds no code that could find it
 
 
 def require_savable(path: Any, regression: Regression, idata: DataTree, sampling: Sampling) -> None:
@@ -62,13 +65,16 @@ def save(path: Any, saved: Saved) -> Path:
     from bayesreg.storage.draws import without_scaled_draws
     from bayesreg.storage.record import to_record
 
-    path, (regression, idata, sampling, choice, kept) = as_path(path), saved
+    path, (regression, idata, sampling, choice, kept, mode) = as_path(path), saved
     try:
         settings, arrays = to_record(regression)
         settings |= {"sampling": asdict(sampling), "choice": asdict(choice)}
         if kept:
             settings["kept"], kept_arrays = kept.to_record()
             arrays = arrays.assign(kept_arrays)
+        if mode:
+            settings["estimates"], mode_arrays = estimates_to_record({"map": mode})
+            arrays = arrays.assign(mode_arrays)
         groups = {node.path: _storable(node.to_dataset(inherit=False)) for node in idata.subtree}
         groups["/posterior"] = without_scaled_draws(groups["/posterior"], regression)
         groups[f"/{_GROUP}"] = _storable(arrays)
@@ -116,6 +122,7 @@ def load(path: Any) -> Saved:
         kept = (
             Kept.from_record(settings["kept"], arrays, regression, count) if "margins" in settings else None
         )
+        mode = estimates_from_record(settings.get("estimates", {}), arrays, regression).get("map")
         choice = _choice(settings["choice"])
         posterior = tree.children["posterior"]
         posterior.dataset = with_scaled_draws(posterior.to_dataset(inherit=False), regression)
@@ -129,7 +136,7 @@ def load(path: Any) -> Saved:
             f"{path} could not be restored ({error!r}). Either an installed package does not suit this "
             "bayesreg, which `pip check` may show, or the file is damaged or has been changed."
         ) from error
-    return Saved(regression, tree.drop_nodes(_GROUP), sampling, choice, kept)
+    return Saved(regression, tree.drop_nodes(_GROUP), sampling, choice, kept, mode)
 
 
 def _read(path: Path) -> DataTree:
@@ -170,7 +177,6 @@ def _cause(error: Exception) -> str:
 
 
 def _choice(saved: dict[str, Any]) -> Choice:
-
     if saved["rule"] not in (None, *RULES):
         raise ValueError(f"there is no rule {saved['rule']!r}")
     sigma = None if saved["sigma"] is None else positive("sigma", saved["sigma"])

@@ -17,11 +17,10 @@ ALWAYS = {
     "geometry": "your own",
     "sensitivity": "cannot refit",
 }
-OF_THE_MODE = dict.fromkeys(["map_vs_penalized", "mean_vs_map", "geometry"], "holds no code")
 REFUSED = {
     "varying": ALWAYS,
-    "with_groups": ALWAYS | OF_THE_MODE,
-    "bare": ALWAYS | OF_THE_MODE | {"predictive": "add_posterior_predictive"},
+    "with_groups": ALWAYS,
+    "bare": ALWAYS | {"predictive": "add_posterior_predictive"},
 }
 
 
@@ -60,8 +59,12 @@ def test_the_predictive_check_of_classes(logistic_twins):
     ("kind", "said"),
     [
         ("varying", ["Predictive check", "held at their posterior medians"]),
-        ("bare", ["It was not tested on held-out rows", "There is no MAP"]),
-        pytest.param("with_groups", ["Predictive check", "There is no MAP"], marks=pytest.mark.exhaustive),
+        ("bare", ["It was not tested on held-out rows", "held at their posterior medians"]),
+        pytest.param(
+            "with_groups",
+            ["Predictive check", "held at their posterior medians"],
+            marks=pytest.mark.exhaustive,
+        ),
     ],
 )
 def test_the_report_is_of_the_user_s_model(request, tmp_path, kind, said):
@@ -79,10 +82,24 @@ def test_a_saved_fit_keeps_its_draws_and_refuses_what_needs_code(sampled, varyin
             (fit.predict, r"add_posterior_predictive\(\) before saving"),
             (lambda fit=fit: fit.predict(TABLE), "holds no code"),
             (lambda fit=fit: fit.model, "holds no code"),
-            (fit.map, "holds no code"),
         ]:
             with pytest.raises(br.BayesregError, match=message):
                 call()
+
+
+@pytest.mark.parametrize("rows", [False, True])
+def test_a_saved_fit_keeps_its_mode(varying, tmp_path, rows):
+    loaded, mode = br.load(varying.save(tmp_path / "fit.nc", rows=rows)), varying.map()
+    saved_again = br.load(loaded.save(tmp_path / "again.nc", rows=rows))
+    for fit in (loaded, saved_again, pickle.loads(pickle.dumps(loaded))):
+        pd.testing.assert_series_equal(fit.map().coef, mode.coef)
+        assert (fit.map().intercept, fit.map().kkt) == pytest.approx((mode.intercept, mode.kkt))
+        pd.testing.assert_series_equal(fit.compare()["map"], varying.compare()["map"])
+
+
+def test_a_pickle_of_a_fit_that_has_no_mode_yet_says_that_it_holds_no_code(sampled):
+    with pytest.raises(br.BayesregError, match="holds no code"):
+        pickle.loads(pickle.dumps(br.from_idata(*sampled, check=False))).map()
 
 
 def test_stored_groups_give_the_scores_and_the_training_predictions(varying, with_groups):
