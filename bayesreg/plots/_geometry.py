@@ -142,7 +142,7 @@ def loss(view: FitView, two: Indices, grid: Floats) -> Floats:
             f"With {type(family).__name__}, this plot takes up to {_MOST_ROWS:,} rows. Fit a sample."
         )
     linear = training_predictor(regression, view.mode._coefficients)
-    columns = design.centered_columns(two)
+    columns = regression.design.centered_columns(two)
     sigma = view.mode.sigma
     return -np.array(
         [regression.log_likelihood(linear + row @ columns.T, sigma).sum(axis=1) for row in change]

@@ -72,13 +72,26 @@ def test_the_mean_and_the_median_have_the_posteriors_effects(case):
     assert_allclose(link(fit.mean().predict(table)), link(draws).mean(axis=(0, 1)), atol=1e-10)
 
 
-def test_the_geometrys_contours_balance_the_penalty_at_the_mode(case):
-    _, family, fit, _ = case
+def assert_contours_balance_the_penalty(fit):
     view, two = FitView(fit), np.array([0, 1])
-    at = view.points["map"][two] * view.design.x_sd[two]
-    steps = 1e-5 * np.eye(2)[None]
+    sd = view.design.x_sd[two]
+    at, steps = view.points["map"][two] * sd, 1e-5 * np.eye(2)[None]
     slopes = (loss(view, two, at + steps) - loss(view, two, at - steps))[0] / 2e-5
-    assert_allclose(slopes / (1 + family.has_sigma), -view.mode.penalty.l1 * np.sign(at), rtol=1e-5)
+    l1 = view.mode.penalty.l1 * view.design.scaling.scale[two] / sd
+    assert_allclose(slopes / (1 + fit.family.has_sigma), -l1 * np.sign(at), rtol=1e-5)
+
+
+def test_the_geometrys_contours_balance_the_penalty_at_the_mode(case):
+    assert_contours_balance_the_penalty(case[2])
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=str)
+def test_they_do_so_under_imputation(family):
+    table = simulated(family)
+    gappy = table.assign(b=table.b.where(table.index % 4 > 0))
+    assert_contours_balance_the_penalty(
+        br.fit(FORMULA, gappy, family=family, missing="impute", check=False, **QUICK)
+    )
 
 
 @pytest.mark.exhaustive
