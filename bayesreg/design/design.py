@@ -167,6 +167,12 @@ class Design:
         """The completed tables together, each with its share of every row's weight."""
         return replace(self, **self.tables.stacked._asdict(), tables=None) if self.tables else self
 
+    @property
+    def stacked_mean(self) -> Floats:
+        """Of [X y] in the completed tables together, whose gaps have seen the response."""
+        statistics = self.stacked.statistics
+        return statistics.stacked_mean if isinstance(statistics, Margins) else statistics.mean
+
     def at_means(self) -> Design:
         """As one table, in which each gap has its mean given the row's other predictors."""
         if self.tables is None:

@@ -57,6 +57,7 @@ class Margins:
     rows: int
     weight: float
     mean: Floats
+    stacked_mean: Floats  # of the completed tables together
     lengths: Floats
     term_roots: Mapping[int, Floats]  # by the first column of each of `rooted_terms`, as in `Design`
     traits: Traits

@@ -30,6 +30,7 @@ def without_rows(design: Design) -> Design:
         rows=design.n,
         weight=design.total_weight,
         mean=(design if design.intercept else design.stacked).statistics.mean,
+        stacked_mean=design.stacked_mean,
         lengths=design.stacked.statistics.lengths,
         term_roots={each.start: design.term_root(each) for each in rooted_terms(design.encoder)},
         traits=design.traits,

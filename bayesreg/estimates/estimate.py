@@ -132,6 +132,11 @@ class Estimate:
         effects = NO_EFFECTS if self._effects is None else self._effects
         return Coefficients(self._scaled, self._centered_intercept, effects)
 
+    def _about(self, center: Floats) -> Self:
+        """The same estimate, centred elsewhere. One of stacked tables has their centre, and not its fit's."""
+        intercept = self._centered_intercept + float(self._beta @ (center - self._outline.center))
+        return replace(self, _outline=replace(self._outline, center=center), _centered_intercept=intercept)
+
     @property
     def cluster_effect(self) -> pd.Series:
         """Each cluster's random intercept or slope by name, on the scale of the linear predictor."""

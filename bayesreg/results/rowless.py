@@ -13,7 +13,6 @@ import pandas as pd
 from bayesreg.design import rowless
 from bayesreg.encoding.reencoding import reencoded
 from bayesreg.errors import BayesregError, BayesregWarning
-from bayesreg.estimates.estimate import Estimate
 from bayesreg.families.user import UserLikelihood
 from bayesreg.model import Regression
 from bayesreg.results import obstacles, points
@@ -52,7 +51,7 @@ def keep(fit: Fit, posterior: Posterior) -> Kept:
     r2, (marked, apart) = found.pop("r2", pd.Series()), fit._support.tally
     has_gap = "penalized" in found and not found["map"].unique
     return Kept(
-        estimates={name: _about_center(each, posterior) for name, each in found.items()},
+        estimates={name: each._about(posterior.design.center) for name, each in found.items()},
         obstacles={name: reason for name, (_, reason) in attempts.items() if reason},
         r2=r2.to_dict(),
         checks=[
@@ -131,10 +130,3 @@ def with_rows(
         return regression, idata
     groups = {node.path: _labeled(node.to_dataset(inherit=False), restored) for node in idata.subtree}
     return restored, type(idata).from_dict(groups | {"observed_data": observed_data(restored)})
-
-
-def _about_center[E: Estimate](estimate: E, posterior: Posterior) -> E:
-    """An estimate of stacked tables has a centre of its own, which the fit does not keep."""
-    center, outline = posterior.design.center, estimate._outline
-    intercept = estimate._centered_intercept + float(estimate._beta @ (center - outline.center))
-    return replace(estimate, _outline=replace(outline, center=center), _centered_intercept=intercept)

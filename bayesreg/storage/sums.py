@@ -51,6 +51,8 @@ def margins_to_record(margins: Margins) -> Record:
     settings, arrays = folds_to_record(margins.folds)
     settings["margins"] = {"traits": margins.traits._asdict(), "checksum": margins.checksum}
     arrays |= {"mean": ("column", margins.mean), "length": ("column", margins.lengths)}
+    if np.any(margins.stacked_mean != margins.mean):
+        arrays["stacked_mean"] = ("column", margins.stacked_mean)
     arrays["term_roots"] = ("term_entry", _joined(list(margins.term_roots.values())))
     return settings | {"dates": list(margins.dates), "forwards_by": margins.forwards_by}, arrays
 
@@ -65,6 +67,7 @@ def margins_from_record(settings: dict[str, Any], arrays: xr.Dataset, encoder: E
         rows=rows,
         weight=positive("the total weight", settings["weight"]),
         mean=numbers(arrays["mean"], shape),
+        stacked_mean=numbers(arrays.get("stacked_mean", arrays["mean"]), shape),
         lengths=numbers(arrays["length"], shape),
         term_roots=dict(zip(widths, roots, strict=True)),
         traits=Traits(**own["traits"]),

@@ -43,7 +43,7 @@ class Averages:
         values: dict[str, Any] = posterior.medians | {
             "beta": beta,
             "sigma": mode.sigma,
-            "intercept_centered": mode._centered_intercept,
+            "intercept_centered": mode._about(posterior.design.center)._centered_intercept,
             "cut_centered": mode._cuts - beta @ posterior.design.center,
         }
         if posterior.regression.has_clusters:

@@ -56,7 +56,7 @@ class Population:
     @classmethod
     def of_means(cls, posterior: Posterior) -> Self:
         """One row at the columns' means. Its offset and clusters are stand-ins, which a contrast cancels."""
-        encoder, X = posterior.design.encoder, posterior.design.statistics.mean[None, :-1]
+        encoder, X = posterior.design.encoder, posterior.design.stacked_mean[None, :-1]
         predictors = Predictors(X, None, np.zeros((1, len(encoder.clusterings)), np.intp))
         one, zero = np.ones(1), np.zeros(1, np.intp)
         return cls(predictors, Sources(encoder, X, None, pd.RangeIndex(1)), one, one, zero, zero)

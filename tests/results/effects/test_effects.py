@@ -90,6 +90,25 @@ def test_the_mode_s_curve_is_that_of_its_predictions(fits, trial, name):
     np.testing.assert_allclose(fit.curve("dose", values=[2, 5])["map"], lift * expected, rtol=1e-9)
 
 
+@pytest.mark.parametrize("response", ["y", "ill", "grade"])
+def test_under_imputation_the_mode_s_curve_is_that_of_the_completed_tables(trial, response):
+    gappy, family = trial.assign(age=trial.age.where(trial.y < 8.8)), {"ill": br.Bernoulli()}.get(response)
+    fit = br.fit(f"{response} ~ dose + age", gappy, family=family, missing="impute", **QUICK)
+    X, _, weights = fit.training_data()
+    expected = np.average(fit.map().predict(X.assign(dose=4)), axis=0, weights=weights)
+    np.testing.assert_allclose(fit.curve("dose", values=[4])["map"], expected, rtol=1e-9)
+
+
+def test_an_imputed_fit_has_the_same_curve_without_its_rows(trial, tmp_path):
+    fit = br.fit(
+        "y ~ dose * age", trial.assign(age=trial.age.where(trial.y < 8.8)), missing="impute", **QUICK
+    )
+    bare = br.load(br.load(fit.save(tmp_path / "fit.nc")).save(tmp_path / "again.nc"))
+    for result in (br.Fit.curve, br.Fit.effect):
+        expected = result(fit, "dose", values=[2, 5])
+        pd.testing.assert_frame_equal(result(bare, "dose", values=[2, 5]), expected, rtol=1e-9)
+
+
 def test_birthwt_is_as_in_r(data_folder):
     """glm's estimates and delta-method errors. A posterior mean is within a fraction of an error of those."""
     table = pd.read_csv(data_folder / "birthwt.csv")
