@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 
 import bayesreg as br
+from bayesreg.plots._view import FitView
+from bayesreg.report.recipes import conventions
 from bayesreg.report.recipes.code import recipes
 from tests.held_regressions import note_regressions, regression_of  # noqa: F401
 
@@ -227,6 +229,20 @@ def test_skglm_code_gives_the_map(family):
     """In one test, because skglm compiles afresh in each process."""
     for case in (case for case in GROUP_CASES if case[2] == family):
         assert_skglm_gives_the_map(case)
+
+
+def test_the_table_s_alpha_for_skglm_allows_for_the_completed_tables(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=40), "site": rng.choice(list("abc"), 40)})
+    y = table.x + rng.normal(size=40)
+    table.loc[::4, "x"] = np.nan
+    fit = br.fit(table, y, prior=br.GroupLasso(), missing="impute", draws=50, seed=1, check=False)
+    stacked = fit.training_data()[1]
+    assert len(stacked) > len(y)
+    for each in (fit, br.load(fit.save(tmp_path / "fit.nc"))):
+        (shown,) = (row[-1] for row in conventions.penalty(FitView(each)).rows if row[0] == "skglm")
+        alpha = eval(shown.removeprefix("alpha = "), {"y": stacked})
+        assert alpha == pytest.approx(fit.map().penalty.l1 / len(stacked), rel=1e-5)
 
 
 def assert_skglm_gives_the_map(case):

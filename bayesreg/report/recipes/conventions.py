@@ -80,11 +80,15 @@ def _group_penalty(view: FitView, loss: str) -> Table:
     ]
     regression = view.held
     if (form := referee_of(regression).skglm_form) and not python_obstacle(regression, penalty):
-        rows.append(["skglm", f"{form}, with weights √m", _named(penalty.to_skglm(n=design.n))])
+        alpha = _named(penalty.to_skglm(n=design.n))
+        if design.total_weight != design.n or design.has_weighted_loss:
+            alpha = (
+                f"{_named(penalty.to_skglm(n=1))} / len(y)"  # completed tables have more rows than the fit
+            )
+            notes.append("The value for skglm is for rows that are multiplied by the roots of their weights.")
+        rows.append(["skglm", f"{form}, with weights √m", alpha])
         if not grpreg_obstacle(regression):
             rows.append(["grpreg", "grLasso", _named(penalty.to_grpreg(n=design.n))])
-        if design.total_weight != design.n:
-            notes.append("The value for skglm is for rows that are multiplied by the roots of their weights.")
         notes += _offset_notes(regression)
     else:
         notes.append("There is no skglm or grpreg code for this likelihood.")
