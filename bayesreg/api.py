@@ -400,9 +400,8 @@ def from_idata(
 
     **A saved fit holds no code.** Once loaded, it has its summary, its diagnostics, its mode and the plots of
     its draws. For anything else, build the model again and call `from_idata(loaded.idata, model)`. Your
-    variables that have an entry for each row are saved only with `rows=True`. Such a file has no mode. It
-    gives `loo` if you called `Fit.add_log_likelihood` first, and predictive checks if you called
-    `Fit.add_posterior_predictive`.
+    variables that have an entry for each row are saved only with `rows=True`. Such a file gives `loo` if you
+    called `Fit.add_log_likelihood` first, and predictive checks if you called `Fit.add_posterior_predictive`.
     """
     from bayesreg.custom.from_idata import adopt
 

@@ -404,7 +404,7 @@ class Design:
     @property
     def are_indicators(self) -> Mask:
         """A column of 0 and 1 with a mean of m has a variance of m(1 − m), which shows it with no rows."""
-        mean, lengths = self.stacked.statistics.mean[:-1], self.stacked.statistics.lengths[:-1]
+        mean, lengths = self.stacked_mean[:-1], self.stacked.statistics.lengths[:-1]
         inside = np.where((mean > 0) & (mean < 1), mean, np.nan)
         return np.isclose(lengths / np.sqrt(self.total_weight), np.sqrt(inside * (1 - inside)), 1e-9, 0)
 
@@ -437,8 +437,8 @@ class Design:
     def term_root(self, columns: slice) -> Any:
         """A square matrix whose cross-products are the covariance of one term's columns."""
         if columns in map(self.encoder.term_columns, self.encoder.long_terms):
-            sums = self.statistics
-            return root_of_disjoint(sums.mean[columns], sums.lengths[columns] / np.sqrt(sums.weight))
+            sums = self.stacked.statistics
+            return root_of_disjoint(self.stacked_mean[columns], sums.lengths[columns] / np.sqrt(sums.weight))
         if isinstance(self.statistics, Margins):
             return self.statistics.term_roots[columns.start]
         design, width = self.stacked, columns.stop - columns.start

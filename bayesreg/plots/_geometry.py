@@ -137,9 +137,10 @@ def loss(view: FitView, two: Indices, grid: Floats) -> Floats:
         return np.sum(change @ (columns.T @ columns) * change, axis=-1) - 2 * change @ (residual @ columns)
     refuse(design.rows_obstacle("This plot"))
     family = regression.family
-    if design.n > _MOST_ROWS:
+    if regression.design.n > _MOST_ROWS:
+        rows = "rows of the completed tables together" if design.tables else "rows"
         raise BayesregError(
-            f"With {type(family).__name__}, this plot takes up to {_MOST_ROWS:,} rows. Fit a sample."
+            f"With {type(family).__name__}, this plot takes up to {_MOST_ROWS:,} {rows}. Fit a sample."
         )
     linear = training_predictor(regression, view.mode._coefficients)
     columns = regression.design.centered_columns(two)

@@ -53,7 +53,7 @@ def average_effects(posterior: Posterior, terms: Terms) -> dict[int, Floats]:
             partner, *more = (alone.get(each) for each in terms.variables[term] if each != name)
             if more or partner is None or terms.widths[partner] != terms.widths[term]:
                 break
-            means = posterior.design.statistics.mean[terms.columns(partner)]
+            means = posterior.design.stacked_mean[terms.columns(partner)]
             draws = draws + beta[:, terms.columns(term)] @ means
         else:
             found[alone[name]] = draws

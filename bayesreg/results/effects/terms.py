@@ -77,7 +77,7 @@ class Contribution:
     @classmethod
     def of(cls, design: Design, terms: Terms, term: int) -> Contribution:
         columns = slice(int(terms.edges[term]), int(terms.edges[term + 1]))
-        means = None if design.intercept else design.stacked.statistics.mean[columns]
+        means = None if design.intercept else design.stacked_mean[columns]
         return cls(columns, design.term_root(columns), means)
 
     def sds(self, beta: Floats, about: Floats | None = None) -> Floats:

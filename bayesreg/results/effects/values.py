@@ -55,7 +55,7 @@ class Spread:
             values = otherwise.sources.numbers(key)
             values, counts = values[~np.isnan(values)], np.ones(np.sum(~np.isnan(values)))
         elif (column := _own_column(variable)) is not None and design.are_indicators[column]:
-            share = design.statistics.mean[column]
+            share = design.stacked_mean[column]
             values, counts = np.array([0.0, 1.0]), np.rint(design.n * np.array([1 - share, share]))
         else:
             values = counts = np.zeros(0)
@@ -153,8 +153,8 @@ class Spread:
                 f"The fit does not hold the values of {self.variable.name!r}, so it cannot choose among "
                 "them. Give values=, or the table as data=."
             )
-        statistics = design.stacked.statistics
-        return statistics.mean[column], statistics.lengths[column] / math.sqrt(design.total_weight)
+        length = design.stacked.statistics.lengths[column]
+        return design.stacked_mean[column], length / math.sqrt(design.total_weight)
 
     def _step(self) -> Floats:
         """About one sd, about the mean."""

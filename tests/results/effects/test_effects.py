@@ -9,6 +9,9 @@ from scipy import sparse
 from scipy.special import expit
 
 import bayesreg as br
+from bayesreg.results.effects.evidence import average_effects
+from bayesreg.results.effects.terms import Terms
+from bayesreg.results.fit import posterior_of
 
 QUICK = {"chains": 2, "draws": 60, "seed": 1, "check": False}
 RIGHT = "log(dose) + bs(age, df=4) * arm + site + site:sqrt(dose)"
@@ -99,14 +102,34 @@ def test_under_imputation_the_mode_s_curve_is_that_of_the_completed_tables(trial
     np.testing.assert_allclose(fit.curve("dose", values=[4])["map"], expected, rtol=1e-9)
 
 
-def test_an_imputed_fit_has_the_same_curve_without_its_rows(trial, tmp_path):
-    fit = br.fit(
-        "y ~ dose * age", trial.assign(age=trial.age.where(trial.y < 8.8)), missing="impute", **QUICK
+@pytest.fixture(scope="module")
+def imputed(trial, tmp_path_factory):
+    """With its rows and without. The gaps depend on y, so its completed tables have other means."""
+    gappy = trial.assign(
+        age=trial.age.where(trial.y < 8.8), drug=np.where(trial.y > 7, trial.arm == "drug", np.nan)
     )
-    bare = br.load(br.load(fit.save(tmp_path / "fit.nc")).save(tmp_path / "again.nc"))
-    for result in (br.Fit.curve, br.Fit.effect):
-        expected = result(fit, "dose", values=[2, 5])
-        pd.testing.assert_frame_equal(result(bare, "dose", values=[2, 5]), expected, rtol=1e-9)
+    fit = br.fit("y ~ dose * age + drug", gappy, missing="impute", **QUICK)
+    path = tmp_path_factory.mktemp("imputed") / "fit.nc"
+    return fit, br.load(br.load(fit.save(path)).save(path))
+
+
+@pytest.mark.parametrize("result", [br.Fit.curve, br.Fit.effect])
+def test_an_imputed_fit_has_the_same_curve_without_its_rows(imputed, result):
+    pd.testing.assert_frame_equal(*(result(fit, "dose", values=[2, 5]) for fit in imputed), rtol=1e-9)
+
+
+def test_an_imputed_indicator_is_one_without_the_rows(imputed):
+    for fit in imputed:
+        assert fit._regression.design.are_indicators.tolist() == [
+            name == "drug" for name in fit.mean().coef.index
+        ]
+
+
+def test_an_imputed_fit_s_terms_are_judged_by_the_effect_that_it_shows(imputed):
+    for fit in imputed:
+        posterior = posterior_of(fit)
+        judged = average_effects(posterior, Terms.of(posterior.design.encoder))[0]
+        np.testing.assert_allclose(judged, fit.effect_draws("dose", values=[2, 3]).to_numpy().ravel())
 
 
 def test_birthwt_is_as_in_r(data_folder):
