@@ -90,30 +90,25 @@ def plot(results: list[Ranks], path: Path) -> None:
     models, shapes = (
         list(dict.fromkeys(column)) for column in zip(*(each[:2] for each in results), strict=True)
     )
-    names = list(dict.fromkeys(name for each in results for name in each.values))
+    columns = max(len(each.values) for each in results)
     datasets, edges = results[0].datasets, np.linspace(0, 1, BINS + 1)
     band = np.array(stats.binom.interval(0.99, datasets, 1 / BINS)) * BINS / datasets
     with styled():
-        figure = Figure((1.5 + len(names), 0.6 + 0.8 * len(models)), layout="constrained")
-        axes = figure.subplots(len(models), len(names), sharex=True, sharey=True)
+        figure = Figure((2 + columns, 0.6 + 0.9 * len(models)), layout="constrained")
+        axes = figure.subplots(len(models), columns, sharex=True, sharey=True)
         for each in results:
-            for name, ax in zip(names, axes[models.index(each.model)], strict=True):
-                if name in each.values:
-                    counts, turn = each.counts(name), shapes.index(each.shape)
-                    ax.axhspan(*band, color="#E8E8E8", lw=0, zorder=0)
-                    style = {
-                        "color": (BLUE, RED)[turn],
-                        "lw": (1.8, 1.0)[turn],
-                        "label": f"{each.shape} data",
-                    }
-                    ax.stairs(counts / counts.mean(), edges, baseline=None, **style)
+            turn = shapes.index(each.shape)
+            style = {"color": (BLUE, RED)[turn], "lw": (1.8, 1.0)[turn], "label": f"{each.shape} data"}
+            for name, ax in zip(each.values, axes[models.index(each.model)], strict=False):
+                counts = each.counts(name)
+                ax.axhspan(*band, color="#E8E8E8", lw=0, zorder=0)
+                ax.stairs(counts / counts.mean(), edges, baseline=None, **style)
+                ax.set_title(name, loc="center", fontsize="small", fontweight="normal", pad=2)
         for ax in axes.flat:
             ax.set(xlim=(0, 1), xticks=[], ylim=(0.3, 1.7), yticks=[0.5, 1, 1.5])
             ax.set_visible(ax.has_data())
         for model, ax in zip(models, axes[:, 0], strict=True):
             ax.set_ylabel(model, rotation=0, ha="right", va="center")
-        for name, column in zip(names, axes.T, strict=True):
-            next(ax for ax in column if ax.has_data()).set_title(name, loc="center")
         figure.legend(
             *axes[0, 0].get_legend_handles_labels(),
             loc="outside lower center",
