@@ -42,6 +42,7 @@ DESIGNS = [
     Design(response="logistic"),
     Design(response="Poisson"),
     Design(noise_columns=40),
+    Design(confounder="text", treatment="binary", missing_by="response"),
 ]
 FAMILIES = {"Gaussian": br.Gaussian(), "logistic": br.Bernoulli(), "Poisson": br.Poisson()}
 
@@ -65,6 +66,8 @@ def simulate(design: Design, rng: np.random.Generator) -> tuple[str, pd.DataFram
     table[design.gappy] = table[design.gappy].mask(rng.random(ROWS)[site] < special.expit(cause - 1))
     if design.confounder == "by cluster":
         return "y ~ . + (1 | site)", table.assign(site=site)
+    if (design.confounder, design.missing_by) == ("text", "response"):  # as the check of missing levels says
+        return "y ~ . - confounder + C(confounder, mark_missing=False)", table
     return "y ~ . - confounder + log(confounder)" if design.confounder == "logged" else "y ~ .", table
 
 

@@ -174,6 +174,17 @@ class Encoder:
                 found[source].append(column)
         return {name: np.array(columns, np.intp) for name, columns in found.items()}
 
+    @cached_property
+    def markers(self) -> dict[str, list[int]]:
+        """By the table's column, those of `names` that mark its missing levels, alone or in a product."""
+        found: dict[str, list[int]] = {}
+        for term in self.terms:
+            for name in filter(self.categories.__contains__, term):
+                for column, parts in enumerate(self._combinations(term), self.term_columns(term).start):
+                    if _marker(name) in parts:
+                        found.setdefault(self.categories[name].column, []).append(column)
+        return found
+
     @property
     def cluster_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for each in self.clusterings for name in each.columns))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayesreg._util.names import counted, listing
 from bayesreg._util.types import Indices
-from bayesreg.encoding.columns.categories import Category, declared_order, in_order
+from bayesreg.encoding.columns.categories import MISSING_LEVEL, Category, declared_order, in_order
 from bayesreg.encoding.columns.cells import Cells, label, parse_number, tally
 from bayesreg.encoding.columns.cluster_levels import Clustering
 from bayesreg.encoding.encoder import Encoder, outcome_labels
@@ -86,10 +86,12 @@ def learn_encoder(
     classes: tuple[Any, ...] | None = None,
     clusterings: tuple[Clustering, ...] = (),
 ) -> Encoder:
-    categories = {
-        name: Category.learn(column, tallies.levels[column], reference, tallies.orders[column])
-        for name, (column, reference) in schema.categorical.items()
-    }
+    categories = {}
+    for name, (column, reference, mark_missing) in schema.categorical.items():
+        counts = tallies.levels[column].copy()
+        if not mark_missing:
+            del counts[MISSING_LEVEL]
+        categories[name] = Category.learn(column, counts, reference, tallies.orders[column])
     return Encoder(
         outcome=schema.plan.response,
         terms=schema.plan.terms,

@@ -12,10 +12,11 @@ type Term = tuple[str, ...]  # the variables that are multiplied together
 
 
 class Categorized(NamedTuple):
-    """A column that is read as a category, and the baseline that the caller chose for it, if any."""
+    """A column that is read as a category, with what the caller chose for it."""
 
     column: str
     reference: str | None = None
+    mark_missing: bool = True  # whether the rows whose level is imputed get an indicator
 
 
 @dataclass(frozen=True)

@@ -316,6 +316,10 @@ class Fit:
             The distance of the data's estimate from an `Informative` prior, in sds of their difference. It
             fails if a right prior would give that once in 1,000 fits. A coefficient with a sign is not
             checked.
+        missing levels
+            The most posterior sds by which another coefficient, or the overall size of the others, would move
+            without the indicators of imputed levels. It fails above 1, if the indicators have a clear effect
+            and are clearly correlated with what moves.
         autocorrelation
             The correlation of each date's mean residual with the next, which fails above 0.2. The dates come
             from any column or index that holds dates, or that holds numbers which never repeat and is named
@@ -330,9 +334,9 @@ class Fit:
             The variance of a column's slope between clusters, over that of its noise. It fails above 1.5, for
             an unpenalised column or one of the largest effects.
 
-        Overdispersion, the predictive fit, autocorrelation and the slopes must also be significant at a level
-        of 0.0001, so a small table can pass with a real fault. A Dask data frame gets only the checks that
-        need no rows. Under multiple imputation, the checks read one completed table.
+        Overdispersion, the predictive fit, missing levels, autocorrelation and the slopes must also be
+        significant at a level of 0.0001, so a small table can pass with a real fault. A Dask data frame gets
+        only the checks that need no rows. Under multiple imputation, the checks read one completed table.
         """
         return checks.as_table(self._checks())
 

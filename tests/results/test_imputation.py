@@ -75,7 +75,11 @@ def test_airquality_matches_mice(data_folder, formula):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("design", study.DESIGNS[:-1], ids=lambda design: "-".join(map(str, design)))
+@pytest.mark.parametrize(
+    "design",
+    [each for each in study.DESIGNS if each.noise_columns == 2],
+    ids=lambda design: "-".join(map(str, design)),
+)
 def test_each_design_of_the_study_has_no_bias_in_a_large_table(design, monkeypatch):
     monkeypatch.setattr(study, "ROWS", 4000)
     monkeypatch.setattr(study, "CLUSTERS", 800)

@@ -173,9 +173,9 @@ def _profile_chunk(unsettled: list[str], categorical: list[str], inputs: Inputs)
 def _draft_encoder(schema: Schema, profiles: _Profiles, missing: str) -> Encoder:
     """With a column for every level and no baseline, since any level may go with the dropped rows."""
     categories = {}
-    for name, (column, _) in schema.categorical.items():
+    for name, (column, _, mark_missing) in schema.categorical.items():
         category = Category.learn(column, profiles.levels(column))
-        if missing == "impute" and MISSING_LEVEL not in category.levels:
+        if missing == "impute" and mark_missing and MISSING_LEVEL not in category.levels:
             category = replace(
                 category, levels=(*category.levels, MISSING_LEVEL), shares=(*category.shares, 0.0)
             )

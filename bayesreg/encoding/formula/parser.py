@@ -371,12 +371,16 @@ class _Reader:
     def _category(self, code: ast.Call) -> str:
         column = self._node(code.args[0], 0) if len(code.args) == 1 else None
         options = {keyword.arg: self._literal(keyword.value) for keyword in code.keywords}
-        if not isinstance(column, str) or options.keys() - {"reference"}:
-            raise BayesregError("Write C(column), or C(column, reference='level') to choose a baseline.")
+        reference, mark_missing = options.pop("reference", None), options.pop("mark_missing", True)
+        if not isinstance(column, str) or options or not isinstance(mark_missing, bool):
+            raise BayesregError(
+                "Write C(column), or C(column, reference='level') to choose a baseline. Its only other "
+                "option is mark_missing=False."
+            )
         name = f"C({column})"
-        declared = Categorized(column, label(options["reference"]) if options else None)
+        declared = Categorized(column, None if reference is None else label(reference), mark_missing)
         if self.declared.setdefault(name, declared) != declared or name in self.columns:
-            raise BayesregError(f"{name} has two meanings in the formula. Give it one baseline throughout.")
+            raise BayesregError(f"{name} has two meanings in the formula. Write it the same way throughout.")
         return name
 
     def _node(self, code: ast.expr, depth: int) -> Node:

@@ -20,6 +20,7 @@ from bayesreg.results.checks.confounding import confounding
 from bayesreg.results.checks.earlier_versions import filled_means, learned_factors
 from bayesreg.results.checks.informative import informative_prior
 from bayesreg.results.checks.misfit import predictive_misfit, two_values
+from bayesreg.results.checks.missing_levels import missing_levels
 from bayesreg.results.checks.overdispersion import overdispersion
 from bayesreg.results.checks.prior_width import prior_width
 from bayesreg.results.checks.proportional_hazards import proportional_hazards
@@ -37,6 +38,7 @@ _OTHERS = (
     informative_prior,
     learned_factors,
     filled_means,
+    missing_levels,
     autocorrelation,
     confounding,
     cluster_slopes,
