@@ -73,7 +73,7 @@ def to_arviz(fit: Fit, posterior: Posterior, omit: str | Iterable[str], sigma: A
         for name in (name for name in names if name not in tree.children and name not in omitted):
             absent.setdefault(reason, []).append(name)
     tree = tree.drop_nodes(omitted, errors="ignore")
-    notes = (f"There is no {' or '.join(names)}. {reason}" for reason, names in absent.items())
+    notes = (f"The tree lacks {listing(names)}. {reason}" for reason, names in absent.items())
     tree.attrs["notes"] = "\n".join(notes)  # netCDF would not give a list back as it was
     return tree
 
