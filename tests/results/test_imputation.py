@@ -167,6 +167,17 @@ def test_a_missing_level_that_is_a_fact_keeps_its_effect():
     assert found.predict({"garage": None})["mean"].item() == pytest.approx(-2.0, abs=0.2)
 
 
+def test_the_effect_of_a_gap_does_not_pass_to_the_levels_that_are_imputed_for_it():
+    rng = np.random.default_rng(0)
+    level, is_gap = rng.choice(["a", "b"], 2000), rng.random(2000) < 0.3
+    y = (level == "b") - 6.0 * is_gap + rng.normal(size=2000)
+    table = pd.DataFrame({"g": np.where(is_gap, None, level), "y": y})
+    found = br.fit("y ~ g", table, missing="impute", **QUICK)
+    assert_finds(found, "g[(missing)]", -6.0, 0.07)
+    X = found.training_data()[0]
+    assert X.loc[X["g[(missing)]"] == 1, "g[b]"].mean() == pytest.approx(0.5, abs=0.05)
+
+
 def test_the_mode_is_the_lasso_of_the_stacked_tables(fit):
     (X, y, weights), mode = fit.training_data(), fit.map()
     assert weights.groupby(level=0).sum().to_numpy() == pytest.approx(np.ones(2000))

@@ -120,7 +120,9 @@ class _Chain:
         """Each gap keeps its value or takes a candidate's, in proportion to its row's likelihood."""
         every, gaps, beta = np.ones(len(self.X), dtype=bool), source.gaps, self._outcome.beta
         if "redraw" not in source.regressors:
-            excluded = np.append(source.columns, self.X.shape[1])
+            # Its own indicator would let the gaps keep whatever levels they started with.
+            markers = self._encoder.markers.get(source.name, [])
+            excluded = np.array([*source.columns, *markers, self.X.shape[1]])
             source.regressors["redraw"] = self._choose_regressors(source, every, self._unpenalized, excluded)
         drawn = self._regression(source, every, source.regressors["redraw"], rng)
         slopes = self._outcome.slopes(gaps, source.own)
