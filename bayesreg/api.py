@@ -148,7 +148,7 @@ def fit(
         The imputations do not depend on `seed`. A category with gaps also gets an indicator, such as
         `garage[(missing)]`, because a gap can mean that there is no garage. If the response is what made the
         value missing, the indicator biases the other coefficients, and `C(garage, mark_missing=False)` leaves
-        it out. The data cannot tell those two cases apart, so a check fails if they give different answers.
+        it out. The data cannot tell those two cases apart, so a check fails if the answers clearly differ.
 
         A matrix of markers can have gaps in thousands of columns, and multiple imputation would be slow. So
         if over 100 columns have gaps, each gap is filled once, with its mean given the other predictors. That

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -88,9 +89,9 @@ def learn_encoder(
 ) -> Encoder:
     categories = {}
     for name, (column, reference, mark_missing) in schema.categorical.items():
-        counts = tallies.levels[column].copy()
+        counts = tallies.levels[column]
         if not mark_missing:
-            del counts[MISSING_LEVEL]
+            counts = counts - Counter({MISSING_LEVEL: tallies.missing.imputed.get(column, 0)})
         categories[name] = Category.learn(column, counts, reference, tallies.orders[column])
     return Encoder(
         outcome=schema.plan.response,

@@ -317,9 +317,10 @@ class Fit:
             fails if a right prior would give that once in 1,000 fits. A coefficient with a sign is not
             checked.
         missing levels
-            The most posterior sds by which another coefficient, or the overall size of the others, would move
-            without the indicators of imputed levels. It fails above 1, if the indicators have a clear effect
-            and are clearly correlated with what moves.
+            The change that the indicators of imputed levels make in the overall size of the other effects, in
+            posterior sds. It is worked out by least squares on the linear predictor, so under a link function
+            it is rough. It fails above 1. A bias shows only through a column that has an effect and is not
+            missing in the same rows.
         autocorrelation
             The correlation of each date's mean residual with the next, which fails above 0.2. The dates come
             from any column or index that holds dates, or that holds numbers which never repeat and is named

@@ -10,7 +10,7 @@ import bayesreg as br
 
 QUICK = {"missing": "impute", "chains": 2, "draws": 400, "seed": 0, "check": False}
 ROWS = 2000
-UNMARKED = "y ~ x + C(g, mark_missing=False)"
+UNMARKED = "y ~ . - g + C(g, mark_missing=False)"
 
 
 def with_gaps(cause, effect=0.0):
@@ -37,19 +37,35 @@ def test_gaps_that_the_response_caused_fail_and_the_cure_gives_the_true_slope(fr
     marked, unmarked = (br.fit(formula, table, **QUICK) for formula in ("y ~ x + g", UNMARKED))
     assert errors_of_slope(marked) > 5
     assert check(marked)["verdict"] == "failed"
-    assert "C(g, mark_missing=False)" in check(marked)["cure"]
+    assert UNMARKED in check(marked)["cure"]
     assert errors_of_slope(unmarked) < 3
     assert unmarked.mean().coef.index.tolist() == ["x", "C(g)[a]", "C(g)[b]", "C(g)[c]"]
+
+
+def test_the_figure_is_the_change_that_leaving_out_the_indicator_makes():
+    table = with_gaps("y")
+    table["g"] = table.g.mask(table.g.notna(), np.resize(["a", "b"], ROWS))  # x then has the only effect
+    marked, unmarked = (br.fit(formula, table, **QUICK) for formula in ("y ~ x + g", UNMARKED))
+    first, second = (fit.summary().loc["beta[x]"] for fit in (marked, unmarked))
+    assert check(marked)["figure"] == pytest.approx((second["mean"] - first["mean"]) / first["sd"], rel=0.15)
 
 
 def test_the_bias_is_found_when_an_interaction_spreads_it_over_columns():
     assert check(br.fit("y ~ x * g", with_gaps("y"), **QUICK))["verdict"] == "failed"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("family", "cuts"), [(br.Bernoulli(), [0.5]), (br.Ordinal(), [-0.5, 1])], ids=str)
+def test_the_bias_is_found_under_a_link(family, cuts):
+    table = with_gaps("y")
+    table["y"] = np.digitize(table.y, cuts)
+    assert check(br.fit("y ~ x + g", table, family=family, **QUICK))["verdict"] == "failed"
+
+
 def test_gaps_in_the_same_rows_of_two_factors_are_judged_together():
     table = with_gaps("y")
     table["h"] = pd.Series(np.resize(["u", "v"], ROWS)).mask(table.g.isna())
-    assert check(br.fit("y ~ x + g + h", table, **QUICK))["verdict"] == "failed"
+    assert "lack 'g' and 'h'" in check(br.fit("y ~ x + g + h", table, **QUICK))["finding"]
 
 
 def test_a_fact_that_goes_with_another_column_fails_and_its_own_level_gives_the_true_slope():
@@ -86,6 +102,10 @@ def test_the_failure_stays_with_a_fit_that_is_saved_without_its_rows(tmp_path):
     loaded = br.load(br.fit("y ~ x + g", with_gaps("y"), **QUICK).save(tmp_path / "fit.nc"))
     assert check(loaded)["verdict"] == "failed"
     assert "why some rows lack g" in loaded.report(tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_level_that_is_spelled_like_the_indicator_stays():
+    assert "C(g)[(missing)]" in br.fit(UNMARKED, with_gaps(None).fillna("(missing)"), **QUICK).mean().coef
 
 
 def test_mark_missing_takes_only_true_or_false():
