@@ -28,6 +28,8 @@ def probability(p: float) -> str:
 
 def printable(text: str) -> str:
     """The text with its control characters spelled out, so that it cannot steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
