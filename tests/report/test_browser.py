@@ -4,6 +4,7 @@ import base64
 import io
 import re
 import shutil
+import socket
 import subprocess
 
 import pandas as pd
@@ -39,10 +40,19 @@ def requests(browser):
     return [url for url in urls if not url.startswith("data:")]
 
 
+def test_the_tab_is_offline(browser, tmp_path):
+    """Some versions of Chromium set `navigator.onLine` again for each new page, so that cannot show it."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        page = tmp_path / "online.html"
+        page.write_text(f'<img src="http://127.0.0.1:{server.getsockname()[1]}/figure.png">')
+        browser.open(page, DESKTOP)
+    errors = [event["errorText"] for event in browser.happened("Network.loadingFailed")]
+    assert errors == ["net::ERR_INTERNET_DISCONNECTED"]
+
+
 @pytest.mark.slow
 def test_it_needs_nothing_but_itself(browser, page):
     browser.open(page, DESKTOP)
-    assert browser.evaluate("navigator.onLine") is False
     assert requests(browser) == [page.as_uri()]
     assert not browser.happened("Log.entryAdded")  # where a request that the page's policy blocked would show
     assert browser.evaluate("document.scripts.length") == 0
